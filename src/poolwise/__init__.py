@@ -1,0 +1,1 @@
+"""Estimate prevalence from pooled (group) tests."""

@@ -1,0 +1,1 @@
+"""The counts, the likelihood and array numerics. Knows nothing of the layers above."""

@@ -1,0 +1,63 @@
+"""Array types, and the few index manipulations that every layer needs."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+Texts: TypeAlias = NDArray[np.object_]
+Rows: TypeAlias = Ints | slice
+
+EVERY = slice(None)
+
+
+def runs(lengths: Ints) -> tuple[Ints, Ints]:
+    """For runs laid end to end: the run that each element is in, and its place there."""
+    run = np.repeat(np.arange(len(lengths)), lengths)
+    return run, np.arange(len(run)) - (lengths.cumsum() - lengths)[run]
+
+
+def renumber(keys: Ints, span: int) -> tuple[Ints, Ints]:
+    """Number the distinct keys, all below `span`, in order. Returns the numbers and the distinct keys."""
+    if span > 4 * len(keys) + 4096:
+        distinct, numbers = np.unique(keys, return_inverse=True)
+        return numbers, distinct
+    seen = np.zeros(span, dtype=bool)
+    seen[keys] = True
+    distinct = seen.nonzero()[0]
+    lookup = np.empty(span, dtype=np.intp)
+    lookup[distinct] = np.arange(len(distinct))
+    return lookup[keys], distinct
+
+
+def group(rows: int, *keys: tuple[Ints, int]) -> tuple[Ints, Ints]:
+    """Group rows by several (codes, span) keys, sorted by the first key, then the second, and so on.
+
+    Returns each row's group, and the first row of each group.
+    """
+    numbers: Ints = np.zeros(rows, dtype=np.intp)
+    span = 1
+    for codes, width in keys:
+        if span * width >= 2**62:
+            numbers, distinct = renumber(numbers, span)
+            span = len(distinct)
+        numbers *= width
+        numbers += codes
+        span *= width
+    numbers, distinct = renumber(numbers, span)
+    first = np.full(len(distinct), rows)
+    np.minimum.at(first, numbers, np.arange(rows))
+    return numbers, first
+
+
+def sums(groups: Ints, values: NDArray[Any], count: int) -> Floats:
+    """The sum of the values in each of `count` groups."""
+    return np.bincount(groups, values, count).astype(float, copy=False)
+
+
+def pick(table: NDArray[Any], rows: Ints) -> NDArray[Any]:
+    """One entry from each column of a table."""
+    return table[rows, np.arange(table.shape[1])]

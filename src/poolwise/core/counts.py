@@ -1,0 +1,154 @@
+"""Pooled results reduced to counts: the input of every method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from poolwise.core.arrays import Flags, Floats, Ints, group, runs, sums
+from poolwise.core.assay import Assay
+
+_BLOCK_STRATA = 4096
+_BLOCK_CELLS = 2**17
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A batch of strata. A stratum is a run of cells; a cell holds its pools of one size and assay.
+
+    The arrays have one entry a cell, sorted by stratum and then by size. No cell is empty, but a
+    stratum may have no cell. A single sample is a batch of one, and so is each outcome of a design.
+    """
+
+    strata: int
+    stratum: Ints
+    size: Floats
+    pools: Floats
+    positives: Floats
+    sensitivity: Floats
+    specificity: Floats
+
+    @classmethod
+    def of(cls, size: ArrayLike, pools: ArrayLike, positives: ArrayLike, assay: Assay) -> "Counts":
+        """From arrays that broadcast to (strata, cells), with distinct sizes rising along the cells."""
+        fields = np.broadcast_arrays(
+            np.atleast_2d(size), pools, positives, assay.sensitivity, assay.specificity
+        )
+        strata, cells = fields[0].shape
+        return cls(strata, np.repeat(np.arange(strata), cells), *(f.astype(float).ravel() for f in fields))
+
+    @classmethod
+    def joined(cls, batches: Sequence["Counts"]) -> "Counts":
+        """The strata of several batches, end to end."""
+        starts = np.cumsum([0, *(batch.strata for batch in batches)])
+        stratum = np.concatenate([b.stratum + start for b, start in zip(batches, starts, strict=False)])
+        fields = zip(*(batch._fields for batch in batches), strict=True)
+        return cls(int(starts[-1]), stratum, *(np.concatenate(field) for field in fields))
+
+    @property
+    def _fields(self) -> tuple[Floats, ...]:
+        return self.size, self.pools, self.positives, self.sensitivity, self.specificity
+
+    @property
+    def assay(self) -> Assay:
+        return Assay(self.sensitivity, self.specificity)
+
+    @cached_property
+    def cells(self) -> Ints:
+        """The number of cells in each stratum."""
+        return np.bincount(self.stratum, minlength=self.strata)
+
+    @cached_property
+    def first_cell(self) -> Ints:
+        return self.cells.cumsum() - self.cells
+
+    @cached_property
+    def total_pools(self) -> Floats:
+        return self.total(self.pools)
+
+    @cached_property
+    def total_positives(self) -> Floats:
+        return self.total(self.positives)
+
+    @cached_property
+    def individuals(self) -> Floats:
+        return self.total(self.pools * self.size)
+
+    @cached_property
+    def imperfect(self) -> Flags:
+        """The strata in which some pool had an imperfect test."""
+        return self.total(self.sensitivity * self.specificity < 1) > 0
+
+    def total(self, per_cell: Any) -> Floats:
+        return sums(self.stratum, per_cell, self.strata)
+
+    def take(self, strata: Ints) -> "Counts":
+        stratum, place = runs(self.cells[strata])
+        cell = self.first_cell[strata][stratum] + place
+        return Counts(len(strata), stratum, *(field[cell] for field in self._fields))
+
+    def scaled(self, factor: Floats) -> "Counts":
+        """The same shares of positives, with `factor` times the information in each stratum."""
+        scale = factor[self.stratum]
+        pools, positives = self.pools * scale, self.positives * scale
+        return Counts(self.strata, self.stratum, self.size, pools, positives, *self._fields[3:])
+
+    def merged(self, into: Ints, strata: int) -> "Counts":
+        """Pool the strata: stratum i becomes part of stratum `into[i]`."""
+        keys = [(into[self.stratum], strata)]
+        for field in (self.size, self.sensitivity, self.specificity):
+            values, codes = np.unique(field, return_inverse=True)
+            keys.append((codes, max(len(values), 1)))
+        cell, first = group(len(self.size), *keys)
+        pools, positives = (sums(cell, field, len(first)) for field in (self.pools, self.positives))
+        assay = self.sensitivity[first], self.specificity[first]
+        return Counts(strata, keys[0][0][first], self.size[first], pools, positives, *assay)
+
+    def padded(self, keep: Flags, *fields: tuple[Floats, float]) -> list[Floats]:
+        """The kept cells of each (field, filler) as a table with one column a stratum."""
+        if self.strata == 1:
+            return [field[keep][:, None] for field, _ in fields]
+        cell = keep.nonzero()[0]
+        widths = np.bincount(self.stratum[cell], minlength=self.strata)
+        stratum, place = runs(widths)
+        slot = place * self.strata + stratum
+        tables = [np.full((widths.max(), self.strata), filler) for _, filler in fields]
+        for table, (field, _) in zip(tables, fields, strict=True):
+            table.ravel()[slot] = field[cell]
+        return tables
+
+    def distinct(self) -> tuple[Ints, Ints]:
+        """One stratum to stand for each set of tested strata with equal counts, and who stands for whom."""
+        own = np.arange(self.strata)
+        if self.strata < 32:
+            return own[self.cells > 0], own
+        mixed = np.sqrt(self.size + np.pi * self.pools + np.e * self.sensitivity + self.specificity)
+        fingerprint = self.total(mixed * (self.positives + np.euler_gamma))
+        _, first, which = np.unique(fingerprint, return_index=True, return_inverse=True)
+        twin = first[which]
+        # Equal fingerprints only suggest equal counts.
+        twin = np.where(self.cells[twin] == self.cells, twin, own)
+        copies = (twin != own).nonzero()[0]
+        ours, theirs = self.take(copies), self.take(twin[copies])
+        differs = sum(a != b for a, b in zip(ours._fields, theirs._fields, strict=True))
+        unlike = copies[ours.total(differs) > 0] if len(copies) else copies
+        twin[unlike] = unlike
+        return own[(twin == own) & (self.cells > 0)], twin
+
+    def blocks(self, strata: Ints) -> list[Ints]:
+        """Split strata into cache-sized blocks of like width, so that padding wastes little."""
+        if len(strata) <= 1:
+            return [strata] if len(strata) else []
+        width = self.cells[strata]
+        order = np.lexsort((self.total(self.positives > 0)[strata], np.log2(width + 64).astype(int)))
+        strata, width = strata[order], width[order]
+        blocks, start = [], 0
+        while start < len(strata):
+            widest = np.maximum.accumulate(width[start : start + _BLOCK_STRATA])
+            length = max(1, int((widest * np.arange(1, len(widest) + 1) <= _BLOCK_CELLS).sum()))
+            blocks.append(strata[start : start + length])
+            start += length
+        return blocks

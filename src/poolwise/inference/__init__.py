@@ -1,0 +1,1 @@
+"""Priors, posteriors, classical methods, comparisons, clusters and regression, on plain arrays."""

@@ -1,0 +1,152 @@
+"""The table of intervals. Each gives limits for a block of strata; classical ones also give a test."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from poolwise.core.arrays import Flags, Floats, Rows
+from poolwise.core.counts import Counts
+from poolwise.core.errors import MAX_OUTCOMES
+from poolwise.core.roots import secant
+from poolwise.core.scale import normal_cdf, normal_quantile, two_sided_z
+from poolwise.inference import one_size
+from poolwise.inference.exact import ExactTest, too_many_outcomes
+from poolwise.inference.fit import Fit
+from poolwise.inference.score import ScoreTest, mir_parts, wald_parts
+
+Limit = Callable[[Fit, float], Floats]
+PValue = Callable[[Fit, float, bool], Floats]
+
+
+@dataclass(frozen=True)
+class Interval:
+    """`limit(fit, z)` is the one-sided limit with the normal deviate z: upper if z > 0, else lower.
+
+    `both(fit, level)` is the two-sided interval where that is not two such limits. `p_value(fit, p, below)`
+    tests whether the prevalence is below (or above) p. `unfit` marks the strata that it cannot serve.
+    `at_extremes` names the interval that stands in where no pool, or every pool, is positive.
+    """
+
+    limit: Limit
+    p_value: PValue | None = None
+    both: Callable[[Fit, float], Any] | None = None
+    unfit: tuple[Callable[[Counts], Flags], str] | None = None
+    at_extremes: str | None = None
+
+    @property
+    def bayesian(self) -> bool:
+        return self.p_value is None
+
+    def limits(self, fit: Fit, level: float, bound: str) -> tuple[Floats, Floats]:
+        if bound == "upper":
+            return np.zeros(fit.counts.strata), self.limit(fit, normal_quantile(level))
+        if bound == "lower":
+            return self.limit(fit, -normal_quantile(level)), np.ones(fit.counts.strata)
+        if self.both:
+            return self.both(fit, level)
+        return self.limit(fit, -two_sided_z(level)), self.limit(fit, two_sided_z(level))
+
+
+def _from_z(statistic: Callable[[Fit, float], Floats]) -> PValue:
+    def p_value(fit: Fit, p: float, below: bool) -> Floats:
+        from scipy.special import ndtr
+
+        return ndtr(statistic(fit, p) * (1 if below else -1))
+
+    return p_value
+
+
+def _quantile(fit: Fit, z: float) -> Floats:
+    return fit.posterior.quantile(normal_cdf(z))
+
+
+def _guarded_limit(fit: Fit, z: float) -> Floats:
+    return (np.maximum if z > 0 else np.minimum)(_quantile(fit, z), fit.likelihood_limit(z))
+
+
+def _guarded(fit: Fit, level: float) -> tuple[Floats, Floats]:
+    lower, upper = fit.posterior.hpd(level)
+    return lower, np.maximum(upper, fit.likelihood_limit(two_sided_z(level)))
+
+
+def _score(test: ScoreTest) -> Interval:
+    return Interval(test.limit, _from_z(test.z), at_extremes="score" if test.skew else None)
+
+
+def _symmetric(parts: Callable[[Fit], tuple[Floats, Floats]]) -> Interval:
+    def limit(fit: Fit, z: float) -> Floats:
+        estimate, error = parts(fit)
+        return (estimate + z * error).clip(0, 1)
+
+    def statistic(fit: Fit, p: float) -> Floats:
+        estimate, error = parts(fit)
+        return (estimate - p) / np.maximum(error, 1e-300)
+
+    return Interval(limit, _from_z(statistic), at_extremes="score")
+
+
+def _exact(test: ExactTest) -> Interval:
+    reason = f"has over {MAX_OUTCOMES:,} outcomes to list here: use --interval skew-score"
+    return Interval(test.limit, test.p_value, unfit=(too_many_outcomes, reason))
+
+
+def _one_size(share: Callable[[Floats, Floats, Any], Floats], p_value: PValue | None = None) -> Interval:
+    def limit(fit: Fit, z: float) -> Floats:
+        counts = fit.counts
+        return counts.assay.prevalence(share(counts.positives, counts.pools, z), counts.size)
+
+    def statistic(fit: Fit, p: float) -> Floats:
+        counts = fit.counts
+        chance = counts.assay.positive_chance(p, counts.size)
+
+        def gap(z: Floats, rows: Rows) -> Floats:
+            return share(counts.positives[rows], counts.pools[rows], z) / chance[rows] - 1
+
+        return -secant(gap, np.full(counts.strata, -8.0), np.full(counts.strata, 8.0))
+
+    reason = "needs pools of one size and one assay: use --interval exact or skew-score"
+    return Interval(limit, p_value or _from_z(statistic), unfit=(lambda counts: counts.cells > 1, reason))
+
+
+INTERVALS: dict[str, Interval] = {
+    "guarded": Interval(_guarded_limit, both=_guarded),
+    "hpd": Interval(_quantile, both=lambda fit, level: fit.posterior.hpd(level)),
+    "equal-tailed": Interval(_quantile),
+    "skew-score": _score(ScoreTest(skew=True)),
+    "bc-skew-score": _score(ScoreTest(skew=True, bias=True)),
+    "score": _score(ScoreTest()),
+    "likelihood": Interval(Fit.likelihood_limit, _from_z(Fit.likelihood_z)),
+    "wald": _symmetric(wald_parts),
+    "mir": _symmetric(mir_parts),
+    "exact": _exact(ExactTest(1.0)),
+    "mid-p": _exact(ExactTest(0.5)),
+    "blaker": _one_size(one_size.blaker, ExactTest(1.0).p_value),
+    "agresti-coull": _one_size(one_size.agresti_coull),
+    "soc": _one_size(one_size.second_order),
+}
+
+
+def _unpooled_wilson(fit: Fit, z: float) -> Floats:
+    return max(z, 0) ** 2 / (fit.counts.individuals + z * z)
+
+
+def _wider_cut_off(fit: Fit, z: float) -> Floats:
+    return fit.likelihood_limit(float(np.copysign(normal_quantile(normal_cdf(-abs(z)) / 2), z)))
+
+
+def _one_sided_centre(x: Floats, n: Floats, z: Any) -> Floats:
+    from scipy.special import ndtr, ndtri
+
+    return one_size.second_order(x, n, z, ndtri(np.minimum(2 * ndtr(-np.abs(z)), 0.5)))
+
+
+# Other tools' own versions, which only --like reaches.
+PEER_INTERVALS: dict[str, Interval] = {
+    "unpooled-wilson": Interval(
+        _unpooled_wilson, _from_z(lambda fit, p: -np.sqrt(fit.counts.individuals * p / (1 - p)))
+    ),
+    "poolscreen-likelihood": Interval(_wider_cut_off, _from_z(Fit.likelihood_z)),
+    "bingroup2-soc": _one_size(_one_sided_centre),
+}

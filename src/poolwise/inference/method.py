@@ -1,0 +1,164 @@
+"""A method (estimator, interval and prior) applied to any number of strata: the engine's front door."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from poolwise.core.arrays import Flags, Floats, Ints, Texts
+from poolwise.core.counts import Counts
+from poolwise.core.errors import InputError
+from poolwise.core.progress import track
+from poolwise.inference import thesis
+from poolwise.inference.estimators import BAYESIAN, ESTIMATORS
+from poolwise.inference.fit import Fit
+from poolwise.inference.intervals import INTERVALS, PEER_INTERVALS, Interval
+from poolwise.inference.presets import CASES, Preset
+from poolwise.inference.priors import DefaultPrior, Prior
+
+MISFIT = "results do not fit the sensitivity and specificity: likelihood limits shown"
+_OUTCOME_NOTES = np.array([None, "no positives", "all positive", "not tested"], dtype=object)
+_ALL_INTERVALS = INTERVALS | PEER_INTERVALS
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Columns with one entry a stratum; NaN is a blank, and `note` then says why."""
+
+    columns: dict[str, Floats]
+    note: Texts
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.columns[name]
+
+
+def outcome_notes(counts: Counts) -> Texts:
+    return _OUTCOME_NOTES[CASES["no positives"](counts) + 2 * CASES["all positive"](counts)]
+
+
+def add_note(notes: Texts, where: Flags | Ints, text: str) -> None:
+    notes[where] = [f"{note}; {text}" if note else text for note in notes[where]]
+
+
+@dataclass(frozen=True)
+class Method:
+    """With no estimator or no interval, those columns are left out and cost nothing."""
+
+    estimator: str | None = "mode"
+    interval: str | None = "guarded"
+    prior: Prior = field(default_factory=DefaultPrior)
+    absent: float = 0.0
+    level: float = 0.95
+    bound: str = "both"
+    threshold: float | None = None
+    like: Preset | None = None
+
+    @property
+    def rule(self) -> Interval | None:
+        return _ALL_INTERVALS[self.interval] if self.interval else None
+
+    @property
+    def uses_prior(self) -> bool:
+        bayesian_interval = self.rule is not None and self.rule.bayesian
+        return self.estimator in BAYESIAN or bayesian_interval or self.threshold is not None or self.absent > 0
+
+    def fit(self, counts: Counts) -> Fit:
+        tail = min(self.level, (1 - self.level) / 2, 1.0 if self.threshold is None else 1e-9)
+        return Fit(counts, self.prior, self.absent, tail)
+
+    def fitted(self, counts: Counts) -> "Method":
+        """This method, checked against all the strata that it will serve, with its prior learned from them."""
+        if "mir" in (self.estimator, self.interval) and counts.imperfect.any():
+            raise InputError("mir cannot allow for an imperfect test. Use --estimator mle or firth.", "estimator")
+        if self.estimator and self.estimator.endswith("-approx"):
+            thesis.check_case(self.estimator, self.prior, self.absent, counts)
+        if self.rule and self.rule.unfit and self.rule.unfit[0](counts)[counts.cells > 0].all():
+            raise InputError(f"The {self.interval} interval {self.rule.unfit[1]}.", "interval")
+        prior = self.prior.fitted(counts) if self.uses_prior else self.prior
+        return self if prior is self.prior else replace(self, prior=prior)
+
+    def apply(self, counts: Counts) -> Estimates:
+        columns = {name: np.full(counts.strata, np.nan) for name in self._column_names()}
+        note = outcome_notes(counts)
+        solved, twin = counts.distinct()
+        work = [
+            (method, block)
+            for method, strata in self._variants(counts, solved, note)
+            for block in counts.blocks(strata)
+        ]
+        for method, block in track(work, "Estimating"):
+            part = counts if counts.strata == 1 else counts.take(block)
+            for name, values in method._summaries(method.fit(part)).items():
+                if name in columns:
+                    columns[name][block] = values
+        if len(solved) == counts.strata:
+            return Estimates(columns, note)
+        return Estimates({name: values[twin] for name, values in columns.items()}, note[twin])
+
+    def _column_names(self) -> list[str]:
+        names = ["estimate"] * bool(self.estimator) + ["lower", "upper"] * bool(self.interval)
+        if self.threshold is not None:
+            names += ["prob_below"] + ["p_value"] * bool(self.rule and not self.rule.bayesian)
+        return names + ["prob_absent"] * bool(self.absent)
+
+    def _summaries(self, fit: Fit) -> dict[str, Floats]:
+        found = {}
+        if self.estimator:
+            found["estimate"] = ESTIMATORS[self.estimator](fit)
+        if self.rule:
+            found["lower"], found["upper"] = self.rule.limits(fit, self.level, self.bound)
+        if self.threshold is not None:
+            found["prob_below"] = fit.posterior.cdf(np.full(fit.counts.strata, self.threshold))
+            if self.rule and self.rule.p_value:
+                found["p_value"] = self.rule.p_value(fit, self.threshold, self.bound != "lower")
+        if self.absent:
+            found["prob_absent"] = fit.posterior.prob_absent
+        return found
+
+    def _variants(self, counts: Counts, strata: Ints, note: Texts) -> Iterator[tuple["Method", Ints]]:
+        """Split the strata among the methods that serve them: this one, and those that stand in for it."""
+        plain = replace(self, like=None) if self.like else self
+        for swap in self.like.swaps if self.like else ():
+            assert self.like
+            fits = CASES[swap.case](counts)[strata]
+            own = self.interval == self.like.interval and self.bound == "both"
+            swapped = replace(
+                plain,
+                estimator=swap.names.get(self.estimator or "", self.estimator),
+                interval=swap.names.get(self.interval or "", self.interval),
+                bound=swap.bound if swap.bound and own else self.bound,
+            )
+            yield from swapped._variants(counts, strata[fits], note)
+            strata = strata[~fits]
+        rule = self.rule
+        if rule is None or rule.bayesian or not len(strata):
+            yield plain, strata
+            return
+        if rule.unfit:
+            unfit = rule.unfit[0](counts)[strata]
+            add_note(note, strata[unfit], f"{self.interval} {rule.unfit[1]}")
+            yield replace(plain, interval=None), strata[unfit]
+            strata = strata[~unfit]
+        if rule.at_extremes:
+            mixed = CASES["mixed results"](counts)[strata]
+            yield from replace(plain, interval=rule.at_extremes)._variants(counts, strata[~mixed], note)
+            strata = strata[mixed]
+        if len(misfits := self._misfits(rule, counts, strata)):
+            add_note(note, misfits, MISFIT)
+            yield replace(plain, interval="likelihood"), misfits
+            strata = np.setdiff1d(strata, misfits)
+        yield plain, strata
+
+    @staticmethod
+    def _misfits(rule: Interval, counts: Counts, strata: Ints) -> Ints:
+        """Strata with fewer positives than false alarms alone would give, or more than the test can find.
+
+        There the 95% test rejects every prevalence, and its interval would be the single point 0 or 1.
+        """
+        found = [strata[:0]]
+        for block in counts.blocks(strata[counts.imperfect[strata]]):
+            at_edge = block[np.isin(Fit(counts.take(block)).mle, (0, 1))]
+            if len(at_edge):
+                lower, upper = rule.limits(Fit(counts.take(at_edge)), 0.95, "both")
+                found.append(at_edge[(upper == 0) | (lower == 1)])
+        return np.concatenate(found)

@@ -1,0 +1,58 @@
+"""Intervals from the normal approximation: to the score (Gart 1991; Hepworth 2005), or to an estimate.
+
+As for every interval, z > 0 asks for an upper limit and z < 0 for a lower one.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from poolwise.core.arrays import Floats, Rows
+from poolwise.core.information import Score
+from poolwise.core.roots import next_crossing
+from poolwise.core.scale import prevalence, searchable
+from poolwise.inference.estimators import mir
+from poolwise.inference.fit import Fit
+
+
+def skew_corrected(statistic: Floats, skewness: Any) -> Floats:
+    """The normal deviate w that solves statistic - skewness * (w ** 2 - 1) / 6 = w."""
+    shifted = statistic + skewness / 6
+    return 2 * shifted / (1 + np.sqrt(np.maximum(1 + 4 * shifted * skewness / 6, 0)))
+
+
+@dataclass(frozen=True)
+class ScoreTest:
+    """The standardised score, with or without its corrections for skewness and bias."""
+
+    skew: bool = False
+    bias: bool = False
+
+    def _parts(self, score: Score) -> tuple[Floats, Any]:
+        return score.standardised - (score.bias if self.bias else 0), score.skewness if self.skew else 0
+
+    def limit(self, fit: Fit, z: float) -> Floats:
+        """The first prevalence, going out from the MLE, that the test rejects."""
+
+        def rejection(u: Floats, rows: Rows) -> Floats:
+            statistic, skewness = self._parts(Score(fit.design.take(rows), u))
+            return skewness * (z * z - 1) / 6 - statistic - z
+
+        onward = partial(fit.design.onward, upward=z > 0)
+        return prevalence(next_crossing(rejection, searchable(fit.mle), onward, z > 0))
+
+    def z(self, fit: Fit, p: float) -> Floats:
+        return skew_corrected(*self._parts(Score(fit.design, searchable(np.full(fit.counts.strata, p)))))
+
+
+def wald_parts(fit: Fit) -> tuple[Floats, Floats]:
+    """The MLE and its standard error."""
+    return fit.mle, Score(fit.design, searchable(fit.mle)).standard_error
+
+
+def mir_parts(fit: Fit) -> tuple[Floats, Floats]:
+    """The minimum infection rate, and its standard error as a plain binomial share."""
+    rate = mir(fit)
+    return rate, np.sqrt(rate * (1 - rate) / fit.counts.individuals)

@@ -1,0 +1,1 @@
+"""The exact risk of a method, and the survey plans built on it."""

@@ -1,0 +1,1 @@
+"""Files and frames into counts per stratum and pool size."""
