@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,18 @@ SHAPE_RANGE = (1e-6, 1e12)
 
 class Prior(ABC):
     """`str(prior)` is its text for `--prior`."""
+
+    learned: ClassVar[bool] = False
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """What a user should be told about it."""
+        return ()
+
+    @property
+    def description(self) -> str:
+        """Words for a methods paragraph."""
+        return f"the prior {self}"
 
     def fitted(self, counts: Counts) -> "Prior":
         """This prior, checked against (or learned from) all the strata that it will serve."""
@@ -69,6 +81,10 @@ class DefaultPrior(BetaFamily):
     def parameters(self, counts: Counts) -> tuple[Any, Any, Any]:
         return 1, (counts.total(counts.pools * counts.size**2) / counts.individuals + 1) / 2, 1
 
+    @property
+    def description(self) -> str:
+        return "a Beta(1, (k + 1) / 2) prior, where k is the pool size of the average individual"
+
     def __str__(self) -> str:
         return "default"
 
@@ -100,6 +116,10 @@ class Beta(BetaFamily):
 
     def parameters(self, counts: Counts) -> tuple[Any, Any, Any]:
         return self.alpha, self.beta, 1
+
+    @property
+    def description(self) -> str:
+        return f"a Beta({self.alpha:g}, {self.beta:g}) prior on the prevalence"
 
     def __str__(self) -> str:
         return f"beta:{self.alpha:.12g},{self.beta:.12g}"
@@ -136,6 +156,11 @@ class PoolBeta(BetaFamily):
     def parameters(self, counts: Counts) -> tuple[Any, Any, Any]:
         return self.alpha, self.beta, self.size or counts.size[counts.first_cell]
 
+    @property
+    def description(self) -> str:
+        pool = f"a pool of {self.size}" if self.size else "a pool"
+        return f"a Beta({self.alpha:g}, {self.beta:g}) prior on the chance that {pool} is infected"
+
     def __str__(self) -> str:
         return f"pool-beta:{self.alpha:.12g},{self.beta:.12g}" + (f",{self.size:.0f}" if self.size else "")
 
@@ -147,6 +172,10 @@ class Jeffreys(Prior):
     def times(self, kernel: Kernel, counts: Counts) -> Kernel:
         factor, rate = RootInformation.of(counts)
         return kernel.tilted(rate).with_factor(factor)
+
+    @property
+    def description(self) -> str:
+        return "Jeffreys's prior for the pools tested"
 
     def __str__(self) -> str:
         return "jeffreys"

@@ -1,0 +1,1 @@
+"""One function for each command: check the options, read, tally, infer, wrap."""

@@ -1,0 +1,170 @@
+"""A Beta prior learned from all the strata, by their marginal likelihood (Luo's equation 2.2).
+
+Alpha and beta get a posterior of their own, on a grid. Each stratum's prior is then the mixture of Betas
+that the other strata support, so its interval carries the doubt about them and counts no pool twice.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from poolwise.core.arrays import Floats
+from poolwise.core.counts import Counts
+from poolwise.core.errors import InputError
+from poolwise.core.likelihood import Kernel, likelihood
+from poolwise.core.mixture import BetaMixture
+from poolwise.core.progress import track
+from poolwise.core.scale import U_ONE, U_ZERO, prevalence
+from poolwise.inference.priors import Prior
+
+FEWEST_STRATA = 3
+# Strata are taken to differ by at least 10%: pooled data can rarely show less, and a tighter prior would
+# let intervals collapse. Likelihoods are tabulated, and for the fit tempered, to that resolution.
+_ALPHA_RANGE = (0.02, 100.0)
+_STEP = 0.1
+_MOST_POSITIVES = 100
+_GRID = 13
+_LOG_DROP = 8.0
+_MANY_STRATA = 4000
+
+
+def _likelihood_table(counts: Counts, edges: Floats) -> Floats:
+    """Each stratum's likelihood (a row) below the edges, between each pair, and above them."""
+    informative = np.minimum(counts.total_positives, counts.total_pools - counts.total_positives)
+    tempered = counts.scaled(_MOST_POSITIVES / np.maximum(informative, _MOST_POSITIVES))
+    u = np.concatenate([[max(edges[0] - 3, U_ZERO)], (edges[1:] + edges[:-1]) / 2, [U_ONE]])[:, None]
+    table = np.empty((counts.strata, len(u)))
+    for block in counts.blocks(np.arange(counts.strata)):
+        logs = likelihood(tempered.take(block)).value(np.broadcast_to(u, (len(u), len(block))))
+        table[block] = np.exp(np.maximum(logs - logs.max(axis=0), -200)).T
+    return table
+
+
+def _log_evidence(table: Floats, edges: Floats, alpha: Floats, beta: Floats) -> Floats:
+    """(strata, priors), up to each stratum's constant."""
+    from scipy.special import betainc
+
+    p = prevalence(edges)[:, None]
+    below = np.diff(betainc(alpha, beta, p), axis=0, prepend=0, append=1)
+    above = -np.diff(betainc(beta, alpha, np.exp(-np.exp(edges))[:, None]), axis=0, prepend=1, append=0)
+    # Differences of whichever tail is small keep the precision that an outlying stratum needs.
+    masses = np.where(below.cumsum(axis=0) < 0.5, below, above)
+    evidence = table @ np.maximum(masses, 1e-100)
+    return np.log(evidence, out=evidence)
+
+
+def _shapes(points: Floats) -> tuple[Floats, Floats]:
+    """Alpha and beta from the log odds of the mean and log alpha, which are nearly independent."""
+    return np.exp(points[1]), np.exp(points[1] - points[0])
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedPrior(Prior):
+    alpha: Floats
+    beta: Floats
+    weight: Floats
+    edges: Floats
+    strata: int
+    learned: ClassVar[bool] = True
+
+    def times(self, kernel: Kernel, counts: Counts) -> Kernel:
+        from scipy.special import betaln
+
+        evidence = _log_evidence(_likelihood_table(counts, self.edges), self.edges, self.alpha, self.beta)
+        log_weight = (np.log(self.weight) - betaln(self.alpha, self.beta) - evidence).T
+        return kernel.with_factor(BetaMixture(self.alpha, self.beta, np.ascontiguousarray(log_weight)))
+
+    @property
+    def _typical(self) -> tuple[float, float]:
+        return float(np.exp(self.weight @ np.log(self.alpha))), float(np.exp(self.weight @ np.log(self.beta)))
+
+    @property
+    def description(self) -> str:
+        return (
+            "a Beta prior whose parameters were learned from all the strata by their marginal likelihood "
+            "(about Beta({:.3g}, {:.4g})), with the uncertainty in them integrated out".format(*self._typical)
+        )
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        from scipy.special import betaincinv
+
+        alpha, beta = self._typical
+        low, high = betaincinv(alpha, beta, [0.05, 0.95])
+        return (
+            f"Learned from {self.strata:,} strata: about beta:{alpha:.3g},{beta:.4g}, with a mean prevalence of "
+            f"{alpha / (alpha + beta):.3g}, and 90% of strata between {low:.2g} and {high:.2g}.",
+        )
+
+    def __str__(self) -> str:
+        return "learn (beta:{:.3g},{:.4g})".format(*self._typical)
+
+
+@dataclass(frozen=True)
+class Learn(Prior):
+    """Asks for a prior learned from the strata."""
+
+    def times(self, kernel: Kernel, counts: Counts) -> Kernel:
+        raise InputError("--prior learn needs the strata of a file, so it cannot be used here. Give beta:A,B.", "prior")
+
+    def fitted(self, counts: Counts) -> Prior:
+        solved, twin = counts.distinct()
+        copies = np.bincount(twin, minlength=counts.strata)[solved]
+        if copies.sum() < FEWEST_STRATA:
+            raise InputError(
+                f"--prior learn needs at least {FEWEST_STRATA} tested strata to learn from. Add --by, or leave --prior out.",
+                "prior",
+            )
+        if not 0 < counts.positives.sum() < counts.pools.sum():
+            raise InputError(
+                "--prior learn needs both positive and negative pools to learn from. Leave --prior out: "
+                "the default gives each stratum a sound bound.",
+                "prior",
+            )
+        edges = np.arange(U_ONE, np.log(0.003 / counts.individuals.max()) - _STEP, -_STEP)[::-1]
+        table = _likelihood_table(counts.take(solved), edges)
+        rarest = np.log(0.01 / counts.individuals.sum())
+        points, weight = _hyperposterior(table, copies, edges, rarest)
+        if copies.sum() > _MANY_STRATA:
+            points, weight = _sigma_points(points, weight)
+        return LearnedPrior(*_shapes(points), weight, edges, int(copies.sum()))
+
+    def __str__(self) -> str:
+        return "learn"
+
+
+def _hyperposterior(table: Floats, copies: Floats, edges: Floats, rarest: float) -> tuple[Floats, Floats]:
+    """Grid points that hold the posterior of the prior's shape, and their weights.
+
+    The log odds of the mean are flat a priori, and the coefficient of variation, 1 / sqrt(alpha), half-Cauchy.
+    """
+    limits = np.array([[rarest, 3.0], np.log(_ALPHA_RANGE)])
+    box = limits.copy()
+    # A sample of the strata finds the neighbourhood cheaply; all of them then settle it.
+    for rows in track([slice(None, None, len(table) // 2000), slice(None)] if len(table) > 8000 else [slice(None)], "Learning the prior"):
+        part, repeats = np.ascontiguousarray(table[rows]), copies[rows]
+        for _ in range(20):
+            cell = (box[:, 1] - box[:, 0]) / _GRID
+            axes = box[:, :1] + cell[:, None] * (np.arange(_GRID) + 0.5)
+            points = np.stack(np.meshgrid(*axes, indexing="ij")).reshape(2, -1)
+            logs = repeats @ _log_evidence(part, edges, *_shapes(points)) - np.logaddexp(points[1] / 2, -points[1] / 2)
+            held = points[:, logs > logs.max() - _LOG_DROP]
+            low, high = held.min(axis=1), held.max(axis=1)
+            spills = np.stack([low == axes[:, 0], high == axes[:, -1]], axis=1) & (box != limits)
+            margin = np.where(spills, 5, 1) * cell[:, None] * [-1, 1]
+            if not spills.any() and (high - low >= 0.45 * (box[:, 1] - box[:, 0])).all():
+                break
+            box = (np.stack([low, high], axis=1) + margin).clip(limits[:, :1], limits[:, 1:])
+    weight = np.exp(logs - logs.max())
+    keep = weight > np.exp(-_LOG_DROP)
+    return points[:, keep], weight[keep] / weight[keep].sum()
+
+
+def _sigma_points(points: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Three points with the same mean and covariance: enough once thousands of strata have spoken."""
+    mean = points @ weight
+    values, vectors = np.linalg.eigh(((points.T - mean).T * weight) @ (points.T - mean))
+    angles = 2 * np.pi * np.arange(3) / 3
+    spread = vectors * np.sqrt(2 * np.maximum(values, 0)) @ np.stack([np.cos(angles), np.sin(angles)])
+    return mean[:, None] + spread, np.full(3, 1 / 3)

@@ -1,0 +1,63 @@
+"""A result as people read it: rounded cells and a caption. Terminal, notebook and page all start here."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from poolwise.report.result import Result, plain_values
+
+
+def shown(value: Any, digits: int = 4) -> str:
+    """A value as text, with numbers rounded to significant digits.
+
+    >>> [shown(x) for x in (7.31472, 0.0000123456, 123456.7, 0.0, 0.99999, None)]
+    ['7.315', '1.235e-05', '123,457', '0', '0.99999', '']
+    """
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    if not math.isfinite(value):
+        return "" if math.isnan(value) else str(value)
+    if 10**digits <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    text = f"{value:.{digits}g}"
+    # A chance just short of 1 must not pass for certainty.
+    return f"{value:.6g}" if text == "1" and value < 1 else text.replace("1e+04", "10,000")
+
+
+def percent(share: float, digits: int = 3) -> str:
+    text = shown(float(100 * share), digits)
+    return f"{100 * share:.6g}%" if text == "100" else f"{text}%"
+
+
+def counted(count: float, noun: str) -> str:
+    plural = {"stratum": "strata"}.get(noun, noun + "s")
+    return f"{count:,.0f} {noun if count == 1 else plural}"
+
+
+@dataclass(frozen=True)
+class Display:
+    header: list[str]
+    numeric: list[bool]
+    columns: list[list[str]]
+    caption: str
+    hidden_rows: int
+
+    @classmethod
+    def of(cls, result: Result, most_rows: int | None = None) -> "Display":
+        header, numeric, columns, stated = [], [], [], []
+        for name in result.columns:
+            values = result[name]
+            if name in result.settings and len(set(plain_values(values))) == 1:
+                if (text := shown(plain_values(values[:1])[0], 6)) and (name, text) != ("per", "1"):
+                    stated.append(f"{name} {text}")
+            elif name != "note" or any(values):
+                header.append(name)
+                numeric.append(np.issubdtype(values.dtype, np.number))
+                columns.append([shown(value) for value in values[:most_rows].tolist()])
+        return cls(header, numeric, columns, "; ".join(stated), len(result) - len(columns[0]))
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.columns, strict=True))

@@ -1,0 +1,83 @@
+"""What the text of one cell means: a name, a label, a number or a test result."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import datetime, time
+from typing import Any
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
+
+_WORDS = {
+    "positive": ("1", "true", "yes", "pos", "positive", "+", "detected", "confirmed"),
+    "negative": ("0", "false", "no", "neg", "negative", "-", "\N{MINUS SIGN}", "notdetected"),
+    "not tested": (*MISSING, "nottested"),
+    "pending": ("pending",),
+    "inconclusive": ("inconclusive",),
+}
+RESULT_WORDS = {word: meaning for meaning, words in _WORDS.items() for word in words}
+
+_SPACING = re.compile(r"[\s_\ufeff\u200b]+")
+_NEEDLESS_DECIMALS = re.compile(r"(\d+)[.,]0{1,2}")
+_DIGITS = re.compile(r"\d+")
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?", re.ASCII)
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}", re.ASCII)
+
+
+def text(value: Any) -> str:
+    """A cell as text, with its spacing tidied. An empty cell is ''."""
+    if isinstance(value, str):
+        return " ".join((value if value.isascii() else unicodedata.normalize("NFC", value)).split())
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value)
+
+
+def key(value: Any) -> str:
+    """What is left of a name or word when case and spacing are ignored."""
+    folded = _SPACING.sub("", text(value)).casefold()
+    whole = _NEEDLESS_DECIMALS.fullmatch(folded)
+    return whole[1] if whole else folded
+
+
+def natural_order(labels: list[str]) -> list[int]:
+    """The order in which people expect labels: week 9 before week 10."""
+    ranks: list[Any]
+    try:
+        ranks = [float(label.replace(",", ".")) for label in labels]
+        if any(rank != rank for rank in ranks):
+            raise ValueError
+    except ValueError:
+        ranks = [_DIGITS.sub(lambda digits: digits[0].zfill(20), label.casefold()) for label in labels]
+    return sorted(sorted(range(len(labels)), key=labels.__getitem__), key=ranks.__getitem__)
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of a column, if some cell leaves no doubt."""
+    for cell in cells:
+        for mark in ".,":
+            if cell.count(mark) == 1 and not _EITHER.fullmatch(cell) and re.search(rf"\d\{mark}\d+%?$", cell):
+                return mark
+    return None
+
+
+def number(cell: str, decimal: str | None = ".") -> float:
+    """A number as people write it; NaN if missing. `decimal` settles 1,234 and 1.234, if it is known."""
+    if cell.casefold() in MISSING:
+        return float("nan")
+    cell, divisor = (cell[:-1].rstrip(), 100) if cell.endswith("%") else (cell, 1)
+    cell = cell.replace("\N{MINUS SIGN}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    either = _EITHER.fullmatch(cell)
+    if either and decimal is None:
+        raise ValueError(f"may have a decimal mark or a thousands mark. Write it without the {either[1]!r}")
+    if (grouped := _GROUPED.fullmatch(cell)) and not (either and either[1] == decimal):
+        cell = cell.replace(grouped[1], "")
+    cell = cell.replace(",", ".")
+    if not _PLAIN.fullmatch(cell) or abs(float(cell)) > 1e300:
+        raise ValueError("is not a number. Correct it, or leave the row out with --where")
+    return float(cell) / divisor

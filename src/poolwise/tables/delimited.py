@@ -1,0 +1,118 @@
+"""CSV and its relatives, in whatever encoding and with whatever separator they were saved."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice, zip_longest
+from typing import Any
+
+from poolwise.core.errors import InputError, quoted
+from poolwise.tables.table import HEADER_SEARCH_ROWS, ListTable, PolarsTable, Table, find_header
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_SEPARATORS = ",;\t|"
+# Up to this size the csv module has finished before polars has been imported.
+_SMALL_FILE = 2**21
+
+
+def _decoded(raw: bytes, name: str, encoding: str | None) -> str:
+    if encoding:
+        try:
+            return codecs.decode(raw, encoding).removeprefix("\ufeff")
+        except (LookupError, ValueError, TypeError) as error:
+            raise InputError(f"{name} cannot be read as {quoted(encoding)}: {error}.", "encoding") from None
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError(
+            f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8, or give --encoding.",
+            "encoding",
+        )
+    return str(match)
+
+
+def _records(text: str, separator: str, strict: bool = False) -> Any:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _head(text: str, separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    # With the wrong separator, a quote can swallow the file; the rows before it still count.
+    with suppress(csv.Error):
+        rows.extend(islice(_records(text, separator), HEADER_SEARCH_ROWS))
+    return rows or [[]]
+
+
+def _too_wide(name: str, row: int, separator: str) -> InputError:
+    return InputError(
+        f"{name}, row {row} has more cells than the header. Put quotes around text that holds {separator!r}, "
+        "or give the extra column a name."
+    )
+
+
+def _checked(records: Iterator[list[str]], table: Table) -> Iterator[list[str]]:
+    row, width = table.first_row - 1, len(table.header)
+    try:
+        for row, record in enumerate(records, table.first_row):
+            if len(record) > width and "".join(record[width:]).strip():
+                raise _too_wide(table.name, row, table.separator or ",")
+            yield record
+    except csv.Error as error:
+        raise InputError(f"{table.name}, row {row + 1} is not valid CSV ({error}). Look for a stray quote.") from None
+
+
+class _ScannedText(PolarsTable):
+    """A large file. Its scan has one column more than the header, which catches rows that are too wide."""
+
+    def _series(self, positions: list[int]) -> list[Any]:
+        import polars as pl
+
+        try:
+            *series, extra = super()._series([*positions, len(self.header)])
+        except pl.exceptions.ComputeError as error:
+            cause = str(error).splitlines()[0][:120]
+            raise InputError(f"{self.name} is not valid CSV ({cause}). Look for a stray quote.") from None
+        if extra.null_count() < len(extra) and len(rows := (extra.str.strip_chars() != "").arg_true()):
+            raise _too_wide(self.name, self.first_row + rows[0], self.separator or ",")
+        return series
+
+
+def open_delimited(raw: bytes, name: str, wanted: Sequence[str], encoding: str | None) -> Table:
+    text = _decoded(raw, name, encoding)
+    start = text[:_SMALL_FILE]
+    present = [separator for separator in _SEPARATORS if separator in start] or [","]
+    heads = {separator: _head(start[: 2**18], separator) for separator in present}
+    found = {separator: find_header(head, wanted) for separator, head in heads.items()}
+    separator = max(found, key=lambda separator: found[separator][0])
+    index = found[separator][1]
+    header = heads[separator][index]
+
+    records = _records(start, separator, strict=True)
+    table: Table = ListTable(name, header, [], 1, False, separator)
+    try:
+        next(islice(records, index, None), None)
+    except csv.Error as error:
+        raise InputError(f"{name} is not valid CSV near its header ({error}). Look for a stray quote.") from None
+    table.first_row = index + 2
+    if len(start) == len(text):
+        padded = zip_longest(header, *_checked(records, table), fillvalue="")
+        table.data = [column[1:] for column in islice(padded, len(header))]
+        return table
+
+    import polars as pl
+
+    scan = pl.scan_csv(
+        text.encode(),
+        has_header=False,
+        separator=separator,
+        skip_lines=records.line_num,
+        eol_char="\n" if "\n" in start else "\r",
+        schema={str(position): pl.String for position in range(len(header) + 1)},
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+    )
+    return _ScannedText(name, header, scan, table.first_row, False, separator)

@@ -1,0 +1,221 @@
+"""A table of pools, checked and reduced to counts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from poolwise.core.arrays import Flags, Floats, Ints, group, sums
+from poolwise.core.assay import Assay
+from poolwise.core.counts import Counts
+from poolwise.core.errors import MAX_POOLS, MAX_SIZE, InputError, flag, quoted
+from poolwise.tables import cells
+from poolwise.tables.column import Column
+from poolwise.tables.sheet import Filter, Sheet
+from poolwise.tables.source import open_table
+from poolwise.tables.strata import Grouping, Strata, read_strata
+
+Field = str | tuple[float, ...]
+"""A column's name, or numbers that hold for every row."""
+
+_NO_INFORMATION = "sensitivity and specificity must add up to more than 1, or the test says nothing"
+_MEANINGS = ("positive", "negative", "not tested", "pending", "inconclusive", "skip")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table keeps what. Either `result` is set, or `positives` and `pools` are."""
+
+    size: Field | None = None
+    result: str | None = None
+    positives: Field | None = None
+    pools: Field | None = None
+    pool_id: str | None = None
+    sensitivity: Field = (1.0,)
+    specificity: Field = (1.0,)
+    words: Mapping[str, str] = field(default_factory=dict)
+    filters: tuple[Filter, ...] = ()
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def wanted(self) -> dict[str, str]:
+        options = ("size", "result", "positives", "pools", "pool_id", "sensitivity", "specificity")
+        named = {value: option for option in options if isinstance(value := getattr(self, option), str)}
+        return named | {rule.column: "where" for rule in self.filters}
+
+
+@dataclass(frozen=True)
+class Pools:
+    """The tested pools, one entry for each row still in the sheet; a number stands for every row.
+
+    With pool ids, `pool` numbers each row's pool, and only a pool's first row counts in `pools`.
+    """
+
+    stratum: Ints
+    size: Any
+    pools: Any
+    positives: Any
+    assay: Assay
+    pool: Ints | None = None
+
+    def counts(self, unit: Ints, units: int) -> Counts:
+        """Tally into cells, for rows sorted into `units` strata or clusters."""
+        rows = len(unit)
+        size = self.size if np.ndim(self.size) else np.full(rows, self.size)
+        keys = [(unit, units), (size.astype(np.intp), int(size.max(initial=0)) + 1)]
+        assay = self.assay.sensitivity, self.assay.specificity
+        for values in filter(np.ndim, assay):
+            distinct, codes = np.unique(values, return_inverse=True)
+            keys.append((codes, max(len(distinct), 1)))
+        cell, first = group(rows, *keys)
+        pools, positives = (
+            sums(cell, count, len(first)) if np.ndim(count) else np.bincount(cell) * count
+            for count in (self.pools, self.positives)
+        )
+        if pools.sum() > MAX_POOLS:
+            raise InputError(f"There are over {MAX_POOLS:.0e} pools, which is the limit. Check --pools.", "pools")
+        se, sp = (values[first] if np.ndim(values) else np.full(len(first), values) for values in assay)
+        return Counts(units, unit[first], size[first], pools, positives, se, sp)
+
+
+def open_sheet(data: Any, layout: Layout, also: Mapping[str, str]) -> tuple[Sheet, Field | None]:
+    """The filtered rows, and where the sizes are: None if a pool's size is its number of rows."""
+    wanted = layout.wanted() | dict(also)
+    optional_size = layout.size is None and layout.pool_id is not None
+    default = {} if layout.size is not None or optional_size else {"size": "size"}
+    if not (default or wanted):
+        raise InputError("No option names a column of the data. Name one, or leave the data out.", "data")
+    table = open_table(data, [*default, *wanted], layout.sheet, layout.encoding)
+    if optional_size and table.has("size"):
+        default = {"size": "size"}
+    sheet = Sheet(table, default | wanted)
+    sheet.filter(layout.filters, "where")
+    return sheet, "size" if default else layout.size
+
+
+def read_results(sheet: Sheet, name: str, words: Mapping[str, str]) -> tuple[Floats, dict[str, Flags]]:
+    """1 for a positive row, 0 for a negative one and NaN for the rest, with the rest by reason."""
+    column = sheet[name]
+    meanings = [words.get(word := cells.key(value)) or cells.RESULT_WORDS.get(word) for value in column.items]
+    advice = "is not a known result. Say what it means with --label {}=positive, negative or skip"
+    unknown = {code for code, meaning in enumerate(meanings) if meaning is None}
+    sheet.check_values(name, {code: advice.format(quoted(cells.text(column.items[code]))) for code in unknown})
+    value = np.array([{"positive": 1, "negative": 0}.get(meaning or "", np.nan) for meaning in meanings], float)
+    reasons = {
+        "labelled skip" if reason == "skip" else reason: np.array([m == reason for m in meanings])[column.codes]
+        for reason in _MEANINGS[2:]
+        if reason in meanings
+    }
+    return value[column.codes], reasons
+
+
+def _read(sheet: Sheet, where: Field | None, whole: bool, among: Flags | bool = True) -> Any:
+    return sheet.numbers(where, whole, among) if isinstance(where, str) else where[0] if where else 1.0
+
+
+def _check(sheet: Sheet, fields: Sequence[Field | None], where: Any, problem: str) -> None:
+    """Blame the first of the fields that is a column."""
+    if np.any(where):
+        for name in fields:
+            if isinstance(name, str):
+                sheet.fail(name, np.broadcast_to(where, len(sheet)), problem)
+
+
+def _read_assay(sheet: Sheet, layout: Layout) -> Assay:
+    found = []
+    for option in ("sensitivity", "specificity"):
+        found.append(values := _read(sheet, where := getattr(layout, option), False))
+        if isinstance(where, str):
+            sheet.check(where, ~((values > 0) & (values <= 1)), f"is not a {option} from 0 to 1. Write 0.95 or 95%")
+    assay = Assay(*found)
+    _check(sheet, (layout.sensitivity, layout.specificity), assay.youden <= 0, f"is too low: {_NO_INFORMATION}")
+    return assay
+
+
+def identities(column: Column) -> tuple[Ints, int]:
+    """Codes for ids, which match exactly but for the spacing around them, and their span."""
+    if column.numeric:
+        return column.codes, len(column.values)
+    same = Column.of([value.strip() if isinstance(value, str) else value for value in column.values])
+    return same.codes[column.codes], len(same.values)
+
+
+def _number_pools(sheet: Sheet, name: str, stratum: Ints, tested: Flags) -> tuple[Ints, Ints]:
+    blank = sheet[name].blank_values()[sheet[name].codes]
+    sheet.check(name, blank & tested, "is no pool id. Give each tested row one, or leave out --pool-id")
+    return group(len(sheet), (stratum, int(stratum.max()) + 1), identities(sheet[name]))
+
+
+def _check_agreement(sheet: Sheet, name: str, first: Ints, **fields: Any) -> None:
+    for what, values in fields.items():
+        if np.ndim(values) and (differs := (values != values[first]) & ((values == values) | (values[first] == values[first]))).any():
+            other = sheet.row_numbers(np.arange(len(sheet)) == first[differs.argmax()])[0]
+            sheet.fail(name, differs, f"is one pool, but has another {what} in row {other}. Make its rows agree, or tell them apart with --by or --where")
+
+
+def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: Ints) -> Pools:
+    """Check the rows, and skip those that are untested or empty."""
+    if layout.result:
+        positives, reasons = read_results(sheet, layout.result, layout.words)
+        tested, pools = positives == positives, 1.0
+    else:
+        positives = _read(sheet, layout.positives, True) + np.zeros(len(sheet))
+        tested = positives == positives
+        pools, reasons = _read(sheet, layout.pools, True, tested), {"not tested": ~tested}
+        _check(sheet, [layout.pools], tested & (pools != pools), "is no number of pools. Fill it in")
+        _check(sheet, [layout.positives, layout.pools], positives > pools, "gives more positives than pools. Correct it")
+    size = _read(sheet, size_field, True, tested)
+    if isinstance(size_field, str):
+        sheet.check(size_field, tested & (size != size), "is no pool size. Fill it in, or leave the row out with --where")
+        sheet.check(size_field, tested & (size > MAX_SIZE), f"is over {MAX_SIZE:,}, the limit for a pool's size")
+        sheet.check(size_field, (size == 0) & (positives > 0), "is the size of a positive pool. Correct the size or the result")
+    if layout.pool_id:
+        pool, first = _number_pools(sheet, layout.pool_id, stratum, tested)
+        _check_agreement(sheet, layout.pool_id, first[pool], result=positives, size=size)
+    if np.any(empty := (size == 0) | (pools == 0)):
+        reasons = {"empty pool": np.broadcast_to(empty, len(sheet))} | reasons
+    if reasons and not (keep := sheet.skip(reasons)).all():
+        stratum, size, pools, positives = (a[keep] if np.ndim(a) else a for a in (stratum, size, pools, positives))
+    assay = _read_assay(sheet, layout)
+    if not layout.pool_id or not len(sheet):
+        return Pools(stratum, size, pools, positives, assay)
+    pool, first = _number_pools(sheet, layout.pool_id, stratum, np.ones(len(sheet), dtype=bool))
+    _check_agreement(sheet, layout.pool_id, first[pool], sensitivity=assay.sensitivity, specificity=assay.specificity)
+    if size_field is None:
+        size = np.bincount(pool).astype(float)[pool]
+        sheet.check(layout.pool_id, size > MAX_SIZE, f"has over {MAX_SIZE:,} rows, the limit for a pool's size")
+    pools = (first[pool] == np.arange(len(pool))).astype(float)
+    return Pools(stratum, size, pools, positives * pools, assay, pool)
+
+
+def read_table(
+    data: Any, layout: Layout, grouping: Grouping, also: Mapping[str, str] | None = None
+) -> tuple[Sheet, Strata, Pools]:
+    sheet, size_field = open_sheet(data, layout, grouping.wanted() | dict(also or {}))
+    strata, stratum = read_strata(sheet, grouping)
+    return sheet, strata, read_pools(sheet, layout, size_field, stratum)
+
+
+def typed_counts(layout: Layout) -> Counts:
+    """One stratum from numbers alone."""
+    fields = {}
+    for option in ("positives", "pools", "size", "sensitivity", "specificity"):
+        if (value := getattr(layout, option)) is None:
+            raise InputError("Give a file, or all of --positives, --pools and --size as numbers.", option)
+        if isinstance(value, str):
+            raise InputError(f"{flag(option)} {quoted(value)} is not a number, and there is no file with such a column.", option)
+        fields[option] = np.array(value)
+    if {len(values) for values in fields.values()} - {1, len(fields["positives"])}:
+        raise InputError("Lists of --positives, --pools and --size must be equally long, one entry a size.", "positives")
+    positives, pools, size, se, sp = np.broadcast_arrays(*fields.values())
+    if (over := positives > pools).any():
+        raise InputError(
+            f"There are more positives ({positives[over][0]:.0f}) than pools ({pools[over][0]:.0f}). "
+            "--positives counts the pools that tested positive.",
+            "positives",
+        )
+    if not (used := pools > 0).any():
+        raise InputError("--pools must be at least 1.", "pools")
+    stratum = np.zeros(used.sum(), dtype=np.intp)
+    return Pools(stratum, size[used], pools[used], positives[used], Assay(se[used], sp[used])).counts(stratum, 1)
