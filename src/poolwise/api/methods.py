@@ -19,7 +19,7 @@ from poolwise.report.result import constant
 
 SETTINGS = ("per", "level", "estimator", "interval", "prior", "bound", "threshold")
 
-_ESTIMATORS = {
+ESTIMATOR_WORDS = {
     "mode": "the posterior mode",
     "mean": "the posterior mean",
     "median": "the posterior median",
@@ -131,7 +131,7 @@ def method_words(methods: list[Method]) -> str:
     for method in methods:
         kind = "interval has" if method.bound == "both" else f"one-sided {method.bound} bound comes from"
         sentences.append(
-            f"Prevalence was estimated from the pooled results by {_ESTIMATORS[method.estimator or '']}; "
+            f"Prevalence was estimated from the pooled results by {ESTIMATOR_WORDS[method.estimator or '']}; "
             f"its {percent(method.level, 8)} {kind} {_INTERVALS[method.interval or '']}."
         )
     if bayesian := next((method for method in methods if method.uses_prior), None):

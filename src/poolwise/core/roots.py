@@ -136,17 +136,25 @@ def first_true(holds: Callable[[Ints, Ints], Flags], low: Ints, high: Ints, gues
     return passes
 
 
-def maximise(
-    function: Callable[[Floats], Floats], low: Floats, high: Floats, points: int = 9, rounds: int = 6
-) -> tuple[Floats, Floats]:
-    """The place and value of the maximum, by ever finer grids. `function` maps (points, problems) tables.
+def maximise(function: Callable[[Floats], Floats], low: Floats, high: Floats, points: int = 9) -> tuple[Floats, Floats]:
+    """The place and value of a smooth maximum. `function` maps (points, problems) tables.
 
-    Each round narrows the range by (points - 1) / 2. The first sees all of it, ends included.
+    A grid over the whole range, ends included, picks the peak; parabolas on finer steps then close in.
     """
-    steps = np.linspace(0, 1, points)[:, None]
-    for _ in range(rounds):
-        grid = low + (high - low) * steps
-        values = function(grid)
-        best = values.argmax(axis=0)
-        low, high = pick(grid, np.maximum(best - 1, 0)), pick(grid, np.minimum(best + 1, points - 1))
-    return pick(grid, best), pick(values, best)
+    step = (high - low) / (points - 1)
+    places = low + step * np.arange(points)[:, None]
+    values = function(places)
+    middle = values.argmax(axis=0).clip(1, points - 2)
+    centre, three = pick(places, middle), np.stack([pick(values, middle + side) for side in (-1, 0, 1)])
+    for offsets in ([-1, 0, 1], [-1, 0, 1], [0]):
+        with np.errstate(all="ignore"):
+            bend = three[0] - 2 * three[1] + three[2]
+            shift = np.where(bend < 0, 0.5 * (three[0] - three[2]) / bend, np.sign(three[2] - three[0]))
+        centre = centre + step * np.nan_to_num(shift).clip(-2, 2)
+        step = step / 6
+        centre = centre.clip(low + step * offsets[-1], high - step * offsets[-1])
+        probes = centre + step * np.array(offsets)[:, None]
+        three = function(probes)
+        places, values = np.vstack([places, probes]), np.vstack([values, three])
+    best = values.argmax(axis=0)
+    return pick(places, best), pick(values, best)

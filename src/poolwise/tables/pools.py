@@ -110,7 +110,7 @@ def read_results(sheet: Sheet, name: str, words: Mapping[str, str]) -> tuple[Flo
     return value[column.codes], reasons
 
 
-def _read(sheet: Sheet, where: Field | None, whole: bool, among: Flags | bool = True) -> Any:
+def read_field(sheet: Sheet, where: Field | None, whole: bool, among: Flags | bool = True) -> Any:
     return sheet.numbers(where, whole, among) if isinstance(where, str) else where[0] if where else 1.0
 
 
@@ -125,7 +125,7 @@ def _check(sheet: Sheet, fields: Sequence[Field | None], where: Any, problem: st
 def _read_assay(sheet: Sheet, layout: Layout) -> Assay:
     found = []
     for option in ("sensitivity", "specificity"):
-        found.append(values := _read(sheet, where := getattr(layout, option), False))
+        found.append(values := read_field(sheet, where := getattr(layout, option), False))
         if isinstance(where, str):
             sheet.check(where, ~((values > 0) & (values <= 1)), f"is not a {option} from 0 to 1. Write 0.95 or 95%")
     assay = Assay(*found)
@@ -147,11 +147,12 @@ def _number_pools(sheet: Sheet, name: str, stratum: Ints, tested: Flags) -> tupl
     return group(len(sheet), (stratum, int(stratum.max()) + 1), identities(sheet[name]))
 
 
-def _check_agreement(sheet: Sheet, name: str, first: Ints, **fields: Any) -> None:
+def check_agreement(sheet: Sheet, name: str, first: Ints, claim: str, **fields: Any) -> None:
+    """Each row must match the row `first` in these fields, blanks included."""
     for what, values in fields.items():
         if np.ndim(values) and (differs := (values != values[first]) & ((values == values) | (values[first] == values[first]))).any():
             other = sheet.row_numbers(np.arange(len(sheet)) == first[differs.argmax()])[0]
-            sheet.fail(name, differs, f"is one pool, but has another {what} in row {other}. Make its rows agree, or tell them apart with --by or --where")
+            sheet.fail(name, differs, f"{claim}, but has another {what} in row {other}. Make its rows agree, or name a column that tells them apart")
 
 
 def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: Ints) -> Pools:
@@ -160,19 +161,19 @@ def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: 
         positives, reasons = read_results(sheet, layout.result, layout.words)
         tested, pools = positives == positives, 1.0
     else:
-        positives = _read(sheet, layout.positives, True) + np.zeros(len(sheet))
+        positives = read_field(sheet, layout.positives, True) + np.zeros(len(sheet))
         tested = positives == positives
-        pools, reasons = _read(sheet, layout.pools, True, tested), {"not tested": ~tested}
+        pools, reasons = read_field(sheet, layout.pools, True, tested), {"not tested": ~tested}
         _check(sheet, [layout.pools], tested & (pools != pools), "is no number of pools. Fill it in")
         _check(sheet, [layout.positives, layout.pools], positives > pools, "gives more positives than pools. Correct it")
-    size = _read(sheet, size_field, True, tested)
+    size = read_field(sheet, size_field, True, tested)
     if isinstance(size_field, str):
         sheet.check(size_field, tested & (size != size), "is no pool size. Fill it in, or leave the row out with --where")
         sheet.check(size_field, tested & (size > MAX_SIZE), f"is over {MAX_SIZE:,}, the limit for a pool's size")
         sheet.check(size_field, (size == 0) & (positives > 0), "is the size of a positive pool. Correct the size or the result")
     if layout.pool_id:
         pool, first = _number_pools(sheet, layout.pool_id, stratum, tested)
-        _check_agreement(sheet, layout.pool_id, first[pool], result=positives, size=size)
+        check_agreement(sheet, layout.pool_id, first[pool], "is one pool", result=positives, size=size)
     if np.any(empty := (size == 0) | (pools == 0)):
         reasons = {"empty pool": np.broadcast_to(empty, len(sheet))} | reasons
     if reasons and not (keep := sheet.skip(reasons)).all():
@@ -181,7 +182,7 @@ def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: 
     if not layout.pool_id or not len(sheet):
         return Pools(stratum, size, pools, positives, assay)
     pool, first = _number_pools(sheet, layout.pool_id, stratum, np.ones(len(sheet), dtype=bool))
-    _check_agreement(sheet, layout.pool_id, first[pool], sensitivity=assay.sensitivity, specificity=assay.specificity)
+    check_agreement(sheet, layout.pool_id, first[pool], "is one pool", sensitivity=assay.sensitivity, specificity=assay.specificity)
     if size_field is None:
         size = np.bincount(pool).astype(float)[pool]
         sheet.check(layout.pool_id, size > MAX_SIZE, f"has over {MAX_SIZE:,} rows, the limit for a pool's size")

@@ -63,6 +63,7 @@ class Sheet:
         distinct = list(dict.fromkeys(positions.values()))
         loaded = dict(zip(distinct, table.columns(distinct), strict=True))
         self._columns = {name: loaded[position] for name, position in positions.items()}
+        self._table = table
         self._index: Ints | None = None
         self._length = len(loaded[distinct[0]].codes)
         self._skipped: dict[str, Ints] = {}
@@ -116,24 +117,34 @@ class Sheet:
             self._keep(keep)
         return keep
 
+    def passes(self, rule: Filter, option: str | None = None) -> Flags:
+        """The rows that a filter keeps. Given its option, complain if it keeps none or names a stranger."""
+        column = self[rule.column]
+        keys = [cells.key(value) for value in column.items]
+        wanted = {cells.key(value): value for value in rule.values}
+        if (whole := cells.key(",".join(rule.values))) in keys and not whole.replace(",", "").isdecimal():
+            wanted = {whole: whole}
+        keep = np.array([key in wanted for key in keys], dtype=bool)[column.codes] != rule.negated
+        if option and not keep.any():
+            items = column.items
+            held = sorted({cells.text(items[code]) for code in np.unique(column.codes)[:1000]})
+            raise InputError(
+                f"{flag(option)} leaves no rows of {self.name}. Column {quoted(rule.column)} holds {listed(held)}.", option
+            )
+        if option and (unseen := [wanted[key] for key in wanted.keys() - set(keys)]):
+            self.notices.append(f"No row of {self.name} has {listed(sorted(unseen))} in column {quoted(rule.column)}.")
+        return keep
+
     def filter(self, filters: Sequence[Filter], option: str) -> None:
         for rule in filters:
-            column = self[rule.column]
-            keys = [cells.key(value) for value in column.items]
-            wanted = {cells.key(value): value for value in rule.values}
-            if (whole := cells.key(",".join(rule.values))) in keys:
-                wanted = {whole: whole}
-            keep = np.array([key in wanted for key in keys], dtype=bool)[column.codes] != rule.negated
-            if not keep.any():
-                held = sorted({cells.text(column.items[code]) for code in np.unique(column.codes)[:1000]})
-                raise InputError(
-                    f"{flag(option)} leaves no rows of {self.name}. Column {quoted(rule.column)} holds {listed(held)}.",
-                    option,
-                )
-            if unseen := [wanted[key] for key in wanted.keys() - set(keys)]:
-                self.notices.append(f"No row has {listed(sorted(unseen))} in column {quoted(rule.column)}.")
+            keep = self.passes(rule, option)
             self._filtered += len(self) - int(keep.sum())
             self._keep(keep)
+
+    def every_column(self) -> list[Column]:
+        """All of the table's columns, wanted or not."""
+        rows = slice(None) if self._index is None else self._index
+        return [column.take(rows) for column in self._table.columns(list(range(len(self._table.header))))]
 
     def account(self) -> RowAccount:
         return RowAccount(self.name, self._read, self._filtered, MappingProxyType(dict(self._skipped)))

@@ -153,3 +153,12 @@ def read_strata(sheet: Sheet, grouping: Grouping) -> tuple[Strata, Ints]:
     columns = {name: tidy_labels(column, sheet.typed or name == PERIOD) for name, column in merged.items()}
     sheet.notices += case_notices(columns)
     return Strata.of(columns, len(sheet))
+
+
+def stacked_labels(ours: Column, theirs: Column) -> Column:
+    """Two tables' labels as one column, where a label of `theirs` takes our spelling of it."""
+    texts = [cells.text(value) for value in ours.items]
+    exact = dict(zip(texts, ours.items, strict=True))
+    loose = {cells.key(text): value for text, value in exact.items()}
+    matched = [exact.get(text := cells.text(value), loose.get(cells.key(text), value)) for value in theirs.items]
+    return Column(np.concatenate([ours.codes, theirs.codes + len(texts)]), ours.items + matched)

@@ -1,0 +1,246 @@
+"""`poolwise vector-index`: infected vectors per trap night."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from poolwise.api import methods as words
+from poolwise.api import options as opt
+from poolwise.api import parsing as parse
+from poolwise.api.command import Given, Option, command, refuse, require
+from poolwise.api.estimate import apply_with_totals, rollup_words, title, verdict_words
+from poolwise.api.reading import context, grouping_of, layout_of, with_labels
+from poolwise.core.arrays import Flags, Floats, Texts
+from poolwise.core.counts import Counts
+from poolwise.core.errors import InputError, listed
+from poolwise.core.scale import normal_quantile, two_sided_z
+from poolwise.inference.method import Estimates, Method, add_note
+from poolwise.inference.vector_index import Catches, index_table
+from poolwise.report.display import counted, percent, shown
+from poolwise.report.pictures import Picture, by_strata
+from poolwise.report.result import Result, constant
+from poolwise.tables import cells
+from poolwise.tables.rollups import TOTAL, history, roll_up, with_total
+from poolwise.tables.strata import Strata
+from poolwise.tables.surveillance import Surveillance, read_surveillance
+from poolwise.tables.traps import TrapLayout
+
+_EFFORT = parse.column_or(parse.positive)
+Traps = Annotated[Any, Option(parse.anything, "FILE", "The table of trap catches.")]
+Species = Annotated[opt.Text, Option(parse.name, "COL", "The column of species. Without it, the species are merged first.")]
+Catch = Annotated[opt.Pairs, Option(parse.catch_column, "COL", "The column of catches (default: catch), or SPECIES=COL for each species.", True)]
+Visit = Annotated[opt.Names, Option(parse.name, "COL", "A column that helps to identify one setting of a trap.", True)]
+Nights = Annotated[float | str, Option(_EFFORT, "COL|N", "The nights for which a trap was set.")]
+TrapCount = Annotated[float | str, Option(_EFFORT, "COL|N", "The traps set at one visit.")]
+TrapsWhere = Annotated[opt.Pairs, Option(parse.row_filter, "COL=A,B", "Keep only these rows of the trap table.", True)]
+CatchWhere = Annotated[opt.Pairs, Option(parse.row_filter, "COL=A,B", "Count only these rows as catch; the others keep their effort.", True)]
+TrapsColumn = Annotated[opt.Pairs, Option(parse.renaming, "COL=NAME", "The trap table's name for a --by, --date or --species column.", True)]
+TrapsSheet = Annotated[str | int | None, Option(parse.name, "NAME", "The trap workbook's sheet.")]
+TrapsEncoding = Annotated[opt.Text, Option(parse.name, "NAME", "The trap file's encoding.")]
+IndexThreshold = Annotated[opt.Number, Option(parse.positive, "T", "Add a verdict on the index against T.")]
+RatePer = Annotated[float | str, Option(parse.positive, "N", "Give rates per N individuals. The index is never scaled.")]
+
+_METHOD = (
+    "Abundance is the catch per trap night, with empty traps counted. The vector index is abundance times infection "
+    "rate{}. Its limits combine those of the rate with the spread of catches between trap visits, by the method of "
+    "variance estimates recovery."
+)
+
+
+@command
+def vector_index(
+    data: opt.Data = None,
+    *,
+    traps: Traps = None,
+    species: Species = None,
+    catch: Catch = None,
+    visit: Visit = None,
+    nights: Nights = 1,
+    trap_count: TrapCount = 1,
+    traps_where: TrapsWhere = None,
+    catch_where: CatchWhere = None,
+    traps_column: TrapsColumn = None,
+    traps_sheet: TrapsSheet = None,
+    traps_encoding: TrapsEncoding = None,
+    size: opt.Size = None,
+    result: opt.ResultColumn = None,
+    positives: opt.Positives = None,
+    pools: opt.Pools = None,
+    pool_id: opt.PoolId = None,
+    label: opt.Label = None,
+    where: opt.Where = None,
+    sheet: opt.SheetName = None,
+    encoding: opt.Encoding = None,
+    by: opt.By = None,
+    date: opt.Date = None,
+    period: opt.Period = None,
+    day_first: opt.DayFirst = False,
+    month_first: opt.MonthFirst = False,
+    merge: opt.MergeLabels = None,
+    totals: opt.Totals = False,
+    history: opt.History = None,
+    estimator: opt.Estimator = None,
+    interval: opt.Interval = None,
+    prior: opt.Prior = None,
+    level: opt.Level = 0.95,
+    bound: opt.Bound = "both",
+    sensitivity: opt.Sensitivity = 1.0,
+    specificity: opt.Specificity = 1.0,
+    per: RatePer = 1,
+    threshold: IndexThreshold = None,
+    like: opt.Like = None,
+    config: opt.Config = None,
+) -> Result:
+    """Estimate the vector index, infected vectors per trap night, from a pool table and a trap table.
+
+    Each stratum gets a row for each species, and a total row that sums over them.
+
+    >>> tested = {"size": [20, 20, 20], "result": [1, 0, 0]}
+    >>> vector_index(tested, traps={"catch": [50, 0, 40]}, estimator="mle")["vector_index"].round(3)
+    array([0.602])
+    """
+    given = Given(**locals())
+    require(given, "data", "traps")
+    method = words.methods_of(given)[0]
+    grouping_of(given, given.species)
+    found = read_surveillance(given.data, layout_of(given), given.traps, _trap_layout(given), grouping_of(given), given.species)
+    method = method.fitted(found.counts)
+    strata, counts, catches, is_total = _with_totals(given, found)
+    rates = apply_with_totals(method, counts, is_total)
+    z = two_sided_z(method.level) if method.bound == "both" else normal_quantile(method.level)
+    table = _table(given, found, counts, catches, rates, z)
+
+    if given.species:
+        rows = np.arange(strata.count * (catches.species + 1))
+        kinds = with_total(given.species, found.species, rows % (catches.species + 1))
+        strata = Strata(len(rows), strata.take(rows // (catches.species + 1)).columns | {given.species: kinds})
+    table, labels = with_labels(strata.labels(), _finished(given, method, strata, table))
+    return Result(
+        title(given, "Vector index"),
+        table,
+        words.SETTINGS,
+        _summary(given, method, found, table, labels),
+        words.signed(
+            words.method_words([method]),
+            words.assay_words(counts),
+            _METHOD.format(", summed over species" if given.species else ", with the species merged first"),
+            rollup_words(given),
+        ),
+        _picture=partial(_picture, method, given.threshold, labels, bool(given.species)),
+        **context(given, *found.sheets, notices=(*method.prior.remarks, *_unmatched(found))),
+    )
+
+
+def _trap_layout(given: Given) -> TrapLayout:
+    shared = {cells.key(name) for name in (*given.by, given.date, given.species) if name}
+    if strangers := [ours for ours, _ in given.traps_column if cells.key(ours) not in shared]:
+        raise InputError(f"--traps-column names {listed(strangers)}, which is not a --by, --date or --species column.", "traps_column")
+    for name in ("nights", "trap_count"):
+        if isinstance(value := getattr(given, name), tuple) and len(value) > 1:
+            refuse(given, name, "is a column or one number, not a list")
+    return TrapLayout(
+        given.catch or ((None, "catch"),), given.visit, given.nights, given.trap_count, given.traps_where,
+        given.catch_where, dict(given.traps_column), given.traps_sheet, given.traps_encoding,
+    )  # fmt: skip
+
+
+def _with_totals(given: Given, found: Surveillance) -> tuple[Strata, Counts, Catches, Flags | None]:
+    strata, width = found.strata, len(found.species.values)
+    if not strata.columns:
+        refuse(given, "totals", "needs strata: give --by or --date")
+    rollup = roll_up(strata, list(strata.columns) if given.totals else [])
+    member, into = ((rows[:, None] * width + np.arange(width)).ravel() for rows in (rollup.member, rollup.into))
+    counts = found.counts.take(member).merged(into, rollup.strata.count * width)
+    # Each visit counts once more in every roll-up that holds its stratum.
+    homes = rollup.into.reshape(-1, strata.count)
+    visit = (found.visit + len(found.effort) * np.arange(len(homes))[:, None]).ravel()
+    effort, kind, count = (np.tile(values, len(homes)) for values in (found.effort, found.kind, found.count))
+    catches = Catches(rollup.strata.count, width, homes[:, found.stratum].ravel(), effort, visit, kind, count)
+    return rollup.strata, counts, catches, np.repeat(rollup.is_total, width) if given.totals else None
+
+
+def _table(given: Given, found: Surveillance, counts: Counts, catches: Catches, rates: Estimates, z: float) -> dict[str, NDArray[Any]]:
+    """Built as (strata, species and total) tables, and then flattened."""
+    shape = catches.strata, catches.species
+    rate, lower, upper = (rates[name].reshape(shape) for name in ("estimate", "lower", "upper"))
+    caught, nights = catches.caught, np.where(catches.nights > 0, catches.nights, np.nan)[:, None]
+
+    def summed(values: NDArray[Any]) -> NDArray[Any]:
+        return np.column_stack([values, values.sum(axis=1)])
+
+    table = {name: summed(values.reshape(shape)) for name, values in words.count_columns(counts).items()}
+    table |= {"caught": summed(caught) + 0 * nights, "trap_nights": np.repeat(nights, shape[1] + 1, axis=1)}
+    table["abundance"] = table["caught"] / nights
+    for name, values in (("rate", rate), ("rate_lower", lower), ("rate_upper", upper)):
+        table[name] = np.column_stack([values * given.per, np.full(shape[0], np.nan)])
+    table |= dict(zip(("vector_index", "lower", "upper"), index_table(catches, (rate, lower, upper), z), strict=True))
+    lacking = (caught > 0) & np.isnan(rate)
+    table["complete"] = np.column_stack([~lacking, ~lacking.any(axis=1)])
+    table["note"] = _notes(found, rates.note.reshape(shape), table["caught"], lacking)
+    return {name: (values if given.species else values[:, 0]).ravel() for name, values in table.items()}
+
+
+def _notes(found: Surveillance, rate_notes: Texts, caught: Floats, lacking: Flags) -> Texts:
+    notes = np.column_stack([rate_notes, np.full(len(caught), None)])
+    notes[:, :-1][lacking] = "caught but not tested"
+    notes[(caught == 0) & (notes == "not tested")] = None
+    add_note(notes, caught == 0, "not caught")
+    add_note(notes, np.isnan(caught), "no trap data")
+    names = [cells.text(name) or "(blank)" for name in found.species.items]
+    for stratum in lacking.any(axis=1).nonzero()[0]:
+        notes[stratum, -1] = f"lacks {', '.join(names[kind] for kind in lacking[stratum].nonzero()[0])}: caught but not tested"
+    return notes
+
+
+def _finished(given: Given, method: Method, strata: Strata, table: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    note, complete = table.pop("note"), table.pop("complete")
+    if method.bound == "lower":
+        table["upper"] = table["upper"] + np.inf
+    if given.history:
+        table |= history(strata, table["vector_index"], given.history)
+    if given.threshold:
+        table["verdict"] = verdict = words.verdicts(table["lower"], table["upper"], given.threshold)
+        # What an untested species would add is unknown, so a total without it is not known to be low.
+        verdict[~complete & (verdict == "below")] = "inconclusive"
+    table |= {"note": note} | words.settings_columns(method, given.per, strata.count)
+    return table | ({"threshold": constant(given.threshold, strata.count)} if given.threshold else {})
+
+
+def _unmatched(found: Surveillance) -> list[str]:
+    trapped = np.bincount(found.stratum, minlength=found.strata.count) > 0
+    tested = found.counts.cells.reshape(found.strata.count, -1).any(axis=1)
+    notices = []
+    for where, has, lacks in ((tested & ~trapped, "pool", "trap"), (trapped & ~tested, "trap", "pool")):
+        if where.any() and found.strata.columns:
+            labels = found.strata.take(where.nonzero()[0][:3]).labels().values()
+            examples = listed(" / ".join(map(shown, row)) for row in zip(*labels, strict=True))
+            notices.append(f"Only in the {has} table, with no {lacks} data: {counted(where.sum(), 'stratum')}, such as {examples}.")
+    return notices
+
+
+def _summary(given: Given, method: Method, found: Surveillance, table: dict[str, NDArray[Any]], labels: list[str]) -> str:
+    counts = found.counts
+    text = (
+        f"{found.count.sum():,.0f} caught in {shown(float(found.effort.sum()))} trap nights; "
+        f"{counts.positives.sum():,.0f} of {counted(counts.pools.sum(), 'pool')} tested positive."
+    )
+    rows = np.flatnonzero(table[labels[-1]] == TOTAL) if given.species else np.arange(len(table["lower"]))
+    if not np.isnan(table["vector_index"][rows]).all():
+        top = rows[np.argmax(np.nan_to_num(table["lower" if len(rows) > 1 else "vector_index"][rows], nan=-1))]
+        index, lower, upper = (shown(float(table[name][top]), 3) for name in ("vector_index", "lower", "upper"))
+        place = " / ".join(shown(table[name][top]) or "(blank)" for name in labels[: len(labels) - bool(given.species)])
+        lead = f"The vector index is most clearly high in {place}:" if len(rows) > 1 and table["lower"][top] > 0 else "The vector index is" * (len(rows) == 1)
+        text += f" {lead} {index} ({words.interval_words(method, lower, upper)})." * bool(lead)
+    return text + (verdict_words(table["verdict"][rows], shown(given.threshold)) if given.threshold else "")
+
+
+def _picture(method: Method, threshold: float | None, labels: list[str], by_species: bool, result: Result) -> Picture:
+    axis = f"infected vectors per trap night, with {percent(method.level, 8)} interval"
+    marks = {"threshold": threshold} if threshold else {}
+    if by_species and len(result) > 40:
+        return by_strata(result, labels[:-1], "vector_index", axis, marks, result[labels[-1]] == TOTAL)
+    return by_strata(result, labels, "vector_index", axis, marks)

@@ -1,0 +1,1 @@
+"""Differences and ratios between the prevalences of two groups."""

@@ -1,0 +1,94 @@
+"""The vector index, abundance times infection rate summed over species, and its interval.
+
+The limits of the rates and of the abundance are combined by the method of variance estimates recovery
+(Zou and Donner 2008), so they work with any estimator and interval for the rate.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poolwise.core.arrays import Floats, Ints, sums
+from poolwise.core.scale import normal_cdf
+
+
+@dataclass(frozen=True)
+class Catches:
+    """Trap visits in strata, and what they caught. A visit with no entry in `count` caught nothing."""
+
+    strata: int
+    species: int
+    stratum: Ints
+    effort: Floats
+    visit: Ints
+    kind: Ints
+    count: Floats
+
+    @property
+    def nights(self) -> Floats:
+        return sums(self.stratum, self.effort, self.strata)
+
+    @property
+    def caught(self) -> Floats:
+        """(strata, species)."""
+        cell = self.stratum[self.visit] * self.species + self.kind
+        return sums(cell, self.count, self.strata * self.species).reshape(self.strata, self.species)
+
+    def relative_variance(self, weight: Floats) -> Floats:
+        """The squared relative error of the weighted catch per night, from its spread between visits.
+
+        Taking the species together allows for their being caught in the same traps. Few visits can agree
+        by luck, so one more is imagined, as far from the mean as the mean is from 0; and the error is never
+        less than Poisson's.
+        """
+        weights = weight[self.stratum[self.visit], self.kind]
+        per_visit = sums(self.visit, weights * self.count, len(self.effort))
+        total = np.maximum(sums(self.stratum, per_visit, self.strata), 1e-150)
+        expected = total[self.stratum] * self.effort / self.nights[self.stratum]
+        spread = sums(self.stratum, (per_visit - expected) ** 2, self.strata) / total**2
+        visits = np.maximum(np.bincount(self.stratum, minlength=self.strata), 1)
+        poisson = sums(self.stratum[self.visit], weights**2 * self.count, self.strata) / total**2
+        return np.maximum(spread + 1 / visits**2, poisson)
+
+
+def _summed_index(catches: Catches, abundance: Floats, rates: tuple[Floats, Floats, Floats], z: float) -> Floats:
+    """The index summed over species, with its limits. The tables are (strata, species), and 0 drops one out.
+
+    `rates` holds each rate's estimate, lower limit and upper limit.
+    """
+    from scipy.special import gammaincinv
+
+    rate, lower, upper = rates
+    index = (abundance * rate).sum(axis=1)
+    shape = 1 / catches.relative_variance(rate * (abundance > 0))
+    limits = [index]
+    for sign, limit in ((-1, lower), (1, upper)):
+        margin = np.sqrt(((abundance * np.maximum(sign * (limit - rate), 0)) ** 2).sum(axis=1))
+        from_rates = np.maximum(index + sign * margin, 0)
+        # A mean of skewed catches is close to Gamma-distributed.
+        from_catches = np.log(shape / gammaincinv(shape, normal_cdf(-sign * abs(z))))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            both = index * np.exp(sign * np.hypot(np.log(from_rates / index), from_catches))
+        limits.append(np.where(index > 0, both, from_rates))
+    return np.stack(limits)
+
+
+def index_table(catches: Catches, rates: tuple[Floats, Floats, Floats], z: float) -> Floats:
+    """Index, lower and upper limit, each as a (strata, species + 1) table whose last column is the total.
+
+    A species that was caught but has no rate is blank, and is left out of the total. One that was not
+    caught is 0, with an upper limit from the catch that could have been missed if it has a rate.
+    """
+    nights = np.where(catches.nights > 0, catches.nights, np.nan)[:, None]
+    abundance = np.nan_to_num(catches.caught / nights)
+    rate, lower, upper = (np.nan_to_num(values) for values in rates)
+    choices = np.vstack([np.eye(catches.species), np.ones(catches.species)])
+    table = np.stack([_summed_index(catches, abundance * choice, (rate, lower, upper), z) for choice in choices], axis=2)
+    missed = -np.log(normal_cdf(-abs(z))) / nights * upper * (abundance == 0)
+    table[2] = np.maximum(table[2], np.column_stack([missed, missed.max(axis=1)]))
+    caught, blank = abundance > 0, np.isnan(rates[0])
+    no_index = np.column_stack([caught & blank, caught.any(axis=1) & ~(caught & ~blank).any(axis=1)])
+    no_limits = caught & ~blank & np.isnan(rates[2])
+    table[1:, np.column_stack([no_limits, no_limits.any(axis=1)])] = np.nan
+    table[:, no_index | np.isnan(nights)] = np.nan
+    return table
