@@ -92,7 +92,7 @@ def compare(
     if alone := families.count - len(np.unique(family[first])):
         notices += (f"Left out for lack of two groups to compare: {counted(alone, 'stratum')}.",)
 
-    estimate = replace(method, interval=None).apply(counts)["estimate"]
+    estimate = method.point_estimates(counts)
     found = compare_pairs(method, counts, first, second)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = estimate[first] / estimate[second]

@@ -77,6 +77,13 @@ class Method:
         prior = self.prior.fitted(counts) if self.uses_prior else self.prior
         return self if prior is self.prior else replace(self, prior=prior)
 
+    def point_estimates(self, counts: Counts) -> Floats:
+        """The estimates alone, without the bookkeeping where that would cost more than they do."""
+        closed_form = self.estimator == "mle" or (self.estimator == "mode" and self.prior == DefaultPrior())
+        if closed_form and not (self.like or self.absent or counts.imperfect.any()) and (counts.cells == 1).all():
+            return ESTIMATORS[self.estimator or ""](self.fit(counts))
+        return replace(self, interval=None, threshold=None).apply(counts)["estimate"]
+
     def apply(self, counts: Counts) -> Estimates:
         columns = {name: np.full(counts.strata, np.nan) for name in self._column_names()}
         note = outcome_notes(counts)

@@ -12,7 +12,15 @@ from poolwise.tables import cells
 from poolwise.tables.column import Column
 from poolwise.tables.pools import Layout, open_sheet, read_pools
 from poolwise.tables.sheet import Sheet
-from poolwise.tables.strata import Grouping, Strata, case_notices, label_columns, merged_labels, stacked_labels, tidy_labels
+from poolwise.tables.strata import (
+    Grouping,
+    Strata,
+    case_notices,
+    label_columns,
+    merged_labels,
+    stacked_labels,
+    tidy_labels,
+)
 from poolwise.tables.traps import TrapLayout, read_traps
 
 MAX_ROWS = 10**7

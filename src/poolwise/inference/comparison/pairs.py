@@ -9,7 +9,7 @@ from poolwise.core.arrays import Flags, Floats, Ints
 from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError
 from poolwise.core.progress import track
-from poolwise.core.scale import normal_quantile, two_sided_z
+from poolwise.core.scale import normal_cdf, normal_quantile, two_sided_z
 from poolwise.inference.comparison.contrasts import DIFFERENCE, RATIO, Contrast
 from poolwise.inference.comparison.convolution import Convolution
 from poolwise.inference.comparison.profile import profile_limit
@@ -73,6 +73,13 @@ class Pairs:
             (estimate, error), a, b = _SYMMETRIC[name](fit), first[rows], second[rows]
             limit[rows] = (estimate[a] - estimate[b] + z * np.hypot(error[a], error[b])).clip(-1, 1)
         return limit
+
+    def clearly_greater(self, z: float) -> Flags:
+        """Whether the difference's lower limit is above 0, found without solving for it where that can be."""
+        if self._method.interval != "guarded":
+            return self.limit(DIFFERENCE, -z) > 0
+        by_likelihood = profile_limit(self._fit, self._first, self._second, DIFFERENCE, -z) > 0
+        return by_likelihood & (self.convolution.prob_greater() > normal_cdf(z))
 
     def limits(self, contrast: Contrast) -> tuple[Floats, Floats]:
         level, bound, count = self._method.level, self._method.bound, len(self._first)

@@ -1,0 +1,140 @@
+"""Designs for a given precision, or the most precise design for a given outlay, by exact sums."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from poolwise.core.arrays import Floats, Ints
+from poolwise.core.assay import Assay
+from poolwise.core.errors import InputError
+from poolwise.core.roots import first_true
+from poolwise.core.scale import normal_quantile, two_sided_z
+from poolwise.inference.method import Method
+from poolwise.planning.outcomes import Outcomes, one_size
+from poolwise.planning.risk import mean_squared_error
+from poolwise.planning.search import (
+    OPTIONS_SHOWN,
+    Costs,
+    Table,
+    close_in,
+    promising,
+    ranked,
+    rows_of,
+    variance_per_pool,
+)
+
+MOST_POOLS = 10**7
+# With every pool positive, a finite estimate is a constant, and a size that makes it land near the truth
+# would look precise. Sizes that often give that outcome are not offered.
+MOST_ALL_POSITIVE = 0.05
+_OUTCOMES_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class Precision:
+    """A measure (`width` or `mse`) is its worst value over the `prevalences`."""
+
+    method: Method
+    assay: Assay
+    prevalences: Floats
+    costs: Costs
+    sizes: Ints
+
+    def _cases(self, pools: Ints, size: Ints, spread: float) -> tuple[Outcomes, Floats]:
+        truth, count = np.repeat(self.prevalences, len(size)), len(self.prevalences)
+        outcomes = one_size(truth, np.tile(pools, count), np.tile(size, count), self.assay, spread)
+        self.method.fitted(outcomes.counts)
+        return outcomes, truth
+
+    def measure(self, name: str, pools: Ints, size: Ints) -> Floats:
+        """The width of a one-sided bound is its distance from the true prevalence."""
+        outcomes, truth = self._cases(pools, size, 12.0 if name == "mse" else 7.0)
+        if name == "mse":
+            values = mean_squared_error(self.method, outcomes, truth)
+        else:
+            found = replace(self.method, estimator=None).apply(outcomes.counts)
+            upper = truth[outcomes.case] if self.method.bound == "lower" else found["upper"]
+            values = outcomes.mean(upper - (truth[outcomes.case] if self.method.bound == "upper" else found["lower"]))
+        return values.reshape(-1, len(size)).max(axis=0)
+
+    def _rough(self, name: str, size: Ints) -> Floats:
+        """The variance from one pool, as a squared width or an MSE."""
+        two_sided = self.method.bound == "both"
+        factor = 2 * two_sided_z(self.method.level) if two_sided else normal_quantile(self.method.level)
+        return variance_per_pool(self.prevalences[:, None], size, self.assay).max(axis=0) * (factor**2 if name == "width" else 1)
+
+    def _all_positive(self, pools: Any, size: Ints) -> Floats:
+        return self.assay.positive_chance(self.prevalences[-1], size) ** pools
+
+    def _fewest_pools(self, size: Ints) -> Floats:
+        """The pools that keep the all-positive outcome rare, unless the user has fixed the size."""
+        if len(self.sizes) == 1:
+            return np.ones(len(size))
+        negative = self.assay.chances(-size * np.log1p(-self.prevalences[-1]))[1].clip(1e-15, 1 - 1e-15)
+        return np.ceil(np.log(MOST_ALL_POSITIVE) / np.log1p(-negative))
+
+    def _search(self, trial: Any, score: str, sizes: Ints, rough_score: Floats, rough_pools: Floats) -> Table:
+        chance = self.assay.positive_chance(self.prevalences[-1], sizes)
+        low, high, positives = promising(sizes, rough_score, rough_pools * chance * (1 - chance))
+        at_once = _OUTCOMES_AT_ONCE / (14 * np.sqrt(positives) + 20) / len(self.prevalences)
+        table = close_in(trial, score, low, high, int(max(7, at_once if positives < 300 else 0)))
+        return rows_of(table, np.isfinite(table[score]))
+
+    def _described(self, table: Table, *order: str) -> Table:
+        pools, size = table["pools"], table["size"]
+        table = {"pools": pools, "size": size, "individuals": pools * size, "cost": self.costs.of(pools, size)} | table
+        table = rows_of(ranked(table, *order, "individuals"), slice(OPTIONS_SHOWN))
+        pools, size = table["pools"], table["size"]
+        measures = {name: table.pop(name) if name in table else self.measure(name, pools, size) for name in ("width", "mse")}
+        return table | measures | {"prob_all_positive": self._all_positive(pools, size)}
+
+    def cheapest(self, name: str, goal: float) -> Table:
+        """For each size, the fewest pools whose measure is at most the goal."""
+        power = 2 if name == "width" else 1
+
+        def rough_pools(size: Ints) -> Floats:
+            return np.maximum(np.ceil(self._rough(name, size) / goal**power), self._fewest_pools(size))
+
+        def trial(size: Ints) -> Table:
+            fewest = np.minimum(self._fewest_pools(size), MOST_POOLS).astype(np.int64)
+            guess = np.minimum(rough_pools(size), MOST_POOLS).astype(np.int64)
+            for _ in range(2):
+                change = (np.maximum(self.measure(name, guess, size), 0) / goal) ** power
+                guess = np.ceil(guess * change.clip(0.5, 2)).clip(fewest, MOST_POOLS).astype(np.int64)
+            most = np.full(len(size), MOST_POOLS)
+            pools = first_true(lambda pools, rows: self.measure(name, pools, size[rows]) <= goal, fewest, most, guess)
+            return {"pools": pools, "size": size, "cost": np.where(pools <= MOST_POOLS, self.costs.of(pools, size), np.inf)}
+
+        rough = rough_pools(self.sizes)
+        sizes, rough = self.sizes[rough <= 1.05 * MOST_POOLS], rough[rough <= 1.05 * MOST_POOLS]
+        table = self._search(trial, "cost", sizes, self.costs.of(rough, sizes), rough) if len(sizes) else {}
+        if not len(table.get("size", ())):
+            best = (self._rough(name, self.sizes).min() / MOST_POOLS) ** (1 / power)
+            raise InputError(
+                f"No design of up to {MOST_POOLS:,} pools reaches that; the least {name} is about {best:.2g}. "
+                "Ask for less, or allow another pool size.",
+                name,
+            )
+        return self._described(table, "cost")
+
+    def best(self, name: str, pools: int | None, budget: float | None) -> Table:
+        """The size of least measure, for a number of pools or for as many as a budget buys."""
+
+        def affordable(size: Ints) -> Ints:
+            bought = np.full(len(size), pools) if pools else np.floor((budget or 0) / self.costs.of(1, size) + 1e-9)
+            return bought.astype(np.int64) if pools else np.minimum(bought, MOST_POOLS).astype(np.int64)
+
+        def trial(size: Ints) -> Table:
+            return {"pools": affordable(size), "size": size, name: self.measure(name, affordable(size), size)}
+
+        sizes = self.sizes[affordable(self.sizes) >= self._fewest_pools(self.sizes)]
+        if not len(sizes):
+            needed = self._fewest_pools(self.sizes[:1])[0]
+            raise InputError(
+                f"That is too little to estimate anything: it takes at least {needed:.0f} pools, "
+                f"at a cost of {self.costs.of(needed, self.sizes[0]):g}.",
+                "pools" if pools else "budget",
+            )
+        rough = self._rough(name, sizes) / affordable(sizes)
+        return self._described(self._search(trial, name, sizes, rough, affordable(sizes) * 1.0), name)
