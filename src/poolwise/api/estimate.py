@@ -87,7 +87,7 @@ def estimate(
     methods = methods_of(given, threshold_of(given))
     survey = read_survey(given)
     methods = [method.fitted(survey.counts) for method in methods]
-    strata, counts, is_total = with_totals(given, survey.strata, survey.counts)
+    strata, counts, is_total = with_totals(given, survey.strata, survey.counts, list(survey.strata.columns))
     tables = [_table(given, method, strata, counts, is_total) for method in methods]
     labels, table = strata.labels(), tables[0]
     if len(tables) > 1:
@@ -106,12 +106,12 @@ def estimate(
     )
 
 
-def with_totals(given: Given, strata: Strata, counts: Counts) -> tuple[Strata, Counts, Flags | None]:
-    if not strata.columns:
+def with_totals(given: Given, strata: Strata, counts: Counts, names: list[str]) -> tuple[Strata, Counts, Flags | None]:
+    if not names:
         refuse(given, "totals", "needs strata: give --by or --date")
     if not given.totals:
         return strata, counts, None
-    rollup = roll_up(strata, list(strata.columns))
+    rollup = roll_up(strata, names)
     return rollup.strata, counts.take(rollup.member).merged(rollup.into, rollup.strata.count), rollup.is_total
 
 

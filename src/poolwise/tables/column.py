@@ -13,10 +13,14 @@ from poolwise.tables import cells
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """Row i holds `values[codes[i]]`. `values` is a sorted array for numbers, and a list otherwise."""
+    """Row i holds `values[codes[i]]`. `values` is a sorted array for numbers, and a list otherwise.
+
+    `categorical` says that a frame declared it so, whatever its values look like.
+    """
 
     codes: Ints
     values: Any
+    categorical: bool = False
 
     @classmethod
     def of(cls, column: Sequence[Any] | NDArray[Any]) -> "Column":
@@ -40,7 +44,7 @@ class Column:
         return self.values.tolist() if self.numeric else self.values
 
     def take(self, rows: Rows | Flags) -> "Column":
-        return Column(self.codes[rows], self.values)
+        return Column(self.codes[rows], self.values, self.categorical)
 
     def cell(self, row: int) -> str:
         return cells.text(self.items[self.codes[row]])

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -101,7 +101,9 @@ class PolarsTable(Table):
             return Column.of(series.to_numpy())
         if dtype.is_nested():
             raise InputError(f"{self.name}: column {quoted(series.name)} holds lists, not single values.")
-        if len(series) < 5000 or dtype in (pl.Object, pl.Null):
+        if dtype in (pl.Categorical, pl.Enum):
+            return replace(self._column(series.cast(pl.String)), categorical=True)
+        if len(series) < 2000 or dtype in (pl.Object, pl.Null):
             return Column.of(series.to_list())
         values = series.drop_nulls().unique()
         if dtype == pl.String:
@@ -132,7 +134,8 @@ class PandasTable(Table):
         except TypeError:
             raise InputError(f"{self.name}: column {quoted(series.name)} holds lists, not single values.") from None
         blanks = codes < 0
-        return Column(np.where(blanks, len(values), codes), values.tolist() + [None] * bool(blanks.any()))
+        items = values.tolist() + [None] * bool(blanks.any())
+        return Column(np.where(blanks, len(values), codes), items, series.dtype.name == "category")
 
     def rows(self, rows: Ints) -> list[Sequence[Any]]:
         part = self.data.iloc[rows].astype(object)

@@ -1,0 +1,80 @@
+"""What users ask of a cluster model: the mean prevalence, the ICCs, and each cluster's own prevalence."""
+
+from functools import cache
+
+import numpy as np
+
+from poolwise.core.arrays import Floats
+from poolwise.core.grids import Grid, Smoother, refinement
+from poolwise.inference.clusters.nesting import LOGIT_REACH, NestedLikelihood, Nesting, rough_logits
+from poolwise.inference.clusters.posterior import JointPosterior
+
+_FINE_POINTS = 300_000
+
+
+class Distribution:
+    """The posterior of a quantity whose logit is known at each point of the grid."""
+
+    def __init__(self, logit: Floats, mass: Floats) -> None:
+        # Refine along the axis on which the quantity moves most, so that its CDF is no staircase.
+        axis = int(np.argmax([(np.abs(np.gradient(logit, axis=a)) * mass).sum() for a in range(mass.ndim)]))
+        logit, mass = (np.moveaxis(table, axis, -1).reshape(-1, mass.shape[axis]) for table in (logit, mass))
+        lines = mass.sum(axis=1) > 1e-6 / len(mass)
+        for_mass, for_values = refinement(mass.shape[1], int(np.clip(_FINE_POINTS / mass[lines].size, 3, 100)))
+        logit, mass = (logit[lines] @ for_values.T).ravel(), (mass[lines] @ for_mass.T).ravel()
+        order = np.argsort(logit)
+        self._logit, mass = logit[order], mass[order]
+        self._cdf = np.maximum.accumulate((mass.cumsum() - mass / 2) / mass.sum())
+
+    def quantile(self, probability: Floats) -> Floats:
+        from scipy.special import expit
+
+        return expit(np.interp(probability, self._cdf, self._logit))
+
+    def cdf(self, value: float) -> float:
+        return float(np.clip(np.interp(np.log(value / (1 - value)), self._logit, self._cdf), 0, 1))
+
+
+@cache
+def _moment_grid() -> tuple[Grid, Smoother]:
+    grid = Grid.dense_at(-LOGIT_REACH, LOGIT_REACH, [(-6.0, 8.0, 0.35)])
+    return grid, Smoother(grid, grid.points)
+
+
+def prevalence_and_iccs(posterior: JointPosterior) -> tuple[Distribution, list[Distribution]]:
+    """The mean over clusters, P; and for each level, Var(E[p | clusters down to it]) / (P (1 - P))."""
+    from scipy.special import expit
+
+    grid, smoother = _moment_grid()
+    # The last two rows are the means of p and of 1 - p. Each level adds a row for the mean of the square.
+    moments = expit(np.stack([grid.points, -grid.points]))
+    for sds in posterior.sds[::-1]:
+        moments = np.concatenate([moments[-2:-1] ** 2, moments])
+        flat = moments.reshape(-1, len(grid.points))
+        smoothed = [np.maximum(flat @ smoother.matrix(sd).T, 1e-60).reshape(moments.shape) for sd in sds]
+        moments = np.stack(smoothed, axis=-2)
+    squares, mean, rest = moments[:-2], np.maximum(moments[-2], 1e-22), np.maximum(moments[-1], 1e-22)
+    iccs = ((squares - mean**2) / (mean * rest)).clip(1e-20, 1 - 1e-9)
+    at_mu = Smoother(grid, posterior.mu).matrix(0).T
+    logits = [np.log(mean / rest), *np.log(iccs / (1 - iccs))]
+    found = [Distribution(logit @ at_mu, posterior.mass) for logit in logits]
+    return found[0], found[1:]
+
+
+def cluster_quantiles(nesting: Nesting, posterior: JointPosterior, probabilities: Floats, threshold: float | None) -> tuple[Floats, Floats]:
+    """Each innermost cluster's prevalence: its quantiles, one row a probability, and its chance to be below the threshold."""
+    from scipy.special import expit, ndtr, ndtri
+
+    margin = posterior.mass.reshape(len(posterior.mass), -1).sum(axis=1)
+    small_sd = posterior.sds[-1][np.searchsorted(margin.cumsum(), 0.05)]
+    overall = rough_logits(nesting.counts, np.zeros(nesting.counts.strata, int))[1][0]
+    model = NestedLikelihood(nesting, posterior.mu, posterior.sds, np.hypot(small_sd, overall))
+    mass = model.cluster_masses(posterior.mass)
+    mass /= mass.sum(axis=1, keepdims=True)
+    # The CDF between points, by the corrected midpoint rule; on the normal scale it is nearly straight.
+    cdf = np.maximum.accumulate(mass.cumsum(axis=1)[:, :-1] + np.diff(mass, axis=1) / 24, axis=1)
+    points, step = model.grid.points, model.grid.step
+    deviates, edges = ndtri(cdf.clip(1e-15, 1 - 1e-15)), (points[1:] + points[:-1]) / 2 - np.diff(step) / 8
+    quantiles = np.array([np.interp(ndtri(probabilities), row, edges) for row in deviates]).T
+    cut = np.log(threshold / (1 - threshold)) if threshold else 0.0
+    return expit(quantiles), ndtr([np.interp(cut, edges, row) for row in deviates])

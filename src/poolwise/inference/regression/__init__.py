@@ -1,0 +1,1 @@
+"""Regression of the individual prevalence on covariates, by maximum likelihood."""
