@@ -30,7 +30,18 @@ if TYPE_CHECKING:
     from poolwise.report.result import Result as Result
     from poolwise.web.server import serve as serve
 
-_COMMANDS = ("check", "compare", "estimate", "example", "posterior", "regress", "reproduce", "risk", "simulate", "vector_index")
+_COMMANDS = (
+    "check",
+    "compare",
+    "estimate",
+    "example",
+    "posterior",
+    "regress",
+    "reproduce",
+    "risk",
+    "simulate",
+    "vector_index",
+)
 _HOMES = {name: f"api.{name}" for name in _COMMANDS} | {
     "Beta": "inference.priors",
     "InputError": "core.errors",

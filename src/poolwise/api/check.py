@@ -88,12 +88,18 @@ def _summary(found: SizeCheck, level: float) -> str:
     elif found.exponent < 1:
         verdict = "Large pools are positive less often than the model says, as with dilution or clumped infection"
     else:
-        verdict = "Large pools are positive more often than the model says, as when large catches come where infection is common"
+        verdict = (
+            "Large pools are positive more often than the model says, as when large catches come where infection is "
+            "common"
+        )
     limits = f"{percent(level, 8)} interval {found.lower:.2f} to {found.upper:.2f}"
     return f"{verdict}: the exponent is {found.exponent:.2f} ({limits}) against 1, p = {shown(found.p_value, 2)}."
 
 
 def _picture(result: Result) -> Picture:
     size, pools = result["size"], result["pools"]
-    lines = [Line("expected", size, result["expected"] / pools), Line("observed", size, result["positives"] / pools, "points")]
+    lines = [
+        Line("expected", size, result["expected"] / pools),
+        Line("observed", size, result["positives"] / pools, "points"),
+    ]
     return [Chart("pool size", "share of pools positive", lines)]

@@ -37,9 +37,13 @@ def estimate_clustered(given: Given) -> Result:
     refuse(given, "prior prior_absent", "cannot go with --cluster, whose priors are --intercept-prior and --sd-prior")
     for name, allowed in _ONLY.items():
         if getattr(given, name) != allowed:
-            refuse(given, name, "cannot go with --cluster, which gives the posterior median with an equal-tailed interval")
+            refuse(
+                given, name, "cannot go with --cluster, which gives the posterior median with an equal-tailed interval"
+            )
     if len(given.cluster) > MAX_LEVELS:
-        raise InputError(f"--cluster takes up to {MAX_LEVELS} levels. Make the outermost a stratum with --by.", "cluster")
+        raise InputError(
+            f"--cluster takes up to {MAX_LEVELS} levels. Make the outermost a stratum with --by.", "cluster"
+        )
     method = Method("median", "equal-tailed", level=given.level, bound=given.bound, threshold=words.threshold_of(given))
     prior, layout, grouping = _prior(given), layout_of(given), grouping_of(given)
     grouping_of(given, *given.cluster)
@@ -74,7 +78,11 @@ def estimate_clustered(given: Given) -> Result:
 
 def _icc_columns(given: Given, found: ClusterEstimates) -> dict[str, NDArray[Any]]:
     pairs = zip(given.cluster, found.iccs, strict=True)
-    return {f"icc_{name}{end}": values for name, icc in pairs for end, values in zip(("", "_lower", "_upper"), icc, strict=True)}
+    return {
+        f"icc_{name}{end}": values
+        for name, icc in pairs
+        for end, values in zip(("", "_lower", "_upper"), icc, strict=True)
+    }
 
 
 def _with_clusters(
@@ -89,15 +97,25 @@ def _with_clusters(
     rows, place = Strata.of(columns, clusters.count + strata.count)
     order = np.argsort(place)
     filler = {"clusters": (counts.cells > 0).astype(np.int64)} | own.columns
-    joined = {name: np.concatenate([filler.get(name, np.full(clusters.count, np.nan)), v])[order] for name, v in found.columns.items()}
-    return rows, Counts.joined([counts, whole]).take(order), Estimates(joined, np.concatenate([own.note, found.note])[order])
+    joined = {
+        name: np.concatenate([filler.get(name, np.full(clusters.count, np.nan)), v])[order]
+        for name, v in found.columns.items()
+    }
+    return (
+        rows,
+        Counts.joined([counts, whole]).take(order),
+        Estimates(joined, np.concatenate([own.note, found.note])[order]),
+    )
 
 
 def _method_words(given: Given, method: Method, shapes: list[str]) -> str:
     return (
-        f"The logit of the prevalence was taken to vary normally between clusters ({', then '.join(given.cluster)}), with a "
-        f"t({shapes[0]}) prior on its mean, a half-t({shapes[1]}) prior on its total SD, and uniform shares of the variance "
+        f"The logit of the prevalence was taken to vary normally between clusters ({', then '.join(given.cluster)}), "
+        "with a "
+        f"t({shapes[0]}) prior on its mean, a half-t({shapes[1]}) prior on its total SD, and uniform shares of the "
+        "variance "
         "(McLure et al. 2021). The estimate is the posterior median of the mean prevalence over clusters, and the "
-        f"{percent(method.level, 8)} limits are posterior quantiles, one-sided where no pool or every pool was positive. "
+        f"{percent(method.level, 8)} limits are posterior quantiles, one-sided where no pool or every pool was "
+        "positive. "
         "The posterior was integrated numerically, without sampling."
     )

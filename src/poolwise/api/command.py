@@ -54,7 +54,9 @@ class Option:
 def options_of(function: Callable[..., Any]) -> dict[str, tuple[Option, Any]]:
     """Each keyword's option and default."""
     hints = get_type_hints(function, include_extras=True)
-    return {name: (hints[name].__metadata__[0], p.default) for name, p in inspect.signature(function).parameters.items()}
+    return {
+        name: (hints[name].__metadata__[0], p.default) for name, p in inspect.signature(function).parameters.items()
+    }
 
 
 @cache
@@ -69,16 +71,23 @@ def read_config(path: Any, function: Callable[..., Any]) -> dict[str, Any]:
     try:
         document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"Cannot read the config file {str(path)!r}: {getattr(error, 'strerror', error)}.", "config") from None
+        raise InputError(
+            f"Cannot read the config file {str(path)!r}: {getattr(error, 'strerror', error)}.", "config"
+        ) from None
     name, known = function.__name__, [*options_of(function), *OUTPUT_KEYS]
     document = {key.replace("-", "_"): value for key, value in document.items()}
     own = document.get("plan", {}).get(name) if isinstance(document.get("plan"), dict) else None
     own = own or (document.pop(name) if isinstance(document.get(name), dict) else {})
-    entries = {key: value for key, value in document.items() if key not in _COMMAND_TABLES or not isinstance(value, dict)}
+    entries = {
+        key: value for key, value in document.items() if key not in _COMMAND_TABLES or not isinstance(value, dict)
+    }
     entries |= {key.replace("-", "_"): value for key, value in own.items()}
     entries = {"data" if key == "file" else key: value for key, value in entries.items()}
     if unknown := [key for key in entries if key not in known or key == "config"]:
-        raise InputError(f"{Path(path).name} has {listed(unknown)}, which {name.replace('_', '-')} does not take. See its --help.", "config")
+        raise InputError(
+            f"{Path(path).name} has {listed(unknown)}, which {name.replace('_', '-')} does not take. See its --help.",
+            "config",
+        )
     for key in entries.keys() & _PATH_KEYS:
         paths = entries[key] if isinstance(entries[key], list) else [entries[key]]
         beside = [p if p == "-" else str(Path(path).parent / os.path.expanduser(str(p))) for p in paths]

@@ -33,7 +33,9 @@ Between = Annotated[opt.Text, Option(parse.name, "COL", "The column whose groups
 Reference = Annotated[Any, Option(cells.text, "LABEL", "Compare each group with this one, not all pairs.")]
 PairInterval = Annotated[
     opt.Text,
-    Option(parse.one_of(INTERVALS), "NAME", f"{', '.join(PAIR_INTERVALS)}. Default: guarded; equal-tailed with a prior."),
+    Option(
+        parse.one_of(INTERVALS), "NAME", f"{', '.join(PAIR_INTERVALS)}. Default: guarded; equal-tailed with a prior."
+    ),
 ]
 _TEST = ("lr_statistic", "lr_df", "lr_p_value")
 
@@ -135,7 +137,9 @@ def _pairs(given: Given, groups: Column, family: Ints) -> tuple[Ints, Ints]:
     if given.reference is None:
         later = np.bincount(family).cumsum()[family[order]] - 1 - np.arange(len(order))
         if later.sum() > MAX_PAIRS:
-            raise InputError(f"That makes {later.sum():,} pairs; the limit is {MAX_PAIRS:,}. Give --reference.", "between")
+            raise InputError(
+                f"That makes {later.sum():,} pairs; the limit is {MAX_PAIRS:,}. Give --reference.", "between"
+            )
         place, step = runs(later)
         first, second = order[place], order[place + step + 1]
     else:
@@ -143,13 +147,17 @@ def _pairs(given: Given, groups: Column, family: Ints) -> tuple[Ints, Ints]:
         named = [i for i, text in enumerate(labels) if text == given.reference]
         named = named or [i for i, text in enumerate(labels) if cells.key(text) == cells.key(given.reference)]
         if not named:
-            raise InputError(f"--reference {quoted(given.reference)} is not one of the groups: {listed(labels)}.", "reference")
+            raise InputError(
+                f"--reference {quoted(given.reference)} is not one of the groups: {listed(labels)}.", "reference"
+            )
         base = np.full(family.max() + 1, -1)
         base[family[groups.codes == named[0]]] = (groups.codes == named[0]).nonzero()[0]
         first = order[(base[family[order]] >= 0) & (base[family[order]] != order)]
         second = base[family[first]]
     if not len(first):
-        raise InputError(f"No stratum has two groups of {quoted(given.between)} to compare. Check --between and --by.", "between")
+        raise InputError(
+            f"No stratum has two groups of {quoted(given.between)} to compare. Check --between and --by.", "between"
+        )
     return first, second
 
 
@@ -165,14 +173,24 @@ def _notes(method: Method, counts: Counts, first: Ints, second: Ints, saturated:
 
 def _summary(given: Given, method: Method, table: dict[str, NDArray[Any]]) -> str:
     if len(table["first"]) == 1 and not np.isnan(table["difference"][0]):
-        difference, lower, upper = (words.in_units(table[name][0], given.per) for name in ("difference", "lower", "upper"))
+        difference, lower, upper = (
+            words.in_units(table[name][0], given.per) for name in ("difference", "lower", "upper")
+        )
         first, second = (shown(table[side][0]) or "(blank)" for side in ("first", "second"))
-        text = f"The prevalence of {first} less that of {second} is {difference} ({words.interval_words(method, lower, upper)})."
+        text = (
+            f"The prevalence of {first} less that of {second} is {difference} "
+            f"({words.interval_words(method, lower, upper)})."
+        )
     else:
         apart = int(((table["lower"] > 0) | (table["upper"] < 0)).sum())
-        text = f"In {apart:,} of {counted(len(table['first']), 'pair')} the {percent(method.level, 8)} interval excludes 0."
+        text = (
+            f"In {apart:,} of {counted(len(table['first']), 'pair')} the {percent(method.level, 8)} interval excludes "
+            "0."
+        )
     if not (given.by or given.date) and not np.isnan(table["lr_p_value"][0]):
-        text += f" The likelihood-ratio test that all groups are alike gives p = {shown(float(table['lr_p_value'][0]), 2)}."
+        text += (
+            f" The likelihood-ratio test that all groups are alike gives p = {shown(float(table['lr_p_value'][0]), 2)}."
+        )
     return text
 
 
@@ -184,7 +202,8 @@ def _method_words(method: Method) -> str:
     }.get(method.interval or "", f"are {method.interval} limits and profile-likelihood limits respectively")
     return (
         f"Each group's prevalence was estimated by {words.ESTIMATOR_WORDS[method.estimator or '']}. The "
-        f"{percent(method.level, 8)} limits of the difference and of the ratio {limits}, with no allowance for the number "
+        f"{percent(method.level, 8)} limits of the difference and of the ratio {limits}, with no allowance for the "
+        "number "
         f"of pairs. The probability that the first is greater uses {method.prior.description}."
     )
 

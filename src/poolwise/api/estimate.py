@@ -25,11 +25,21 @@ from poolwise.report.result import Result, constant
 from poolwise.tables.rollups import history, roll_up
 from poolwise.tables.strata import Strata
 
-Cluster = Annotated[opt.Names, Option(parse.name, "COL", "A column of clusters, outermost first; up to three levels.", True)]
+Cluster = Annotated[
+    opt.Names, Option(parse.name, "COL", "A column of clusters, outermost first; up to three levels.", True)
+]
 PerCluster = Annotated[bool, Option(parse.switch, None, "With --cluster, add each cluster's own shrunken estimate.")]
 _STUDENT = parse.listed(parse.within(-100, 1000))
-InterceptPrior = Annotated[opt.Numbers, Option(_STUDENT, "DF,MEAN,SCALE", "With --cluster, the t prior on the typical cluster's logit (default: 3,0,4).")]
-SdPrior = Annotated[opt.Numbers, Option(_STUDENT, "DF,MEAN,SCALE", "With --cluster, the half-t prior on the total SD of the logit (default: 3,0,2.5).")]
+InterceptPrior = Annotated[
+    opt.Numbers,
+    Option(_STUDENT, "DF,MEAN,SCALE", "With --cluster, the t prior on the typical cluster's logit (default: 3,0,4)."),
+]
+SdPrior = Annotated[
+    opt.Numbers,
+    Option(
+        _STUDENT, "DF,MEAN,SCALE", "With --cluster, the half-t prior on the total SD of the logit (default: 3,0,2.5)."
+    ),
+]
 
 
 @command
@@ -126,7 +136,9 @@ def apply_with_totals(method: Method, counts: Counts, is_total: Flags | None) ->
     return Estimates(columns, np.concatenate([part.note for part in found])[order])
 
 
-def estimate_columns(given: Given, method: Method, strata: Strata, counts: Counts, found: Estimates) -> dict[str, NDArray[Any]]:
+def estimate_columns(
+    given: Given, method: Method, strata: Strata, counts: Counts, found: Estimates
+) -> dict[str, NDArray[Any]]:
     """The columns of an estimate, in their order."""
     scaled = {name: found[name] * given.per for name in ("estimate", "lower", "upper")}
     table = count_columns(counts) | scaled | {name: v for name, v in found.columns.items() if name not in scaled}
@@ -141,7 +153,9 @@ def estimate_columns(given: Given, method: Method, strata: Strata, counts: Count
     return table
 
 
-def _table(given: Given, method: Method, strata: Strata, counts: Counts, is_total: Flags | None) -> dict[str, NDArray[Any]]:
+def _table(
+    given: Given, method: Method, strata: Strata, counts: Counts, is_total: Flags | None
+) -> dict[str, NDArray[Any]]:
     table = estimate_columns(given, method, strata, counts, apply_with_totals(method, counts, is_total))
     if is_total is not None and method.prior.learned:
         table["prior"][is_total] = str(DefaultPrior())
@@ -161,7 +175,11 @@ def title(given: Given, subject: str) -> str:
 
 def rollup_words(given: Given) -> str:
     totals = "Totals were estimated from all the pools that they cover, as one sample." * given.totals
-    earlier = f"History is the mean of the same period's estimates in the previous {counted(given.history, 'year')}." if given.history else ""
+    earlier = (
+        f"History is the mean of the same period's estimates in the previous {counted(given.history, 'year')}."
+        if given.history
+        else ""
+    )
     return f"{totals} {earlier}".strip()
 
 
@@ -178,7 +196,10 @@ def summary(given: Given, method: Method, table: dict[str, NDArray[Any]], counts
     text += f" in {counted(counts.strata, 'stratum')})." if given.by or given.date else ")."
     if not names and not np.isnan(table["upper"][0]):
         value, lower, upper = (words.in_units(table[name][0], given.per) for name in ("estimate", "lower", "upper"))
-        text += f" The prevalence is {value} ({words.interval_words(method, lower.split(' per')[0] if method.bound == 'both' else lower, upper)})."
+        text += (
+            f" The prevalence is {value} "
+            f"({words.interval_words(method, lower.split(' per')[0] if method.bound == 'both' else lower, upper)})."
+        )
     if method.threshold is not None:
         text += verdict_words(table["verdict"], words.in_units(method.threshold * given.per, given.per))
     return text
@@ -191,6 +212,8 @@ def picture(per: float, method: Method, counts: Counts | None, names: list[str],
         from poolwise.api.posterior import posterior_chart
 
         span = result["lower"][0] / per, result["upper"][0] / per
-        return [posterior_chart(method.fit(counts), per, span, level, {"estimate": result["estimate"][0] / per} | marks)]
+        return [
+            posterior_chart(method.fit(counts), per, span, level, {"estimate": result["estimate"][0] / per} | marks)
+        ]
     scaled = {name: mark * per for name, mark in marks.items()}
     return by_strata(result, names, "estimate", f"{words.axis_name(per)}, with {level}", scaled)

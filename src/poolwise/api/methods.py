@@ -32,11 +32,16 @@ ESTIMATOR_WORDS = {
     "mir": "the minimum infection rate",
 }
 _INTERVALS = {
-    "guarded": "highest posterior density limits, widened to the likelihood-ratio limit so that the prior supplies no bound that the data do not",
+    "guarded": (
+        "highest posterior density limits, widened to the likelihood-ratio limit so that the prior supplies no bound "
+        "that the data do not"
+    ),
     "hpd": "highest posterior density limits",
     "equal-tailed": "posterior quantiles",
     "skew-score": "skewness-corrected score limits (plain score limits where no pool or every pool was positive)",
-    "bc-skew-score": "bias- and skewness-corrected score limits (plain score limits where no pool or every pool was positive)",
+    "bc-skew-score": (
+        "bias- and skewness-corrected score limits (plain score limits where no pool or every pool was positive)"
+    ),
     "score": "score limits",
     "likelihood": "likelihood-ratio limits",
     "wald": "Wald limits (score limits where no pool or every pool was positive)",
@@ -75,7 +80,9 @@ def methods_of(given: Given, threshold: float | None = None) -> list[Method]:
         absent = getattr(given, "prior_absent", None) or 0.0
         methods.append(Method(estimator, interval, prior, absent, given.level, given.bound, threshold, like))
     if not any(method.uses_prior for method in methods):
-        refuse(given, "prior", "has no effect on a classical estimator and interval. Leave it out, or add --interval hpd")
+        refuse(
+            given, "prior", "has no effect on a classical estimator and interval. Leave it out, or add --interval hpd"
+        )
     if given.interval == "blaker" and given.bound != "both":
         raise InputError("Blaker's interval has two sides. For a one-sided bound use --interval exact.", "bound")
     return methods
@@ -121,7 +128,10 @@ def interval_words(method: Method, lower: str, upper: str) -> str:
 def assay_words(counts: Counts) -> str:
     if not counts.imperfect.any():
         return "The test was taken to be perfect."
-    spans = [" to ".join(dict.fromkeys(percent(end, 6) for end in (v.min(), v.max()))) for v in (counts.sensitivity, counts.specificity)]
+    spans = [
+        " to ".join(dict.fromkeys(percent(end, 6) for end in (v.min(), v.max())))
+        for v in (counts.sensitivity, counts.specificity)
+    ]
     return "The test's sensitivity ({}) and specificity ({}) were taken as known.".format(*spans)
 
 

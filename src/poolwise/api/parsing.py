@@ -50,7 +50,10 @@ def within(low: float, high: float, ends: str = "[]", hint: str = "") -> Parser:
     def parse(value: Any) -> float:
         x = number(value)
         if not (low <= x <= high) or (x == low and ends[0] == "(") or (x == high and ends[1] == ")"):
-            limits = f"{'above' if ends[0] == '(' else 'at least'} {low:g} and {'below' if ends[1] == ')' else 'at most'} {high:g}"
+            limits = (
+                f"{'above' if ends[0] == '(' else 'at least'} {low:g} and {'below' if ends[1] == ')' else 'at most'} "
+                f"{high:g}"
+            )
             raise ValueError(f"must be {limits}{hint}")
         return x
 

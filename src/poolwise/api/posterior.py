@@ -51,7 +51,9 @@ def posterior_chart(fit: Fit, per: float, span: tuple[float, float], name: str, 
     p = np.linspace(0 if low < 0.5 * high else low, high, 241)
     p = (p[1:] + p[:-1]) / 2
     height = np.exp(log_density(posterior, p))
-    prior = fit.prior.alone(counts).tilted(rate=-1).value(log_hazard(p)[:, None])[:, 0] - fit.prior.log_integral(counts)[0]
+    prior = (
+        fit.prior.alone(counts).tilted(rate=-1).value(log_hazard(p)[:, None])[:, 0] - fit.prior.log_integral(counts)[0]
+    )
     inside = (p >= span[0]) & (p <= span[1])
     lines = [Line("posterior", p * per, height), Line("prior", p * per, np.exp(prior) * (1 - fit.absent), "dashed")]
     lines += [Line(name, p[inside] * per, height[inside], "area")] * bool(inside.any())
@@ -90,7 +92,10 @@ class Posterior:
 
     def ppf(self, probability: ArrayLike) -> Any:
         def quantile(q: Floats) -> Floats:
-            parts = [self._posterior.quantile(part[:, None])[:, 0] for part in np.array_split(q.clip(0, 1), len(q) // 8192 + 1)]
+            parts = [
+                self._posterior.quantile(part[:, None])[:, 0]
+                for part in np.array_split(q.clip(0, 1), len(q) // 8192 + 1)
+            ]
             return np.where((q < 0) | (q > 1), np.nan, np.concatenate(parts))
 
         return self._each(quantile, probability)
@@ -140,7 +145,10 @@ class Posterior:
 
     def __repr__(self) -> str:
         lower, upper = map(shown, self.hpd())
-        return f"Posterior(mean {shown(self.mean())}, mode {shown(self.mode())}, 95% HPD {lower} to {upper}, prior {self._fit.prior})"
+        return (
+            f"Posterior(mean {shown(self.mean())}, mode {shown(self.mode())}, 95% HPD {lower} to {upper}, prior "
+            f"{self._fit.prior})"
+        )
 
 
 @command
@@ -161,6 +169,8 @@ def posterior(
     (0.011883, 0.9031)
     """
     given: dict[str, Any] = locals()
-    counts = typed_counts(Layout(**{name: given[name] for name in ("size", "positives", "pools", "sensitivity", "specificity")}))
+    counts = typed_counts(
+        Layout(**{name: given[name] for name in ("size", "positives", "pools", "sensitivity", "specificity")})
+    )
     checked_assay(counts.sensitivity.min(), counts.specificity.min())
     return Posterior(counts, (given["prior"] or DefaultPrior()).fitted(counts), given["prior_absent"] or 0.0)

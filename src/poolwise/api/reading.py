@@ -20,7 +20,9 @@ _FILE_ONLY = "result pool_id label where sheet encoding by date merge cluster to
 
 def checked_assay(sensitivity: Any, specificity: Any) -> Assay:
     if (assay := Assay(sensitivity, specificity)).youden <= 1e-9:
-        raise InputError("--sensitivity and --specificity must add up to more than 1, or the test says nothing.", "sensitivity")
+        raise InputError(
+            "--sensitivity and --specificity must add up to more than 1, or the test says nothing.", "sensitivity"
+        )
     return assay
 
 
@@ -29,7 +31,9 @@ def layout_of(given: Given) -> Layout:
         refuse(given, "result label pool_id", "is for one result a row, and cannot go with --positives and --pools")
         if given.positives is None or given.pools is None:
             missing = "positives" if given.positives is None else "pools"
-            raise InputError(f"--positives and --pools go together. Give {flag(missing)} as a column or a number.", missing)
+            raise InputError(
+                f"--positives and --pools go together. Give {flag(missing)} as a column or a number.", missing
+            )
     if not isinstance(given.sensitivity, str) and not isinstance(given.specificity, str):
         checked_assay(min(given.sensitivity), min(given.specificity))
     if given.data is None:
@@ -39,7 +43,9 @@ def layout_of(given: Given) -> Layout:
             if isinstance(value := getattr(given, name), tuple) and len(value) > 1:
                 raise InputError(f"With a file, {flag(name)} is a column or one number, not a list.", name)
         if isinstance(given.positives, tuple):
-            raise InputError("With a file, --positives must name a column. For typed counts, leave the file out.", "positives")
+            raise InputError(
+                "With a file, --positives must name a column. For typed counts, leave the file out.", "positives"
+            )
     result = given.result or (None if given.positives is not None else "result")
     return Layout(
         given.size, result, given.positives, given.pools, given.pool_id, given.sensitivity, given.specificity,
@@ -55,7 +61,9 @@ def grouping_of(given: Given, *last: str | None) -> Grouping:
         refuse(given, "month_first", "cannot go with --day-first")
     by = (*given.by, *filter(None, last))
     if len({name.casefold() for name in (*by, *[PERIOD] * bool(given.date))}) < len(by) + bool(given.date):
-        raise InputError("A column is named twice among the strata (--date adds one named period). Name each once.", "by")
+        raise InputError(
+            "A column is named twice among the strata (--date adds one named period). Name each once.", "by"
+        )
     day_first = True if given.day_first else False if given.month_first else None
     return Grouping(by, given.date, given.period, day_first, given.merge)
 
@@ -74,7 +82,9 @@ def context(given: Given, *sheets: Sheet, notices: tuple[str, ...] = ()) -> dict
     }
 
 
-def with_labels(labels: dict[str, NDArray[Any]], table: dict[str, NDArray[Any]]) -> tuple[dict[str, NDArray[Any]], list[str]]:
+def with_labels(
+    labels: dict[str, NDArray[Any]], table: dict[str, NDArray[Any]]
+) -> tuple[dict[str, NDArray[Any]], list[str]]:
     """The table with the strata in front, and their names: one that a result column has gets a prefix."""
     named = {}
     for name, values in labels.items():

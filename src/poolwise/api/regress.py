@@ -31,12 +31,24 @@ from poolwise.tables.source import open_table
 from poolwise.tables.strata import label_array, tidy_labels
 
 FormulaText = Annotated[opt.Text, Option(parse_formula, "FORMULA", 'Such as "result ~ region + log(rain)".')]
-Against = Annotated[opt.Text, Option(parse_formula, "FORMULA", "Add the likelihood-ratio test against this nested formula.")]
-LinkName = Annotated[str, Option(parse.one_of(LINKS), "NAME", "logit, cloglog or probit, on an individual's prevalence.")]
-Cluster = Annotated[opt.Names, Option(parse.name, "COL", "Give each of this column's clusters a random intercept.", True)]
-RetestColumn = Annotated[opt.Text, Option(parse.name, "COL", "With --pool-id, individuals' own results; blank where not retested.")]
-RetestAccuracy = Annotated[opt.Number, Option(parse.accuracy, "P", "For the retest, where it differs from the pool's test.")]
-Predict = Annotated[Any, Option(parse.anything, "FILE", "Give the prevalence for each row of this table, in place of the terms.")]
+Against = Annotated[
+    opt.Text, Option(parse_formula, "FORMULA", "Add the likelihood-ratio test against this nested formula.")
+]
+LinkName = Annotated[
+    str, Option(parse.one_of(LINKS), "NAME", "logit, cloglog or probit, on an individual's prevalence.")
+]
+Cluster = Annotated[
+    opt.Names, Option(parse.name, "COL", "Give each of this column's clusters a random intercept.", True)
+]
+RetestColumn = Annotated[
+    opt.Text, Option(parse.name, "COL", "With --pool-id, individuals' own results; blank where not retested.")
+]
+RetestAccuracy = Annotated[
+    opt.Number, Option(parse.accuracy, "P", "For the retest, where it differs from the pool's test.")
+]
+Predict = Annotated[
+    Any, Option(parse.anything, "FILE", "Give the prevalence for each row of this table, in place of the terms.")
+]
 
 
 @dataclass(frozen=True)
@@ -71,14 +83,21 @@ class Regression(Result):
 
     def predict(self, data: Any, *, level: float | str | None = None, per: float | str = 1) -> Result:
         """The prevalence for each row of new data, averaged over clusters, with an interval."""
-        checked = {"level": Option(parse.level, "P", "").checked("level", level), "per": Option(parse.positive, "N", "").checked("per", per)}
+        checked = {
+            "level": Option(parse.level, "P", "").checked("level", level),
+            "per": Option(parse.positive, "N", "").checked("per", per),
+        }
         result = _predicted(self._model, data, checked["level"] or self._model.given.level, checked["per"])
         return replace(result, _sources=self._sources + sources_of(Given(data=data)))
 
     def lr_test(self, other: Regression) -> Result:
         """The likelihood-ratio test between this fit and another of the same rows, one nested in the other."""
         test = _lr_test(self._model, other._model)
-        return Result("Likelihood-ratio test", {name: constant(value, 1) for name, value in test.items()}, summary=_test_words(test))
+        return Result(
+            "Likelihood-ratio test",
+            {name: constant(value, 1) for name, value in test.items()},
+            summary=_test_words(test),
+        )
 
 
 @command
@@ -105,7 +124,9 @@ def regress(
     level: opt.Level = 0.95,
     sensitivity: opt.Sensitivity = 1.0,
     specificity: opt.Specificity = 1.0,
-    per: Annotated[opt.Number, Option(parse.positive, "N", "With --predict, give prevalences per N individuals.")] = None,
+    per: Annotated[
+        opt.Number, Option(parse.positive, "N", "With --predict, give prevalences per N individuals.")
+    ] = None,
     config: opt.Config = None,
 ) -> Result:
     """Regress an individual's prevalence on covariates, by maximum likelihood.
@@ -121,14 +142,22 @@ def regress(
     _check_options(given)
     retests = Retest(given.retest, given.retest_sensitivity, given.retest_specificity) if given.retest else None
     formulas = [given.formula, *[given.against] * bool(given.against)]
-    table = read_covariate_table(given.data, layout_of(given), formulas, given.cluster[0] if given.cluster else None, retests)
+    table = read_covariate_table(
+        given.data, layout_of(given), formulas, given.cluster[0] if given.cluster else None, retests
+    )
     model, *others = (_fitted(given, table, each) for each in formulas)
     if given.predict is not None:
         return replace(_predicted(model, given.predict, given.level, given.per or 1), **context(given, table.sheet))
     test = _lr_test(model, others[0]) if others else {}
     terms = _terms(model)
-    settings = {"loglik": model.fit.loglik, "aic": 2 * len(terms["term"]) - 2 * model.fit.loglik} | test | {"link": given.link, "level": given.level}
-    summary = f"{given.formula.text}: {counted(table.pools.pools.sum(), 'pool')}, {table.pools.positives.sum():,.0f} positive"
+    settings = (
+        {"loglik": model.fit.loglik, "aic": 2 * len(terms["term"]) - 2 * model.fit.loglik}
+        | test
+        | {"link": given.link, "level": given.level}
+    )
+    summary = (
+        f"{given.formula.text}: {counted(table.pools.pools.sum(), 'pool')}, {table.pools.positives.sum():,.0f} positive"
+    )
     summary += f", in {counted(table.cluster[-1] + 1, 'cluster')}." if table.cluster is not None else "."
     return Regression(
         "Regression of prevalence",
@@ -152,15 +181,23 @@ def _check_options(given: Given) -> None:
     if len(given.cluster) > 1:
         refuse(given, "cluster", "takes one column in a regression. Put the outer level in the formula")
     target = "result" if given.pools is None else "positives"
-    responses = [name for name in (given.formula.response, getattr(given, target), given.against and given.against.response) if name]
+    responses = [
+        name
+        for name in (given.formula.response, getattr(given, target), given.against and given.against.response)
+        if name
+    ]
     if len(set(map(cells.key, responses))) > 1:
-        raise InputError(f"The results are named twice, as {listed(dict.fromkeys(responses))}. Name one column.", "formula")
+        raise InputError(
+            f"The results are named twice, as {listed(dict.fromkeys(responses))}. Name one column.", "formula"
+        )
     setattr(given, target, responses[0] if responses else None)
 
 
 def _fitted(given: Given, table: CovariateTable, formula: Formula) -> _Model:
     if not 0 < table.pools.positives.sum() < table.pools.pools.sum():
-        raise InputError("A regression needs both positive and negative pools. Use poolwise estimate for a bound.", "data")
+        raise InputError(
+            "A regression needs both positive and negative pools. Use poolwise estimate for a bound.", "data"
+        )
     coding = Coding.learned(formula, table.sheet)
     names, x = table.matrix(coding)
     data = Observations(x, table.weight, table.pools, table.pool, table.cluster, table.retested, table.retests)
@@ -170,7 +207,9 @@ def _fitted(given: Given, table: CovariateTable, formula: Formula) -> _Model:
         raise _separation_error(table, coding, names, x, found.direction) from None
 
 
-def _separation_error(table: CovariateTable, coding: Coding, names: list[str], x: Floats, direction: Floats) -> InputError:
+def _separation_error(
+    table: CovariateTable, coding: Coding, names: list[str], x: Floats, direction: Floats
+) -> InputError:
     shift, spread = x @ direction[: len(names)], np.abs(direction[len(names) :]).sum()
     if spread > 0.02 * np.abs(shift).max():
         return InputError(
@@ -187,7 +226,8 @@ def _separation_error(table: CovariateTable, coding: Coding, names: list[str], x
             moved = np.bincount(codes, sign * shift > 0.2 * np.abs(shift).max()) == np.bincount(codes)
             causes += [f"{variable} = {labels[code]} has {words}" for code in moved.nonzero()[0] if not moved.all()]
     return InputError(
-        f"Separation: {listed(terms, 8)} would have to be infinite{' (' + '; '.join(causes[:5]) + ')' if causes else ''}. "
+        f"Separation: {listed(terms, 8)} would have to be "
+        f"infinite{' (' + '; '.join(causes[:5]) + ')' if causes else ''}. "
         "Drop the term, or leave those rows out with --where; poolwise estimate --by gives them a bound.",
         "formula",
     )
@@ -208,8 +248,19 @@ def _terms(model: _Model) -> dict[str, Any]:
         estimate[-1] *= estimate[-1] > 1e-6
         limits[0, -1], odds[:, -1] = max(limits[0, -1], 0), np.nan
         p_value[-1] = ndtr(-np.sqrt(2 * max(fit.loglik - fit.unclustered, 0)))
-    table = {"term": np.array(names, dtype=object), "estimate": estimate, "se": error, "lower": limits[0], "upper": limits[1], "p_value": p_value}
-    return table | (dict(zip(("odds_ratio", "odds_ratio_lower", "odds_ratio_upper"), odds, strict=True)) if fit.link == "logit" else {})
+    table = {
+        "term": np.array(names, dtype=object),
+        "estimate": estimate,
+        "se": error,
+        "lower": limits[0],
+        "upper": limits[1],
+        "p_value": p_value,
+    }
+    return table | (
+        dict(zip(("odds_ratio", "odds_ratio_lower", "odds_ratio_upper"), odds, strict=True))
+        if fit.link == "logit"
+        else {}
+    )
 
 
 def _lr_test(one: _Model, other: _Model) -> dict[str, Any]:
@@ -217,11 +268,22 @@ def _lr_test(one: _Model, other: _Model) -> dict[str, Any]:
 
     small, large = sorted((one, other), key=lambda model: len(model.fit.parameters))
     if small.table.signature() != large.table.signature() or small.fit.link != large.fit.link:
-        raise InputError("The two fits differ in their rows, link or assay, so their likelihoods cannot be compared.", "against")
+        raise InputError(
+            "The two fits differ in their rows, link or assay, so their likelihoods cannot be compared.", "against"
+        )
     residual = small.rows - large.rows @ np.linalg.lstsq(large.rows, small.rows, rcond=None)[0]
-    df, new_clusters = len(large.fit.parameters) - len(small.fit.parameters), small.given.cluster != large.given.cluster
-    if not df or (np.abs(residual).max(axis=0) > 1e-6 * np.abs(small.rows).max(axis=0)).any() or (new_clusters and small.given.cluster):
-        raise InputError("Neither model is the other with terms added, so the test does not apply. Compare their AIC.", "against")
+    df, new_clusters = (
+        len(large.fit.parameters) - len(small.fit.parameters),
+        small.given.cluster != large.given.cluster,
+    )
+    if (
+        not df
+        or (np.abs(residual).max(axis=0) > 1e-6 * np.abs(small.rows).max(axis=0)).any()
+        or (new_clusters and small.given.cluster)
+    ):
+        raise InputError(
+            "Neither model is the other with terms added, so the test does not apply. Compare their AIC.", "against"
+        )
     statistic = 2 * max(large.fit.loglik - small.fit.loglik, 0)
     p_value = chdtrc(df, statistic)
     if new_clusters:
@@ -231,7 +293,10 @@ def _lr_test(one: _Model, other: _Model) -> dict[str, Any]:
 
 
 def _test_words(test: dict[str, Any]) -> str:
-    return f"The likelihood-ratio statistic is {shown(float(test['lr_statistic']))} on {test['lr_df']} df, p = {shown(test['lr_p_value'], 2)}."
+    return (
+        f"The likelihood-ratio statistic is {shown(float(test['lr_statistic']))} on {test['lr_df']} df, p = "
+        f"{shown(test['lr_p_value'], 2)}."
+    )
 
 
 def _predicted(model: _Model, data: Any, level: float, per: float) -> Result:
@@ -240,18 +305,30 @@ def _predicted(model: _Model, data: Any, level: float, per: float) -> Result:
     sheet = Sheet(table, wanted or dict.fromkeys(table.header[:1], "predict"))
     found = model.fit.predict(model.coding.matrix(sheet)[1], two_sided_z(level)) * per
     numeric = {variable.column for variable in model.coding.formula.variables if variable not in model.coding.levels}
-    labels = {name: sheet.numbers(name) if name in numeric else label_array(tidy_labels(sheet[name], sheet.typed)) for name in wanted}
-    settings = {"per": constant(int(per) if float(per).is_integer() else per, len(sheet)), "level": constant(level, len(sheet))}
+    labels = {
+        name: sheet.numbers(name) if name in numeric else label_array(tidy_labels(sheet[name], sheet.typed))
+        for name in wanted
+    }
+    settings = {
+        "per": constant(int(per) if float(per).is_integer() else per, len(sheet)),
+        "level": constant(level, len(sheet)),
+    }
     columns, names = with_labels(labels, dict(zip(("estimate", "lower", "upper"), found, strict=True)) | settings)
     picture = partial(_prediction_picture, names, f"{axis_name(per)}, with {percent(level, 8)} interval")
     return Result("Predicted prevalence", columns, tuple(settings), method=_method_words(model), _picture=picture)
 
 
 def _method_words(model: _Model) -> str:
-    clustered = " Each cluster had a normal random intercept, integrated out by adaptive Gauss-Hermite quadrature; predictions are means over clusters."
+    clustered = (
+        " Each cluster had a normal random intercept, integrated out by adaptive Gauss-Hermite quadrature; "
+        "predictions are means over clusters."
+    )
     return signed(
-        f"The {model.fit.link} of an individual's prevalence was modelled as {model.coding.formula.text}, by maximum likelihood "
-        "from the pooled results, with Wald limits from the observed information." + clustered * bool(model.given.cluster),
+        f"The {model.fit.link} of an individual's prevalence was modelled as {model.coding.formula.text}, by maximum "
+        "likelihood "
+        "from the pooled results, with Wald limits from the observed information."
+        + clustered
+        * bool(model.given.cluster),
         assay_words(model.table.pools),
     )
 
@@ -259,8 +336,21 @@ def _method_words(model: _Model) -> str:
 def _picture(result: Result) -> Picture:
     rows = (result["term"] != INTERCEPT) | (len(result) == 1)
     axis = f"coefficient ({result['link'][0]} scale), with {percent(result['level'][0], 8)} interval"
-    return Forest(result["term"][rows].tolist(), result["estimate"][rows], result["lower"][rows], result["upper"][rows], axis, {"": 0.0})
+    return Forest(
+        result["term"][rows].tolist(),
+        result["estimate"][rows],
+        result["lower"][rows],
+        result["upper"][rows],
+        axis,
+        {"": 0.0},
+    )
 
 
 def _prediction_picture(names: list[str], axis: str, result: Result) -> Picture:
-    return Forest(row_names(result, names, np.ones(len(result), dtype=bool)), result["estimate"], result["lower"], result["upper"], axis)
+    return Forest(
+        row_names(result, names, np.ones(len(result), dtype=bool)),
+        result["estimate"],
+        result["lower"],
+        result["upper"],
+        axis,
+    )

@@ -27,7 +27,10 @@ from poolwise.report.files import replacing
 from poolwise.report.pictures import Chart, Line, Picture
 from poolwise.report.result import Result
 
-Folder = Annotated[str | os.PathLike[str] | None, Option(parse.anything, "DIR", "The folder for the tables, the figures and index.html.")]
+Folder = Annotated[
+    str | os.PathLike[str] | None,
+    Option(parse.anything, "DIR", "The folder for the tables, the figures and index.html."),
+]
 
 _FIGURES = [[(5, 10)], [(5, 20)], [(5, 10), (5, 20)], [(10, 10)], [(5, 10), (10, 10)]]
 _EIGHT = {
@@ -54,17 +57,30 @@ def thesis_tables(runs: int | None = None, seed: int = 0) -> tuple[Table, Table,
     sizes, counts, prevalences = (np.unique(betas[name]) for name in "kmp")
     generator = np.random.default_rng(seed) if runs else None
     studies = [[study(k, m, prevalences, generator, runs or 0) for m in counts] for k in sizes]
-    mse, error = ({name: np.array([[getattr(s, kind)[name] for s in row] for row in studies]) for name in studies[0][0].mse} for kind in ("mse", "error"))
+    mse, error = (
+        {name: np.array([[getattr(s, kind)[name] for s in row] for row in studies]) for name in studies[0][0].mse}
+        for kind in ("mse", "error")
+    )
     best = mse["b1"].argmin(axis=-1)
 
     def cells(table: Table) -> tuple[NDArray[Any], ...]:
-        return tuple(np.searchsorted(values, table[name]) for values, name in zip((sizes, counts, prevalences), "kmp", strict=True))
+        return tuple(
+            np.searchsorted(values, table[name])
+            for values, name in zip((sizes, counts, prevalences), "kmp", strict=True)
+        )
 
     def beside(table: Table, beta: NDArray[Any]) -> Table:
-        result, at = {name: table[name] for name in ("table", "k", "m", "p")} | {"beta": BETAS[beta]}, (*cells(table), beta)
+        result, at = (
+            {name: table[name] for name in ("table", "k", "m", "p")} | {"beta": BETAS[beta]},
+            (*cells(table), beta),
+        )
         for name in (name for name in mse if f"mse_{name}" in table):
             printed = table[f"mse_{name}"]
-            result |= {f"mse_{name}": mse[name][at], f"printed_{name}": printed, f"gap_{name}": (printed - mse[name][at]) / error[name][at]}
+            result |= {
+                f"mse_{name}": mse[name][at],
+                f"printed_{name}": printed,
+                f"gap_{name}": (printed - mse[name][at]) / error[name][at],
+            }
         return result
 
     ours, theirs = ((*cells(betas), beta) for beta in (best[cells(betas)], betas["beta"] - BETAS[0]))
@@ -104,14 +120,21 @@ def _claims() -> dict[str, Result]:
         "other_estimators": Result(
             "All eight estimators against the MLE",
             others,
-            summary="Each column is an estimator's MSE over the MLE's, for 25 pools of 10, alpha = 1 and its own best beta.",
+            summary=(
+                "Each column is an estimator's MSE over the MLE's, for 25 pools of 10, alpha = 1 and its own best beta."
+            ),
             _picture=_chart([Line(name, truths, others[name]) for name in ("b1", "b2", "ib1", "ib2")], **looks),  # type: ignore[arg-type]
         ),
         "wrong_beta": Result(
             "When beta was chosen for the wrong prevalence",
             {"p": grid} | wrong,
-            summary="B1's MSE over the MLE's at the true p, for 25 pools of 10 and the beta that is best for another prevalence.",
-            _picture=_chart([Line(name.replace("_", " "), grid, ratio) for name, ratio in wrong.items()], log_y=True, **looks),  # type: ignore[arg-type]
+            summary=(
+                "B1's MSE over the MLE's at the true p, for 25 pools of 10 and the beta that is best for another "
+                "prevalence."
+            ),
+            _picture=_chart(
+                [Line(name.replace("_", " "), grid, ratio) for name, ratio in wrong.items()], log_y=True, **looks
+            ),  # type: ignore[arg-type]
         ),
     }
 
@@ -122,9 +145,15 @@ def _save(folder: Path, tables: dict[int, Result], optimal: Table, introduction:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot make the folder {str(folder)!r}: {error.strerror}. Choose another.", "output") from None
+        raise InputError(
+            f"Cannot make the folder {str(folder)!r}: {error.strerror}. Choose another.", "output"
+        ) from None
     figures, claims = {number: _figure(number, optimal) for number in range(1, 6)}, _claims()
-    for name, result in ({f"table_{n:02}.csv": r for n, r in tables.items()} | {f"figure_{n}.png": r for n, r in figures.items()} | {f"{n}.csv": r for n, r in claims.items()}).items():
+    for name, result in (
+        {f"table_{n:02}.csv": r for n, r in tables.items()}
+        | {f"figure_{n}.png": r for n, r in figures.items()}
+        | {f"{n}.csv": r for n, r in claims.items()}
+    ).items():
         result.write(folder / name)
     page = collection("Luo's thesis, recomputed", introduction, [*figures.values(), *claims.values(), *tables.values()])
     with replacing(folder / "index.html") as stream:
@@ -132,7 +161,9 @@ def _save(folder: Path, tables: dict[int, Result], optimal: Table, introduction:
 
 
 @command
-def reproduce(*, output: Folder = None, simulate: opt.Simulate = None, seed: opt.Seed = None, config: opt.Config = None) -> Result:
+def reproduce(
+    *, output: Folder = None, simulate: opt.Simulate = None, seed: opt.Seed = None, config: opt.Config = None
+) -> Result:
     """Recompute the 19 tables and 5 figures of Luo's thesis, each beside its printed values.
 
     A gap is the printed MSE less ours, in the standard errors of the thesis's 10,000 runs; for tables 1 to 3,
@@ -147,7 +178,10 @@ def reproduce(*, output: Folder = None, simulate: opt.Simulate = None, seed: opt
     parts = thesis_tables(given.simulate, given.seed or 0)
     subjects = ("the optimal beta", "MSE against beta", "MSE at the optimal beta")
     tables = {
-        number: Result(f"Table {number}: {subject}", {n: v for n, v in rows_of(part, part["table"] == number).items() if n != "table"})
+        number: Result(
+            f"Table {number}: {subject}",
+            {n: v for n, v in rows_of(part, part["table"] == number).items() if n != "table"},
+        )
         for part, subject in zip(parts, subjects, strict=True)
         for number in np.unique(part["table"]).tolist()
     }
@@ -160,12 +194,16 @@ def reproduce(*, output: Folder = None, simulate: opt.Simulate = None, seed: opt
     }
     how = f"from {given.simulate:,} simulated runs" if given.simulate else "by exact sums"
     summary = (
-        f"Computed {how}. Of the {agreement['cells'][7:].sum()} MSEs printed in tables 8 to 19, {agreement['within_4_errors'][7:].sum()} "
+        f"Computed {how}. Of the {agreement['cells'][7:].sum()} MSEs printed in tables 8 to 19, "
+        f"{agreement['within_4_errors'][7:].sum()} "
         f"lie within 4 Monte Carlo standard errors of ours, and every printed beta is within "
         f"{np.abs(parts[0]['beta'] - parts[0]['printed_beta']).max()} of ours."
     )
     if given.output:
-        gap = "A gap is the printed MSE less ours (in tables 1 to 3, what the printed beta adds to the MSE), in those standard errors."
+        gap = (
+            "A gap is the printed MSE less ours (in tables 1 to 3, what the printed beta adds to the MSE), in those "
+            "standard errors."
+        )
         _save(Path(given.output).expanduser(), tables, parts[0], f"{_SOURCE} {summary} {gap}")
         summary += f" See {Path(given.output) / 'index.html'}."
     return Result("Agreement with the thesis", agreement, summary=summary, method=signed(_SOURCE))

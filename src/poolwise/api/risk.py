@@ -40,12 +40,17 @@ def _design(value: Any) -> Design:
 Prevalences = Annotated[opt.Numbers, Option(parse.listed(parse.within(0, 1, "[)")), "P,...", "The true prevalences.")]
 PoolCounts = Annotated[opt.Numbers, Option(parse.listed(parse.whole(1, MAX_POOLS)), "N,...", "The numbers of pools.")]
 Sizes = Annotated[opt.Numbers, Option(parse.listed(parse.size), "N,...", "The pool sizes.")]
-Designs = Annotated[opt.Names, Option(_design, "5x50+10x10", "A design of mixed sizes, as pools x size, in place of --pools and --size.", True)]
+Designs = Annotated[
+    opt.Names,
+    Option(_design, "5x50+10x10", "A design of mixed sizes, as pools x size, in place of --pools and --size.", True),
+]
 
 
 def planned_methods(given: Given) -> list[Method]:
     if str(given.prior) == "learn":
-        raise InputError("--prior learn needs the strata of a file, so it cannot be planned for. Give beta:A,B.", "prior")
+        raise InputError(
+            "--prior learn needs the strata of a file, so it cannot be planned for. Give beta:A,B.", "prior"
+        )
     return words.methods_of(given)
 
 
@@ -86,16 +91,23 @@ def risk(
     methods, assay = planned_methods(given), checked_assay(given.sensitivity, given.specificity)
     if len(given.prevalence) * (len(given.design) or len(given.pools) * len(given.size)) > _MOST_ROWS:
         raise InputError(f"That makes over {_MOST_ROWS:,} combinations, the limit. Give shorter lists.", "prevalence")
-    designs = given.design or [(np.array([m * 1.0]), np.array([k * 1.0])) for m, k in itertools.product(given.pools, given.size)]
+    designs = given.design or [
+        (np.array([m * 1.0]), np.array([k * 1.0])) for m, k in itertools.product(given.pools, given.size)
+    ]
     truths = np.array(given.prevalence)
-    found = [np.concatenate(list(_moments(given, methods, assay, truths, d)), axis=2) for d in track(designs, "Designs")]
+    found = [
+        np.concatenate(list(_moments(given, methods, assay, truths, d)), axis=2) for d in track(designs, "Designs")
+    ]
     mean, square = np.stack(found, axis=3).reshape(2, len(MEASURES), -1)
 
     def per_row(values: Any, inner: int) -> NDArray[Any]:
         return np.resize(np.repeat(values, inner), mean.shape[1])
 
     mixed = any(len(sizes) > 1 for _, sizes in designs)
-    sizes = [np.array("+".join(f"{m:.0f}x{k:.0f}" for m, k in zip(*d, strict=True)), object) if mixed else int(d[1][0]) for d in designs]
+    sizes = [
+        np.array("+".join(f"{m:.0f}x{k:.0f}" for m, k in zip(*d, strict=True)), object) if mixed else int(d[1][0])
+        for d in designs
+    ]
     settings = [words.settings_columns(method, 1, 1) for method in methods]
     described = {name: per_row(np.concatenate([s[name] for s in settings]), 1) for name in settings[0] if name != "per"}
     table = {
@@ -109,7 +121,11 @@ def risk(
     if given.simulate:
         errors = np.sqrt(np.maximum(square - mean**2, 0) / (given.simulate - 1))
         table |= {f"{name}_se": error for name, error in zip(MEASURES, errors, strict=True)}
-    how = f"means over {given.simulate:,} simulated surveys (seed {given.seed or 0})" if given.simulate else "exact sums over the outcomes"
+    how = (
+        f"means over {given.simulate:,} simulated surveys (seed {given.seed or 0})"
+        if given.simulate
+        else "exact sums over the outcomes"
+    )
     return Result(
         "Risk of the method",
         table | described,

@@ -14,10 +14,16 @@ from poolwise.api.reading import checked_assay
 from poolwise.core.errors import MAX_OUTCOMES, InputError
 from poolwise.report.result import Result
 
-Prevalences = Annotated[opt.Numbers, Option(parse.listed(parse.within(0, 1)), "P,...", "The true prevalence; several give a stratum each.")]
-PoolCounts = Annotated[opt.Numbers, Option(parse.listed(parse.whole(1, MAX_OUTCOMES)), "N,...", "Pools of each size, in each stratum.")]
+Prevalences = Annotated[
+    opt.Numbers, Option(parse.listed(parse.within(0, 1)), "P,...", "The true prevalence; several give a stratum each.")
+]
+PoolCounts = Annotated[
+    opt.Numbers, Option(parse.listed(parse.whole(1, MAX_OUTCOMES)), "N,...", "Pools of each size, in each stratum.")
+]
 Sizes = Annotated[opt.Numbers, Option(parse.listed(parse.size), "N,...", "The pool sizes.")]
-Runs = Annotated[int, Option(parse.whole(1, MAX_OUTCOMES), "N", "Repeat the survey N times, numbered in the column run.")]
+Runs = Annotated[
+    int, Option(parse.whole(1, MAX_OUTCOMES), "N", "Repeat the survey N times, numbered in the column run.")
+]
 
 
 @command

@@ -31,18 +31,30 @@ from poolwise.tables.traps import TrapLayout
 
 _EFFORT = parse.column_or(parse.positive)
 Traps = Annotated[Any, Option(parse.anything, "FILE", "The table of trap catches.")]
-Species = Annotated[opt.Text, Option(parse.name, "COL", "The column of species. Without it, the species are merged first.")]
-Catch = Annotated[opt.Pairs, Option(parse.catch_column, "COL", "The column of catches (default: catch), or SPECIES=COL for each species.", True)]
+Species = Annotated[
+    opt.Text, Option(parse.name, "COL", "The column of species. Without it, the species are merged first.")
+]
+Catch = Annotated[
+    opt.Pairs,
+    Option(parse.catch_column, "COL", "The column of catches (default: catch), or SPECIES=COL for each species.", True),
+]
 Visit = Annotated[opt.Names, Option(parse.name, "COL", "A column that helps to identify one setting of a trap.", True)]
 Nights = Annotated[float | str, Option(_EFFORT, "COL|N", "The nights for which a trap was set.")]
 TrapCount = Annotated[float | str, Option(_EFFORT, "COL|N", "The traps set at one visit.")]
 TrapsWhere = Annotated[opt.Pairs, Option(parse.row_filter, "COL=A,B", "Keep only these rows of the trap table.", True)]
-CatchWhere = Annotated[opt.Pairs, Option(parse.row_filter, "COL=A,B", "Count only these rows as catch; the others keep their effort.", True)]
-TrapsColumn = Annotated[opt.Pairs, Option(parse.renaming, "COL=NAME", "The trap table's name for a --by, --date or --species column.", True)]
+CatchWhere = Annotated[
+    opt.Pairs,
+    Option(parse.row_filter, "COL=A,B", "Count only these rows as catch; the others keep their effort.", True),
+]
+TrapsColumn = Annotated[
+    opt.Pairs, Option(parse.renaming, "COL=NAME", "The trap table's name for a --by, --date or --species column.", True)
+]
 TrapsSheet = Annotated[str | int | None, Option(parse.name, "NAME", "The trap workbook's sheet.")]
 TrapsEncoding = Annotated[opt.Text, Option(parse.name, "NAME", "The trap file's encoding.")]
 IndexThreshold = Annotated[opt.Number, Option(parse.positive, "T", "Add a verdict on the index against T.")]
-RatePer = Annotated[float | str, Option(parse.positive, "N", "Give rates per N individuals. The index is never scaled.")]
+RatePer = Annotated[
+    float | str, Option(parse.positive, "N", "Give rates per N individuals. The index is never scaled.")
+]
 
 _METHOD = (
     "Abundance is the catch per trap night, with empty traps counted. The vector index is abundance times infection "
@@ -107,7 +119,9 @@ def vector_index(
     require(given, "data", "traps")
     method = words.methods_of(given)[0]
     grouping_of(given, given.species)
-    found = read_surveillance(given.data, layout_of(given), given.traps, _trap_layout(given), grouping_of(given), given.species)
+    found = read_surveillance(
+        given.data, layout_of(given), given.traps, _trap_layout(given), grouping_of(given), given.species
+    )
     method = method.fitted(found.counts)
     strata, counts, catches, is_total = _with_totals(given, found)
     rates = apply_with_totals(method, counts, is_total)
@@ -138,7 +152,10 @@ def vector_index(
 def _trap_layout(given: Given) -> TrapLayout:
     shared = {cells.key(name) for name in (*given.by, given.date, given.species) if name}
     if strangers := [ours for ours, _ in given.traps_column if cells.key(ours) not in shared]:
-        raise InputError(f"--traps-column names {listed(strangers)}, which is not a --by, --date or --species column.", "traps_column")
+        raise InputError(
+            f"--traps-column names {listed(strangers)}, which is not a --by, --date or --species column.",
+            "traps_column",
+        )
     for name in ("nights", "trap_count"):
         if isinstance(value := getattr(given, name), tuple) and len(value) > 1:
             refuse(given, name, "is a column or one number, not a list")
@@ -163,7 +180,9 @@ def _with_totals(given: Given, found: Surveillance) -> tuple[Strata, Counts, Cat
     return rollup.strata, counts, catches, np.repeat(rollup.is_total, width) if given.totals else None
 
 
-def _table(given: Given, found: Surveillance, counts: Counts, catches: Catches, rates: Estimates, z: float) -> dict[str, NDArray[Any]]:
+def _table(
+    given: Given, found: Surveillance, counts: Counts, catches: Catches, rates: Estimates, z: float
+) -> dict[str, NDArray[Any]]:
     """Built as (strata, species and total) tables, and then flattened."""
     shape = catches.strata, catches.species
     rate, lower, upper = (rates[name].reshape(shape) for name in ("estimate", "lower", "upper"))
@@ -192,7 +211,9 @@ def _notes(found: Surveillance, rate_notes: Texts, caught: Floats, lacking: Flag
     add_note(notes, np.isnan(caught), "no trap data")
     names = [cells.text(name) or "(blank)" for name in found.species.items]
     for stratum in lacking.any(axis=1).nonzero()[0]:
-        notes[stratum, -1] = f"lacks {', '.join(names[kind] for kind in lacking[stratum].nonzero()[0])}: caught but not tested"
+        notes[stratum, -1] = (
+            f"lacks {', '.join(names[kind] for kind in lacking[stratum].nonzero()[0])}: caught but not tested"
+        )
     return notes
 
 
@@ -218,11 +239,15 @@ def _unmatched(found: Surveillance) -> list[str]:
         if where.any() and found.strata.columns:
             labels = found.strata.take(where.nonzero()[0][:3]).labels().values()
             examples = listed(" / ".join(map(shown, row)) for row in zip(*labels, strict=True))
-            notices.append(f"Only in the {has} table, with no {lacks} data: {counted(where.sum(), 'stratum')}, such as {examples}.")
+            notices.append(
+                f"Only in the {has} table, with no {lacks} data: {counted(where.sum(), 'stratum')}, such as {examples}."
+            )
     return notices
 
 
-def _summary(given: Given, method: Method, found: Surveillance, table: dict[str, NDArray[Any]], labels: list[str]) -> str:
+def _summary(
+    given: Given, method: Method, found: Surveillance, table: dict[str, NDArray[Any]], labels: list[str]
+) -> str:
     counts = found.counts
     text = (
         f"{found.count.sum():,.0f} caught in {shown(float(found.effort.sum()))} trap nights; "
@@ -230,11 +255,11 @@ def _summary(given: Given, method: Method, found: Surveillance, table: dict[str,
     )
     rows = np.flatnonzero(table[labels[-1]] == TOTAL) if given.species else np.arange(len(table["lower"]))
     if not np.isnan(table["vector_index"][rows]).all():
-        top = rows[np.argmax(np.nan_to_num(table["lower" if len(rows) > 1 else "vector_index"][rows], nan=-1))]
+        top = rows[np.nanargmax(table["vector_index"][rows])]
         index, lower, upper = (shown(float(table[name][top]), 3) for name in ("vector_index", "lower", "upper"))
         place = " / ".join(shown(table[name][top]) or "(blank)" for name in labels[: len(labels) - bool(given.species)])
-        lead = f"The vector index is most clearly high in {place}:" if len(rows) > 1 and table["lower"][top] > 0 else "The vector index is" * (len(rows) == 1)
-        text += f" {lead} {index} ({words.interval_words(method, lower, upper)})." * bool(lead)
+        lead = f"The highest vector index, in {place}, is" if len(rows) > 1 else "The vector index is"
+        text += f" {lead} {index} ({words.interval_words(method, lower, upper)})."
     return text + (verdict_words(table["verdict"][rows], shown(given.threshold)) if given.threshold else "")
 
 

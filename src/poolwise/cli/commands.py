@@ -20,17 +20,32 @@ COMMANDS: dict[str, tuple[str, list[str]]] = {
         "Infected vectors per trap night.",
         ["pools.csv --traps traps.csv --species species --catch catch --visit trap --visit date --by zone"],
     ),
-    "regress": ("Regress prevalence on covariates.", ['survey.csv --formula "result ~ region + rain" --cluster village']),
-    "risk": ("The exact bias, MSE and coverage of a method.", ["--prevalence 0.005,0.01 --pools 25 --size 10 --estimator mle,mean --prior beta:1,176"]),
+    "regress": (
+        "Regress prevalence on covariates.",
+        ['survey.csv --formula "result ~ region + rain" --cluster village'],
+    ),
+    "risk": (
+        "The exact bias, MSE and coverage of a method.",
+        ["--prevalence 0.005,0.01 --pools 25 --size 10 --estimator mle,mean --prior beta:1,176"],
+    ),
     "plan": ("Plan a survey, a lot's test or a prior.", ["detect --prevalence 1% --size 10"]),
-    "simulate": ("Generate pool data with a known prevalence.", ["--prevalence 1% --pools 50 --size 25 --seed 1 -o made.csv"]),
+    "simulate": (
+        "Generate pool data with a known prevalence.",
+        ["--prevalence 1% --pools 50 --size 25 --seed 1 -o made.csv"],
+    ),
     "reproduce": ("Recompute the tables and figures of Luo's thesis.", ["-o study"]),
     "example": ("Write a generated example table.", ["-o pools.csv", "--table traps -o traps.csv"]),
     "serve": ("Open a page on this computer, for work without code.", ["--port 8765 --no-browser"]),
 }
 PLANS: dict[str, tuple[str, list[str]]] = {
-    "precision": ("Pools and size for a width, an MSE or a budget.", ["--prevalence 1% --width 0.01 --cost-individual 0.1"]),
-    "power": ("Power, or pools needed, against a threshold or a second group.", ["--prevalence 0.5% --threshold 1% --size 25"]),
+    "precision": (
+        "Pools and size for a width, an MSE or a budget.",
+        ["--prevalence 1% --width 0.01 --cost-individual 0.1"],
+    ),
+    "power": (
+        "Power, or pools needed, against a threshold or a second group.",
+        ["--prevalence 0.5% --threshold 1% --size 25"],
+    ),
     "detect": ("Pools needed to find an infection.", ["--prevalence 0.01 --size 10 --sensitivity 0.9"]),
     "accept": ("A sampling plan for accepting lots.", ["--good 0.0005 --bad 0.005 --size 100"]),
     "screen": ("Two-stage screening to find the positive individuals.", ["--prevalence 0.01"]),

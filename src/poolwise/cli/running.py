@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -51,7 +52,9 @@ def _show(result: Result, form: str | None, outputs: tuple[Path, ...]) -> None:
         _say(result.summary)
     if not outputs:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8" if form in ("csv", "json") else None, errors="replace", write_through=False)
+            sys.stdout.reconfigure(
+                encoding="utf-8" if form in ("csv", "json") else None, errors="replace", write_through=False
+            )
         FORMATS[form or "table"](result, sys.stdout)
         sys.stdout.flush()
     for line in (*result.accounts, *result.notices, *(f"Wrote {path}" for path in outputs)):
@@ -66,8 +69,10 @@ def run(function: Callable[..., Any], flags: dict[str, Any]) -> None:
         for path in outputs:
             check_target(path, sources_of(Given(**keywords)))
             if form and path.suffix.lower() != f".{form}":
-                raise InputError("--format is for printing; with -o, the file's ending sets the format. Give one of them.")
-        with progress_bar():
+                raise InputError(
+                    "--format is for printing; with -o, the file's ending sets the format. Give one of them."
+                )
+        with nullcontext() if function.__name__ == "serve" else progress_bar():
             result = function(**keywords)
         if result is not None:
             _show(result, form, outputs)

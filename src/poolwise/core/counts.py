@@ -34,9 +34,7 @@ class Counts:
     @classmethod
     def of(cls, size: ArrayLike, pools: ArrayLike, positives: ArrayLike, assay: Assay) -> "Counts":
         """From arrays that broadcast to (strata, cells), with distinct sizes rising along the cells."""
-        fields = np.broadcast_arrays(
-            np.atleast_2d(size), pools, positives, assay.sensitivity, assay.specificity
-        )
+        fields = np.broadcast_arrays(np.atleast_2d(size), pools, positives, assay.sensitivity, assay.specificity)
         strata, cells = fields[0].shape
         return cls(strata, np.repeat(np.arange(strata), cells), *(f.astype(float).ravel() for f in fields))
 

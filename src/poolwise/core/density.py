@@ -33,7 +33,13 @@ def _panel_rule() -> tuple[Floats, Floats, Floats, Floats, Floats]:
     to_powers = np.eye(_NODES + 1)
     for degree in range(2, _NODES + 1):
         to_powers[:, degree] = 2 * np.roll(to_powers[:, degree - 1], 1) - to_powers[:, degree - 2]
-    return nodes[:, None], weights, to_series, to_powers[:, :-1], to_powers @ chebyshev.chebint(np.eye(_NODES), lbnd=-1)
+    return (
+        nodes[:, None],
+        weights,
+        to_series,
+        to_powers[:, :-1],
+        to_powers @ chebyshev.chebint(np.eye(_NODES), lbnd=-1),
+    )
 
 
 _X, _WEIGHTS, _TO_SERIES, _TO_POWERS, _TO_INTEGRAL = _panel_rule()
@@ -122,7 +128,7 @@ class Density:
             smooth = ~rough
             settled.append((owner[smooth], low[smooth], high[smooth], values[:, smooth]))
             owner = np.tile(owner[rough], 2)
-            low, high = np.concatenate([low[rough], middle[rough]]), np.concatenate([middle[rough], high[rough]])
+            low, high = (np.concatenate([low[rough], middle[rough]]), np.concatenate([middle[rough], high[rough]]))
         if len(settled) == 1:
             return settled[0]
         owner, low, high, values = (np.concatenate(part, axis=-1) for part in zip(*settled, strict=True))

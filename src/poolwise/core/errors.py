@@ -10,12 +10,13 @@ MAX_OUTCOMES = 10**7
 class InputError(ValueError):
     """Input that poolwise cannot use. The message names the cause and the next step.
 
-    `option` is the keyword at fault, where there is one.
+    `option` is the keyword at fault, where there is one. `words` are the result words that were not known.
     """
 
     def __init__(self, message: str, option: str | None = None) -> None:
         super().__init__(message)
         self.option = option
+        self.words: list[str] = []
 
 
 def flag(option: str) -> str:

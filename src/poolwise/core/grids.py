@@ -85,7 +85,14 @@ def refinement(count: int, factor: int) -> tuple[Floats, Floats]:
     left = np.minimum(finer.astype(int), count - 2)
     columns = (left - 1).clip(0, count - 4)[:, None] + np.arange(4)
     x = (finer - columns[:, 0])[:, None]
-    cubic = np.hstack([-(x - 1) * (x - 2) * (x - 3) / 6, x * (x - 2) * (x - 3) / 2, -x * (x - 1) * (x - 3) / 2, x * (x - 1) * (x - 2) / 6])
+    cubic = np.hstack(
+        [
+            -(x - 1) * (x - 2) * (x - 3) / 6,
+            x * (x - 2) * (x - 3) / 2,
+            -x * (x - 1) * (x - 3) / 2,
+            x * (x - 1) * (x - 2) / 6,
+        ]
+    )
     smooth = np.zeros((len(finer), count))
     np.put_along_axis(smooth, columns, cubic, axis=1)
     return np.sinc(finer[:, None] - index) / factor, smooth

@@ -14,11 +14,7 @@ _MOST_STEPS = 200
 
 
 def newton(
-    function: Callable[[Floats, Rows], tuple[Floats, Floats]],
-    low: Any,
-    high: Any,
-    start: Floats,
-    tolerance: Any = 1e-7,
+    function: Callable[[Floats, Rows], tuple[Floats, Floats]], low: Any, high: Any, start: Floats, tolerance: Any = 1e-7
 ) -> Floats:
     """Where a function, which returns (value, slope), rises through zero between `low` and `high`.
 
@@ -90,10 +86,7 @@ def secant(
 
 
 def next_crossing(
-    function: Callable[[Floats, Rows], Floats],
-    start: Floats,
-    onward: Callable[[Floats, Ints], Floats],
-    upward: bool,
+    function: Callable[[Floats, Rows], Floats], start: Floats, onward: Callable[[Floats, Ints], Floats], upward: bool
 ) -> Floats:
     """The nearest point above (or below) `start` at which a function rises through zero.
 
@@ -128,9 +121,7 @@ def first_true(holds: Callable[[Ints, Ints], Flags], low: Ints, high: Ints, gues
     while len(rows := (passes - fails > 1).nonzero()[0]):
         true = holds(probe[rows], rows)
         passes[rows[true]], fails[rows[~true]] = probe[rows[true]], probe[rows[~true]]
-        probe = np.where(
-            fails < low, passes - stride, np.where(passes > high, fails + stride, (fails + passes) // 2)
-        )
+        probe = np.where(fails < low, passes - stride, np.where(passes > high, fails + stride, (fails + passes) // 2))
         probe = np.clip(probe, fails + 1, passes - 1)
         stride *= 2
     return passes

@@ -61,10 +61,5 @@ BAYESIAN: dict[str, Callable[[Fit], Floats]] = {
     "mean-approx": thesis.mean_approx,
     "relative-approx": thesis.relative_approx,
 }
-CLASSICAL: dict[str, Callable[[Fit], Floats]] = {
-    "mle": lambda fit: fit.mle,
-    "firth": firth,
-    "gart": gart,
-    "mir": mir,
-}
+CLASSICAL: dict[str, Callable[[Fit], Floats]] = {"mle": lambda fit: fit.mle, "firth": firth, "gart": gart, "mir": mir}
 ESTIMATORS = BAYESIAN | CLASSICAL

@@ -137,5 +137,3 @@ class ExactTest:
 
     def p_value(self, fit: Fit, p: float, below: bool) -> Floats:
         return self._each(fit, below, lambda part, tail: tail(searchable(np.full(part.counts.strata, p)), EVERY))
-
-

@@ -113,7 +113,8 @@ class Learn(Prior):
         copies = np.bincount(twin, minlength=counts.strata)[solved]
         if copies.sum() < FEWEST_STRATA:
             raise InputError(
-                f"--prior learn needs at least {FEWEST_STRATA} tested strata to learn from. Add --by, or leave --prior out.",
+                f"--prior learn needs at least {FEWEST_STRATA} tested strata to learn from. Add --by, or leave "
+                "--prior out.",
                 "prior",
             )
         if not 0 < counts.positives.sum() < counts.pools.sum():
@@ -142,7 +143,10 @@ def _hyperposterior(table: Floats, copies: Floats, edges: Floats, rarest: float)
     limits = np.array([[rarest, 3.0], np.log(_ALPHA_RANGE)])
     box = limits.copy()
     # A sample of the strata finds the neighbourhood cheaply; all of them then settle it.
-    for rows in track([slice(None, None, len(table) // 2000), slice(None)] if len(table) > 8000 else [slice(None)], "Learning the prior"):
+    for rows in track(
+        [slice(None, None, len(table) // 2000), slice(None)] if len(table) > 8000 else [slice(None)],
+        "Learning the prior",
+    ):
         part, repeats = np.ascontiguousarray(table[rows]), copies[rows]
         for _ in range(20):
             cell = (box[:, 1] - box[:, 0]) / _GRID

@@ -49,9 +49,7 @@ PRESETS: dict[str, Preset] = {
             Swap("no positives", dict.fromkeys(_SCORE_FAMILY, "unpooled-wilson")),
         ),
     ),
-    "poolscreen": Preset(
-        "mle", "likelihood", swaps=(Swap("mixed results", {"likelihood": "poolscreen-likelihood"}),)
-    ),
+    "poolscreen": Preset("mle", "likelihood", swaps=(Swap("mixed results", {"likelihood": "poolscreen-likelihood"}),)),
     "pooltestr": Preset(
         "median",
         "equal-tailed",

@@ -148,9 +148,7 @@ class PoolBeta(BetaFamily):
 
     def fitted(self, counts: Counts) -> Prior:
         if self.size is None and (counts.size != counts.size[counts.first_cell[counts.stratum]]).any():
-            raise InputError(
-                f"Pool sizes differ, so say which size the prior is about: --prior {self},SIZE.", "prior"
-            )
+            raise InputError(f"Pool sizes differ, so say which size the prior is about: --prior {self},SIZE.", "prior")
         return self
 
     def parameters(self, counts: Counts) -> tuple[Any, Any, Any]:

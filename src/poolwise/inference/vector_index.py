@@ -83,7 +83,9 @@ def index_table(catches: Catches, rates: tuple[Floats, Floats, Floats], z: float
     abundance = np.nan_to_num(catches.caught / nights)
     rate, lower, upper = (np.nan_to_num(values) for values in rates)
     choices = np.vstack([np.eye(catches.species), np.ones(catches.species)])
-    table = np.stack([_summed_index(catches, abundance * choice, (rate, lower, upper), z) for choice in choices], axis=2)
+    table = np.stack(
+        [_summed_index(catches, abundance * choice, (rate, lower, upper), z) for choice in choices], axis=2
+    )
     missed = -np.log(normal_cdf(-abs(z))) / nights * upper * (abundance == 0)
     table[2] = np.maximum(table[2], np.column_stack([missed, missed.max(axis=1)]))
     caught, blank = abundance > 0, np.isnan(rates[0])

@@ -67,7 +67,9 @@ class Detection:
     def cheapest(self, sizes: Ints, costs: Costs, goal: float) -> Table:
         def trial(size: Ints) -> Table:
             most = self._most_pools(size)
-            guess = np.minimum(np.ceil(np.log1p(-goal) / log_miss_chance(self.prevalence, size, self.assay.sensitivity)), most)
+            guess = np.minimum(
+                np.ceil(np.log1p(-goal) / log_miss_chance(self.prevalence, size, self.assay.sensitivity)), most
+            )
             reaches = lambda pools, rows: self.confidence(pools, size[rows]) >= goal - 1e-13  # noqa: E731
             pools = first_true(reaches, np.ones_like(size), most, guess.astype(np.int64))
             table = self._described(np.minimum(pools, most), size, costs)
@@ -86,5 +88,7 @@ class Detection:
     def achieved(self, sizes: Ints, costs: Costs, pools: int) -> Table:
         sizes = sizes[self._most_pools(sizes) >= pools][::-1][:OPTIONS_SHOWN]
         if not len(sizes):
-            raise InputError("Those pools hold more individuals than --population. Give fewer or smaller pools.", "pools")
+            raise InputError(
+                "Those pools hold more individuals than --population. Give fewer or smaller pools.", "pools"
+            )
         return self._described(np.full(len(sizes), pools), sizes, costs)

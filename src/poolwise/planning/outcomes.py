@@ -68,7 +68,9 @@ def mixed_sizes(prevalence: float, pools: Floats, size: Floats, assay: Assay) ->
         matters = probability > _negligible(prevalence, pools @ size) / total
         positives = np.column_stack([cell.counts.positives[i[matters]] for cell, i in zip(cells, index, strict=True)])
         if len(positives):
-            yield Outcomes(Counts.of(size, pools, positives, assay), probability[matters], np.zeros(len(positives), int), 1)
+            yield Outcomes(
+                Counts.of(size, pools, positives, assay), probability[matters], np.zeros(len(positives), int), 1
+            )
 
 
 def simulated(prevalence: float, pools: Floats, size: Floats, assay: Assay, runs: int, seed: int) -> Iterator[Outcomes]:

@@ -65,7 +65,9 @@ class Power(ABC):
         table.pop("shortfall", None)
         pools, size = table["pools"], table["size"]
         all_positive = self._chances(size)[0] ** pools
-        return table | {"power": self.power(pools, size)} | self.details(pools, size) | {"prob_all_positive": all_positive}
+        return (
+            table | {"power": self.power(pools, size)} | self.details(pools, size) | {"prob_all_positive": all_positive}
+        )
 
     def _promising(self, sizes: Ints, score: Floats, pools: Floats) -> tuple[int, int, int]:
         low, high, positives = promising(sizes, score, pools * self._chances(sizes)[0])
@@ -80,7 +82,9 @@ class Power(ABC):
 
         rough = self.rough_pools(sizes, goal)
         if (possible := rough <= MOST_POOLS).any():
-            table = close_in(trial, "cost", *self._promising(sizes[possible], costs.of(rough, sizes)[possible], rough[possible]))
+            table = close_in(
+                trial, "cost", *self._promising(sizes[possible], costs.of(rough, sizes)[possible], rough[possible])
+            )
             if (reached := np.isfinite(table["cost"])).any():
                 return self._described(rows_of(table, reached), costs, "cost")
         best = sizes[[np.argmin(rough)]]
@@ -114,11 +118,15 @@ class ThresholdPower(Power):
 
         chance = self._chances(size)[1]
         guess = pools * chance + (-self.z if below else self.z) * np.sqrt(pools * chance * (1 - chance)) + 0.5
-        return first_true(turned, 0 * pools if low is None else low, pools if high is None else high, guess.astype(np.int64))
+        return first_true(
+            turned, 0 * pools if low is None else low, pools if high is None else high, guess.astype(np.int64)
+        )
 
     def _tail(self, critical: Ints, pools: Ints, size: Any) -> Floats:
         chance = self._chances(size)[0]
-        return at_most(critical - 1, pools, chance) if self.prevalence < self.other else at_least(critical, pools, chance)
+        return (
+            at_most(critical - 1, pools, chance) if self.prevalence < self.other else at_least(critical, pools, chance)
+        )
 
     def power(self, pools: Ints, size: Ints) -> Floats:
         return self._tail(self._critical(pools, size), pools, size)
@@ -129,7 +137,10 @@ class ThresholdPower(Power):
 
     def rough_pools(self, size: Ints, goal: float) -> Floats:
         true, null = self._chances(size)
-        return np.maximum(self._rough(size, null * (1 - null), true * (1 - true), goal), 3 / np.maximum(1 - np.minimum(true, null), 1e-12))
+        return np.maximum(
+            self._rough(size, null * (1 - null), true * (1 - true), goal),
+            3 / np.maximum(1 - np.minimum(true, null), 1e-12),
+        )
 
     def curve(self, low: int, high: int, size: int) -> tuple[Ints, Floats]:
         """Power at every count of pools. Where the critical count is the same at two, it is so between them."""
@@ -140,7 +151,9 @@ class ThresholdPower(Power):
         while len(gaps := ((np.diff(known) > 1) & (np.diff(critical[known]) != 0)).nonzero()[0]):
             left, right = known[gaps], known[gaps + 1]
             middle, ends = (left + right) // 2, np.sort([critical[left], critical[right]], axis=0)
-            critical[middle] = self._critical(pools[middle], np.full(len(gaps), size), ends[0], np.minimum(ends[1] - 1, pools[middle]))
+            critical[middle] = self._critical(
+                pools[middle], np.full(len(gaps), size), ends[0], np.minimum(ends[1] - 1, pools[middle])
+            )
             known = np.sort(np.append(known, middle))
         filled = critical[known[np.searchsorted(known, np.arange(len(pools)), "right") - 1]]
         return pools, self._tail(filled, pools, size)
@@ -208,7 +221,9 @@ class TwoGroupPower(Power):
         guess = np.ceil(np.minimum(self.rough_pools(np.array([size]), goal), MOST_POOLS)).astype(np.int64)
         change = (self.z + ndtri(goal)) / np.maximum(self.z + ndtri(power(guess)), 0.1)
         guess = np.ceil(guess * (change**2).clip(0.5, 2)).astype(np.int64)
-        crossing = int(first_true(lambda pools, _: power(pools) >= goal, np.array([1]), np.array([MOST_POOLS]), guess)[0])
+        crossing = int(
+            first_true(lambda pools, _: power(pools) >= goal, np.array([1]), np.array([MOST_POOLS]), guess)[0]
+        )
         if crossing > 1000:
             return crossing, crossing
         pools = np.arange(max(crossing - 3, 1), crossing + 6)

@@ -62,7 +62,9 @@ class Precision:
         """The variance from one pool, as a squared width or an MSE."""
         two_sided = self.method.bound == "both"
         factor = 2 * two_sided_z(self.method.level) if two_sided else normal_quantile(self.method.level)
-        return variance_per_pool(self.prevalences[:, None], size, self.assay).max(axis=0) * (factor**2 if name == "width" else 1)
+        return variance_per_pool(self.prevalences[:, None], size, self.assay).max(axis=0) * (
+            factor**2 if name == "width" else 1
+        )
 
     def _all_positive(self, pools: Any, size: Ints) -> Floats:
         return self.assay.positive_chance(self.prevalences[-1], size) ** pools
@@ -86,7 +88,9 @@ class Precision:
         table = {"pools": pools, "size": size, "individuals": pools * size, "cost": self.costs.of(pools, size)} | table
         table = rows_of(ranked(table, *order, "individuals"), slice(OPTIONS_SHOWN))
         pools, size = table["pools"], table["size"]
-        measures = {name: table.pop(name) if name in table else self.measure(name, pools, size) for name in ("width", "mse")}
+        measures = {
+            name: table.pop(name) if name in table else self.measure(name, pools, size) for name in ("width", "mse")
+        }
         return table | measures | {"prob_all_positive": self._all_positive(pools, size)}
 
     def cheapest(self, name: str, goal: float) -> Table:
@@ -104,7 +108,11 @@ class Precision:
                 guess = np.ceil(guess * change.clip(0.5, 2)).clip(fewest, MOST_POOLS).astype(np.int64)
             most = np.full(len(size), MOST_POOLS)
             pools = first_true(lambda pools, rows: self.measure(name, pools, size[rows]) <= goal, fewest, most, guess)
-            return {"pools": pools, "size": size, "cost": np.where(pools <= MOST_POOLS, self.costs.of(pools, size), np.inf)}
+            return {
+                "pools": pools,
+                "size": size,
+                "cost": np.where(pools <= MOST_POOLS, self.costs.of(pools, size), np.inf),
+            }
 
         rough = rough_pools(self.sizes)
         sizes, rough = self.sizes[rough <= 1.05 * MOST_POOLS], rough[rough <= 1.05 * MOST_POOLS]

@@ -20,7 +20,9 @@ def _least(function: Callable[[float], float], low: float, high: float, toleranc
     """The place and value of the minimum, sought on the log scale."""
     from scipy.optimize import minimize_scalar
 
-    found = minimize_scalar(lambda x: function(np.exp(x)), bounds=np.log([low, high]), method="bounded", options={"xatol": tolerance})
+    found = minimize_scalar(
+        lambda x: function(np.exp(x)), bounds=np.log([low, high]), method="bounded", options={"xatol": tolerance}
+    )
     return float(np.exp(found.x)), float(found.fun)
 
 
@@ -42,7 +44,9 @@ class PriorChoice:
         outcomes = one_size(prevalence, self.pools, self.size, self.assay)
         solved, twin = outcomes.counts.distinct()
         counts, which = outcomes.counts.take(solved), np.searchsorted(solved, twin)
-        return lambda method: outcomes.mean((method.fitted(counts).point_estimates(counts)[which] - prevalence[outcomes.case]) ** 2)
+        return lambda method: outcomes.mean(
+            (method.fitted(counts).point_estimates(counts)[which] - prevalence[outcomes.case]) ** 2
+        )
 
     def _beta_range(self, alpha: float, low: float, high: float) -> tuple[float, float]:
         scale = self.size if self.on_pools else 1
@@ -51,7 +55,9 @@ class PriorChoice:
     def for_prevalence(self, prevalence: float, alpha: float) -> float:
         """The beta of least MSE."""
         mse = self.mse_at(np.array([prevalence]))
-        return _least(lambda beta: mse(self.method(alpha, beta))[0], *self._beta_range(alpha, prevalence, prevalence), 1e-6)[0]
+        return _least(
+            lambda beta: mse(self.method(alpha, beta))[0], *self._beta_range(alpha, prevalence, prevalence), 1e-6
+        )[0]
 
     def for_range(self, low: float, high: float, alpha: float | None) -> tuple[float, float]:
         """The alpha (unless given) and beta whose worst ratio of MSE to the default method's is least."""
@@ -59,7 +65,9 @@ class PriorChoice:
         default = mse(Method(interval=None))
 
         def best_beta(alpha: float) -> tuple[float, float]:
-            return _least(lambda beta: (mse(self.method(alpha, beta)) / default).max(), *self._beta_range(alpha, low, high), 1e-4)
+            return _least(
+                lambda beta: (mse(self.method(alpha, beta)) / default).max(), *self._beta_range(alpha, low, high), 1e-4
+            )
 
         alpha = alpha or _least(lambda alpha: best_beta(alpha)[1], 0.05, 1000, 0.02)[0]
         return alpha, best_beta(alpha)[0]

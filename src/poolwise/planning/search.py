@@ -56,7 +56,9 @@ def close_in(trial: Callable[[Ints], Table], score: str, low: int, high: int, at
     while True:
         few = high - low < at_once
         ladder = np.arange(low, high + 1) if few else np.geomspace(low, high, at_once).round().astype(np.int64)
-        if not len(fresh := np.setdiff1d(ladder, tried)) and not len(fresh := np.setdiff1d(np.arange(low, high + 1), tried)):
+        if not len(fresh := np.setdiff1d(ladder, tried)) and not len(
+            fresh := np.setdiff1d(np.arange(low, high + 1), tried)
+        ):
             return stacked(tables)
         tables.append(trial(fresh))
         tried = np.concatenate([tried, fresh])

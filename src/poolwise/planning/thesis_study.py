@@ -25,7 +25,9 @@ class Risks:
     error: dict[str, Floats]
 
 
-def study(size: int, pools: int, prevalence: Floats, generator: np.random.Generator | None = None, runs: int = 0) -> Risks:
+def study(
+    size: int, pools: int, prevalence: Floats, generator: np.random.Generator | None = None, runs: int = 0
+) -> Risks:
     """Exact, or with a generator by the thesis's procedure: one set of samples scores every beta."""
     positives, assay = np.arange(pools + 1.0)[:, None], Assay()
     c = size * (pools - positives) + BETAS

@@ -66,7 +66,9 @@ WRITERS: dict[str, Writer] = {
 def check_target(path: Path, sources: Sequence[Path]) -> None:
     """Refuse what `write` would refuse, before any long work."""
     if path.suffix.lower() not in WRITERS:
-        raise InputError(f"Cannot tell the format of {path.name!r}. End its name with one of {', '.join(WRITERS)}.", "output")
+        raise InputError(
+            f"Cannot tell the format of {path.name!r}. End its name with one of {', '.join(WRITERS)}.", "output"
+        )
     if not os.path.isdir(path.expanduser().parent):
         raise InputError(f"There is no folder {str(path.parent)!r} to write to. Create it first.", "output")
     path = path.expanduser()

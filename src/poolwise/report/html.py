@@ -14,7 +14,7 @@ def picture_address(result: Result) -> str:
     """The plot as a data address. An image, unlike inline SVG, can run nothing."""
     from poolwise.report.plots import rendered
 
-    return "data:image/svg+xml;base64," + base64.b64encode(rendered(result, "svg")).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(rendered(result, "svg", titled=False)).decode()
 
 
 def loader() -> jinja2.BaseLoader:
@@ -36,7 +36,9 @@ def page(result: Result) -> str:
 
 
 def collection(title: str, introduction: str, results: list[Result]) -> str:
-    return _environment().get_template("collection.html").render(title=title, introduction=introduction, results=results)
+    return (
+        _environment().get_template("collection.html").render(title=title, introduction=introduction, results=results)
+    )
 
 
 def fragment(result: Result, most_rows: int) -> str:

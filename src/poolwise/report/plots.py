@@ -1,6 +1,7 @@
 """Drawing pictures with matplotlib."""
 
 import io
+import itertools
 import math
 import threading
 import warnings
@@ -79,10 +80,15 @@ def _chart(axes: Axes, chart: Chart) -> None:
         elif line.style == "points" or len(line.x) == 1:
             axes.plot(line.x, line.y, "o", ms=5, **look)
         else:
-            axes.plot(line.x, line.y, "--" if line.style == "dashed" or number >= len(_COLOURS) else "-", lw=1.6, **look)
+            axes.plot(
+                line.x, line.y, "--" if line.style == "dashed" or number >= len(_COLOURS) else "-", lw=1.6, **look
+            )
     _add_marks(axes, chart.x_marks, True)
     _add_marks(axes, chart.y_marks, False)
-    for axis, logarithmic, set_scale in ((axes.xaxis, chart.log_x, axes.set_xscale), (axes.yaxis, chart.log_y, axes.set_yscale)):
+    for axis, logarithmic, set_scale in (
+        (axes.xaxis, chart.log_x, axes.set_xscale),
+        (axes.yaxis, chart.log_y, axes.set_yscale),
+    ):
         if logarithmic:
             set_scale("log")
             low, high = axis.get_view_interval()
@@ -164,13 +170,13 @@ def _time_axis(season: Season) -> tuple[Ints, int, dict[int, str], str]:
     """Each row's place, the axis's length, its ticks and its name. The off-season shrinks to a gap."""
     periods = sorted(set(season.periods))
     place, position = {periods[0]: 0}, 0
-    for (year, step), following in zip(periods, periods[1:], strict=False):
+    for (year, step), following in itertools.pairwise(periods):
         runs_on = following == (year + 1, 1) and step >= (52 if season.step_name == "week" else 12)
         position += min(following[1] - step, 60) if following[0] == year else 1 if runs_on else 3
         place[following] = position
     years = {year: place[year, step] for year, step in reversed(periods)}
     if len(years) > 2:
-        ticks, name = {at: str(year) for year, at in sorted(years.items())}, f"{season.step_name}s sampled, by year"
+        ticks, name = ({at: str(year) for year, at in sorted(years.items())}, f"{season.step_name}s sampled, by year")
     else:
         ticks = {at: str(step) for (_, step), at in place.items()}
         name = f"{season.step_name} of {' and '.join(map(str, sorted(years)))}" if 0 not in years else season.step_name
@@ -185,13 +191,17 @@ def _season(figure: Figure, season: Season) -> None:
         members.setdefault(name, []).append(row)
     largest = sorted(members, key=lambda name: -season.weight[members[name]].sum())[:_MOST_PANELS]
     panels = [name for name in members if name in largest]
-    columns = 1 if len(panels) == 1 or (length > 60 and len(panels) <= 8) else 2 if length > 30 or len(panels) <= 4 else 3
+    stacked = len(panels) <= (8 if length > 60 else 3 if length > 20 else 1)
+    columns = 1 if stacked else 2 if length > 30 or len(panels) in (2, 4) else 3
     rows = math.ceil(len(panels) / columns)
-    height = (3.0 if rows == 1 else 1.25 if columns == 1 else 1.8) * rows + 1.2
+    height = (3.0 if rows == 1 else 1.25 if stacked and rows > 3 else 1.7) * rows + 1.2
     figure.set_size_inches(_WIDTH, height)
     figure.subplots_adjust(0.08, 0.6 / height, 0.98, 1 - 0.8 / height, 0.08, 0.3)
-    end = _reach(forest, np.concatenate([members[name] for name in panels]), 0.99)
-    levels = MaxNLocator(4 if rows == 1 or columns > 1 else 2).tick_values(0, end)
+    # The axis suits the strata that hold nearly all the individuals; the tiniest may run off it.
+    drawn = np.concatenate([members[name] for name in panels])
+    drawn = drawn[np.argsort(season.weight[drawn], kind="stable")]
+    end = _reach(forest, drawn[season.weight[drawn].cumsum() >= 0.01 * season.weight[drawn].sum()], 0.995)
+    levels = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, end)
     thinned = list(ticks)[:: math.ceil(len(ticks) * columns / 24)]
 
     def series(values: Floats, rows: list[int]) -> Floats:
@@ -220,7 +230,13 @@ def _season(figure: Figure, season: Season) -> None:
         axis_name += f" (the {len(panels)} most sampled of {len(members):,} series)"
     figure.supxlabel(axis_name, fontsize=9, y=0.1 / height)
     figure.supylabel(forest.axis, fontsize=9, x=0.005)
-    figure.legend(*axes.get_legend_handles_labels(), loc="upper right", ncols=4, fontsize=8, bbox_to_anchor=(0.99, 1 - 0.28 / height))
+    figure.legend(
+        *axes.get_legend_handles_labels(),
+        loc="upper right",
+        ncols=4,
+        fontsize=8,
+        bbox_to_anchor=(0.99, 1 - 0.28 / height),
+    )
 
 
 def draw(picture: Picture, title: str) -> Figure:
@@ -245,5 +261,8 @@ def _saved(figure: Figure, form: str) -> bytes:
     return buffer.getvalue()
 
 
-def rendered(result: Result, form: str) -> bytes:
-    return _saved(result.plot(), form)
+def rendered(result: Result, form: str, titled: bool = True) -> bytes:
+    figure = result.plot()
+    if not titled:
+        figure.suptitle("")
+    return _saved(figure, form)

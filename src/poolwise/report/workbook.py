@@ -56,7 +56,9 @@ def _skipped_rows(result: Result) -> dict[str, NDArray[Any]]:
 
 def as_workbook(result: Result) -> bytes:
     if len(result) > _MOST_ROWS:
-        raise InputError(f"A sheet holds {_MOST_ROWS:,} rows, and this has {len(result):,}. Write .csv or .parquet.", "output")
+        raise InputError(
+            f"A sheet holds {_MOST_ROWS:,} rows, and this has {len(result):,}. Write .csv or .parquet.", "output"
+        )
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
         _add_table(book, "Results", {name: result[name] for name in result.columns})

@@ -37,7 +37,11 @@ def _numbers(sheet: Sheet, variable: Variable) -> Floats:
             values = ELEMENTWISE[variable.transform](values)
         elif variable.transform == "I":
             values = values ** int(variable.argument or 1)
-    sheet.check(variable.column, ~(np.abs(values) < 1e100), f"gives no usable {variable}. Change the formula, or leave the row out")
+    sheet.check(
+        variable.column,
+        ~(np.abs(values) < 1e100),
+        f"gives no usable {variable}. Change the formula, or leave the row out",
+    )
     return values
 
 
@@ -56,7 +60,9 @@ class Coding:
             if _is_categorical(sheet, variable):
                 labels = [text for text in map(cells.text, tidy_labels(sheet[variable.column], True).items) if text]
                 if variable.argument and variable.argument not in labels:
-                    raise InputError(f"{quoted(variable.argument)} is not a level of {variable}: {listed(labels)}.", "formula")
+                    raise InputError(
+                        f"{quoted(variable.argument)} is not a level of {variable}: {listed(labels)}.", "formula"
+                    )
                 levels[variable] = sorted(labels, key=lambda label: label != variable.argument)
             elif variable.transform in ("center", "scale"):
                 values = _numbers(sheet, variable)
@@ -66,7 +72,7 @@ class Coding:
 
     def codes(self, sheet: Sheet, variable: Variable) -> Ints:
         """Each row's level."""
-        column, known = sheet[variable.column], {label: code for code, label in enumerate(self.levels[variable])}
+        column, known = (sheet[variable.column], {label: code for code, label in enumerate(self.levels[variable])})
         texts = list(map(cells.text, column.items))
         _check_present(sheet, variable.column, np.array([text in ("", "NA") for text in texts])[column.codes])
         codes = np.array([known.get(text, -1) for text in texts])[column.codes]
@@ -80,8 +86,14 @@ class Coding:
         codes, labels = self.codes(sheet, variable), self.levels[variable]
         if len(labels) < 2 or len(labels) > MAX_COEFFICIENTS:
             advice = "Leave it out of the formula" if len(labels) < 2 else "Use it as --cluster instead"
-            raise InputError(f"{quoted(variable)} has {len(labels):,} level{'s' * (len(labels) != 1)}. {advice}.", "formula")
-        return {f"{variable}{label}": (codes == code) * 1.0 for code, label in enumerate(labels) if code or not drop_baseline}
+            raise InputError(
+                f"{quoted(variable)} has {len(labels):,} level{'s' * (len(labels) != 1)}. {advice}.", "formula"
+            )
+        return {
+            f"{variable}{label}": (codes == code) * 1.0
+            for code, label in enumerate(labels)
+            if code or not drop_baseline
+        }
 
     def matrix(self, sheet: Sheet) -> tuple[list[str], Floats]:
         """The coefficients' names, and one row of covariates for each of the sheet's."""
@@ -97,7 +109,9 @@ class Coding:
                 if variable in self.levels:
                     spanned.add(margin)
                 if len(names) + len(product) * len(parts) > MAX_COEFFICIENTS:
-                    raise InputError(f"The formula has over {MAX_COEFFICIENTS} coefficients, the limit. Use fewer terms.", "formula")
+                    raise InputError(
+                        f"The formula has over {MAX_COEFFICIENTS} coefficients, the limit. Use fewer terms.", "formula"
+                    )
                 product = [(f"{a}:{b}" if a else b, x * y) for b, y in parts.items() for a, x in product]
             spanned.add(frozenset(term))
             names += [name or INTERCEPT for name, _ in product]

@@ -68,13 +68,7 @@ class _ScannedText(PolarsTable):
     """A large file. Its scan has one column more than the header, which catches rows that are too wide."""
 
     def _series(self, positions: list[int]) -> list[Any]:
-        import polars as pl
-
-        try:
-            *series, extra = super()._series([*positions, len(self.header)])
-        except pl.exceptions.ComputeError as error:
-            cause = str(error).splitlines()[0][:120]
-            raise InputError(f"{self.name} is not valid CSV ({cause}). Look for a stray quote.") from None
+        *series, extra = super()._series([*positions, len(self.header)])
         if extra.null_count() < len(extra) and len(rows := (extra.str.strip_chars() != "").arg_true()):
             raise _too_wide(self.name, self.first_row + rows[0], self.separator or ",")
         return series

@@ -1,6 +1,6 @@
 """Model formulas. A formula can name columns and a fixed list of transforms; nothing in it is ever run.
 
-    result ~ region + log(rain) + `trap type`:x + a * b - 1
+result ~ region + log(rain) + `trap type`:x + a * b - 1
 """
 
 import re
@@ -63,8 +63,9 @@ class _Parser:
     def fail(self, expected: str) -> NoReturn:
         found = quoted(self._tokens[-1]) if self._tokens else "its end"
         raise InputError(
-            f"The formula has {found} where {expected} should be. Write it like \"result ~ region + log(rain)\", with "
-            f"`backticks` around unusual names; it may use + - : * and {', '.join(TRANSFORMS)}. For a random intercept, use --cluster.",
+            f'The formula has {found} where {expected} should be. Write it like "result ~ region + log(rain)", with '
+            f"`backticks` around unusual names; it may use + - : * and {', '.join(TRANSFORMS)}. For a random "
+            "intercept, use --cluster.",
             "formula",
         )
 
@@ -76,7 +77,9 @@ class _Parser:
             self.fail(repr(tokens[0]))
 
     def name(self, quotes: str = "`") -> str:
-        if not self._tokens or not ((token := self._tokens[-1])[0].isalnum() or token[0] in "_." or (len(token) > 2 and token[0] in quotes)):
+        if not self._tokens or not (
+            (token := self._tokens[-1])[0].isalnum() or token[0] in "_." or (len(token) > 2 and token[0] in quotes)
+        ):
             self.fail("a column's name")
         return self._tokens.pop()[1:-1] if token[0] in quotes else self._tokens.pop()
 
@@ -98,7 +101,11 @@ class _Parser:
             zero = self.takes("0")
             more = [()] if zero or self.takes("1") else self.product()
             dropped = set(map(frozenset, more))
-            terms = [t for t in terms if frozenset(t) not in dropped] if (sign == "-") != bool(zero) else self.distinct(terms + more)
+            terms = (
+                [t for t in terms if frozenset(t) not in dropped]
+                if (sign == "-") != bool(zero)
+                else self.distinct(terms + more)
+            )
             sign = self.takes("+", "-") or ""
         return terms
 

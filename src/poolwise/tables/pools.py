@@ -99,8 +99,14 @@ def read_results(sheet: Sheet, name: str, words: Mapping[str, str]) -> tuple[Flo
     column = sheet[name]
     meanings = [words.get(word := cells.key(value)) or cells.RESULT_WORDS.get(word) for value in column.items]
     advice = "is not a known result. Say what it means with --label {}=positive, negative or skip"
-    unknown = {code for code, meaning in enumerate(meanings) if meaning is None}
-    sheet.check_values(name, {code: advice.format(quoted(cells.text(column.items[code]))) for code in unknown})
+    if None in meanings:
+        items = column.items
+        unknown = {code: cells.text(items[code]) for code in np.unique(column.codes).tolist() if meanings[code] is None}
+        try:
+            sheet.check_values(name, {code: advice.format(quoted(word)) for code, word in unknown.items()})
+        except InputError as error:
+            error.words = list({cells.key(word): word for word in unknown.values()}.values())
+            raise
     value = np.array([{"positive": 1, "negative": 0}.get(meaning or "", np.nan) for meaning in meanings], float)
     reasons = {
         "labelled skip" if reason == "skip" else reason: np.array([m == reason for m in meanings])[column.codes]
@@ -150,9 +156,17 @@ def _number_pools(sheet: Sheet, name: str, stratum: Ints, tested: Flags) -> tupl
 def check_agreement(sheet: Sheet, name: str, first: Ints, claim: str, **fields: Any) -> None:
     """Each row must match the row `first` in these fields, blanks included."""
     for what, values in fields.items():
-        if np.ndim(values) and (differs := (values != values[first]) & ((values == values) | (values[first] == values[first]))).any():
+        if (
+            np.ndim(values)
+            and (differs := (values != values[first]) & ((values == values) | (values[first] == values[first]))).any()
+        ):
             other = sheet.row_numbers(np.arange(len(sheet)) == first[differs.argmax()])[0]
-            sheet.fail(name, differs, f"{claim}, but has another {what} in row {other}. Make its rows agree, or name a column that tells them apart")
+            sheet.fail(
+                name,
+                differs,
+                f"{claim}, but has another {what} in row {other}. Make its rows agree, or name a column that tells "
+                "them apart",
+            )
 
 
 def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: Ints) -> Pools:
@@ -165,12 +179,18 @@ def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: 
         tested = positives == positives
         pools, reasons = read_field(sheet, layout.pools, True, tested), {"not tested": ~tested}
         _check(sheet, [layout.pools], tested & (pools != pools), "is no number of pools. Fill it in")
-        _check(sheet, [layout.positives, layout.pools], positives > pools, "gives more positives than pools. Correct it")
+        _check(
+            sheet, [layout.positives, layout.pools], positives > pools, "gives more positives than pools. Correct it"
+        )
     size = read_field(sheet, size_field, True, tested)
     if isinstance(size_field, str):
-        sheet.check(size_field, tested & (size != size), "is no pool size. Fill it in, or leave the row out with --where")
+        sheet.check(
+            size_field, tested & (size != size), "is no pool size. Fill it in, or leave the row out with --where"
+        )
         sheet.check(size_field, tested & (size > MAX_SIZE), f"is over {MAX_SIZE:,}, the limit for a pool's size")
-        sheet.check(size_field, (size == 0) & (positives > 0), "is the size of a positive pool. Correct the size or the result")
+        sheet.check(
+            size_field, (size == 0) & (positives > 0), "is the size of a positive pool. Correct the size or the result"
+        )
     if layout.pool_id:
         pool, first = _number_pools(sheet, layout.pool_id, stratum, tested)
         check_agreement(sheet, layout.pool_id, first[pool], "is one pool", result=positives, size=size)
@@ -182,7 +202,9 @@ def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: 
     if not layout.pool_id or not len(sheet):
         return Pools(stratum, size, pools, positives, assay)
     pool, first = _number_pools(sheet, layout.pool_id, stratum, np.ones(len(sheet), dtype=bool))
-    check_agreement(sheet, layout.pool_id, first[pool], "is one pool", sensitivity=assay.sensitivity, specificity=assay.specificity)
+    check_agreement(
+        sheet, layout.pool_id, first[pool], "is one pool", sensitivity=assay.sensitivity, specificity=assay.specificity
+    )
     if size_field is None:
         size = np.bincount(pool).astype(float)[pool]
         sheet.check(layout.pool_id, size > MAX_SIZE, f"has over {MAX_SIZE:,} rows, the limit for a pool's size")
@@ -205,15 +227,19 @@ def typed_counts(layout: Layout) -> Counts:
         if (value := getattr(layout, option)) is None:
             raise InputError("Give a file, or all of --positives, --pools and --size as numbers.", option)
         if isinstance(value, str):
-            raise InputError(f"{flag(option)} {quoted(value)} is not a number, and there is no file with such a column.", option)
+            raise InputError(
+                f"{flag(option)} {quoted(value)} is not a number, and there is no file with such a column.", option
+            )
         fields[option] = np.array(value)
     if {len(values) for values in fields.values()} - {1, len(fields["positives"])}:
-        raise InputError("Lists of --positives, --pools and --size must be equally long, one entry a size.", "positives")
+        raise InputError(
+            "Lists of --positives, --pools and --size must be equally long, one entry a size.", "positives"
+        )
     positives, pools, size, se, sp = np.broadcast_arrays(*fields.values())
     if (over := positives > pools).any():
         raise InputError(
             f"There are more positives ({positives[over][0]:.0f}) than pools ({pools[over][0]:.0f}). "
-            "--positives counts the pools that tested positive.",
+            "Count the pools that tested positive, not the individuals.",
             "positives",
         )
     if not (used := pools > 0).any():

@@ -69,7 +69,11 @@ def _read_retests(sheet: Sheet, layout: Layout, pools: Pools, first: Ints, retes
     cleared = np.bincount(pools.pool, ~((results == 0) & (assay.sensitivity == 1)))[pools.pool] == 0
     impossible = positive & cleared & (pools.assay.specificity == 1)
     impossible |= ~positive & (results == 1) & (assay.specificity == 1) & (pools.assay.sensitivity == 1)
-    sheet.check(retest.column, impossible, "contradicts its pool's result, which a perfect test cannot. Give --sensitivity and --specificity")
+    sheet.check(
+        retest.column,
+        impossible,
+        "contradicts its pool's result, which a perfect test cannot. Give --sensitivity and --specificity",
+    )
     return results, assay
 
 
@@ -87,19 +91,27 @@ def read_covariate_table(
         check_cluster_labels(sheet, cluster_name)
         cluster = group(rows, identities(sheet[cluster_name]))[0]
         if not cluster.max():
-            raise InputError("There is one cluster only, so the spread between clusters is unknown. Leave out --cluster.", "cluster")
+            raise InputError(
+                "There is one cluster only, so the spread between clusters is unknown. Leave out --cluster.", "cluster"
+            )
     size = pools.size + np.zeros(rows)
     if pools.pool is None or not layout.pool_id:
         order = np.arange(rows) if cluster is None else np.argsort(cluster, kind="stable")
         tests = _tests(order, pools.pools, pools.positives, pools.assay)
-        return CovariateTable(sheet, order, size[order], tests, None, None if cluster is None else cluster[order], None, None)
+        return CovariateTable(
+            sheet, order, size[order], tests, None, None if cluster is None else cluster[order], None, None
+        )
 
     first, members = group(rows, (pools.pool, rows))[1], np.bincount(pools.pool)[pools.pool]
     check_agreement(sheet, layout.pool_id, first[pools.pool], "is one pool", cluster=cluster)
     unlike = np.zeros(rows, dtype=bool) | bool(retest)
     for name in covariates:
         unlike |= sheet[name].codes != sheet[name].codes[first[pools.pool]]
-    sheet.check(layout.pool_id, unlike & (members != size), "is a pool whose rows are not as many as its size. Give one row for each member")
+    sheet.check(
+        layout.pool_id,
+        unlike & (members != size),
+        "is a pool whose rows are not as many as its size. Give one row for each member",
+    )
     order = np.lexsort((pools.pool, *[cluster] * (cluster is not None)))  # type: ignore[arg-type]
     new_pool = np.diff(pools.pool[order], prepend=-1) != 0
     retested = retests = None
@@ -109,4 +121,6 @@ def read_covariate_table(
             retested, retests = found, _tests(order[found], 1, results, assay)
     tests = _tests(order[new_pool], 1, pools.positives, pools.assay)
     clusters = None if cluster is None else cluster[order]
-    return CovariateTable(sheet, order, (size / members)[order], tests, new_pool.cumsum() - 1, clusters, retested, retests)
+    return CovariateTable(
+        sheet, order, (size / members)[order], tests, new_pool.cumsum() - 1, clusters, retested, retests
+    )

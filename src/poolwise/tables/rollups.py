@@ -61,7 +61,9 @@ def history(strata: Strata, values: Floats, years: int) -> dict[str, Floats | In
     named = [name for name in strata.columns if name == PERIOD] or [n for n in strata.columns if "year" in cells.key(n)]
     found = [_YEAR.fullmatch(cells.text(label)) for label in strata.columns[named[0]].items] if len(named) == 1 else []
     if not any(found):
-        raise InputError("--history needs to know the year. Give --date, or one --by column with 'year' in its name.", "history")
+        raise InputError(
+            "--history needs to know the year. Give --date, or one --by column with 'year' in its name.", "history"
+        )
     column = strata.columns[named[0]]
     year = np.array([int(match[1]) if match else -1000 for match in found])[column.codes]
     within_year = Column.of([match and match[2] for match in found])

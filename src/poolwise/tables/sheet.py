@@ -129,7 +129,8 @@ class Sheet:
             items = column.items
             held = sorted({cells.text(items[code]) for code in np.unique(column.codes)[:1000]})
             raise InputError(
-                f"{flag(option)} leaves no rows of {self.name}. Column {quoted(rule.column)} holds {listed(held)}.", option
+                f"{flag(option)} leaves no rows of {self.name}. Column {quoted(rule.column)} holds {listed(held)}.",
+                option,
             )
         if option and (unseen := [wanted[key] for key in wanted.keys() - set(keys)]):
             self.notices.append(f"No row of {self.name} has {listed(sorted(unseen))} in column {quoted(rule.column)}.")
@@ -193,6 +194,8 @@ class Sheet:
         values, problems = self.parsed_numbers(name, whole)
         if whole:
             unfit = ((values < 0) | (values > np.floor(values))).nonzero()[0].tolist()
-            problems |= dict.fromkeys(unfit, "is not a whole number of 0 or more. Correct it, or leave the row out with --where")
+            problems |= dict.fromkeys(
+                unfit, "is not a whole number of 0 or more. Correct it, or leave the row out with --where"
+            )
         self.check_values(name, problems, among)
         return values[self[name].codes]

@@ -91,10 +91,14 @@ def open_table(data: Any, wanted: Sequence[str], sheet: str | None = None, encod
         if not raw or raw.isspace():
             raise InputError(f"{name} is empty. It needs a header row and one row a pool.", "data")
         return open_delimited(raw, name, wanted, encoding)
+    if callable(getattr(type(data), "to_polars", None)):
+        data = data.to_polars()
     if isinstance(data, Mapping):
         return _from_dict(data)
     if (polars := sys.modules.get("polars")) and isinstance(data, polars.DataFrame | polars.LazyFrame):
-        return PolarsTable(name, data.columns if isinstance(data, polars.DataFrame) else data.collect_schema().names(), data)
+        return PolarsTable(
+            name, data.columns if isinstance(data, polars.DataFrame) else data.collect_schema().names(), data
+        )
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
         return PandasTable(name, [str(title) for title in data.columns.tolist()], data)
     raise InputError(

@@ -75,7 +75,9 @@ def merged_labels(columns: Mapping[str, Column], merges: Sequence[Merge], notice
         old = {cells.key(label) for label in (*merge.old, ",".join(merge.old))}
         names = [name for name in result if merge.column is None or cells.key(name) == cells.key(merge.column)]
         if not names:
-            raise InputError("--merge must be about a column that makes the strata. Name that column with --by.", "merge")
+            raise InputError(
+                "--merge must be about a column that makes the strata. Name that column with --by.", "merge"
+            )
         holders = [name for name in names if old.intersection(map(cells.key, result[name].items))]
         if len(holders) > 1:
             raise InputError(
@@ -84,7 +86,9 @@ def merged_labels(columns: Mapping[str, Column], merges: Sequence[Merge], notice
                 "merge",
             )
         seen = {cells.key(value) for name in holders for value in result[name].items}
-        if cells.key(",".join(merge.old)) not in seen and (unseen := [x for x in merge.old if cells.key(x) not in seen]):
+        if cells.key(",".join(merge.old)) not in seen and (
+            unseen := [x for x in merge.old if cells.key(x) not in seen]
+        ):
             notices.append(f"No row has the label {listed(unseen)} that --merge names.")
         for name in holders:
             column = result[name]

@@ -53,13 +53,17 @@ def read_surveillance(
     pairs = {name: (column, traps.labels[name]) for name, column in label_columns(sheet, grouping).items()}
     if species and traps.species:
         pairs[species] = sheet[species], traps.species
-    merged = merged_labels({name: stacked_labels(*pair) for name, pair in pairs.items()}, grouping.merges, sheet.notices)
+    merged = merged_labels(
+        {name: stacked_labels(*pair) for name, pair in pairs.items()}, grouping.merges, sheet.notices
+    )
     typed = sheet.typed and traps.sheet.typed
     columns = {name: tidy_labels(column, typed or name not in grouping.by) for name, column in merged.items()}
     sheet.notices += case_notices(columns)
     kinds = columns.pop(species) if species else Column(np.zeros(rows + len(traps.count), dtype=np.intp), [None])
     if species and len(traps.count) and not np.intersect1d(kinds.codes[:rows], kinds.codes[rows:]).size:
-        ours, theirs = ([cells.text(kinds.items[code]) for code in np.unique(part)] for part in np.split(kinds.codes, [rows]))
+        ours, theirs = (
+            [cells.text(kinds.items[code]) for code in np.unique(part)] for part in np.split(kinds.codes, [rows])
+        )
         message = f"The pools' species ({listed(ours, 8)}) and the traps' ({listed(theirs, 8)}) have no name in common."
         if trap_layout.wide:
             raise InputError(f"{message} Say which is which with --catch SPECIES=COLUMN.", "catch")

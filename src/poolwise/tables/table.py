@@ -37,6 +37,9 @@ class Table(ABC):
     def rows(self, rows: Ints) -> list[Sequence[Any]]:
         """Every cell of a few rows."""
 
+    def head(self, count: int) -> list[Sequence[Any]]:
+        return self.rows(np.arange(count))
+
     def has(self, name: str) -> bool:
         return cells.key(name) in map(cells.key, self.header)
 
@@ -77,7 +80,7 @@ class ListTable(Table):
             raise InputError(f"{self.name} has a cell that is not a single value ({error}).") from None
 
     def rows(self, rows: Ints) -> list[Sequence[Any]]:
-        return [[column[row] for column in self.data] for row in rows]
+        return [[column[row] for column in self.data] for row in rows if row < len(self.data[0])]
 
 
 class PolarsTable(Table):
@@ -91,7 +94,10 @@ class PolarsTable(Table):
 
         if isinstance(self.data, pl.DataFrame):
             return [self.data.to_series(position) for position in positions]
-        return self.data.select(pl.nth(positions)).collect().get_columns()
+        try:
+            return self.data.select(pl.nth(positions)).collect().get_columns()
+        except pl.exceptions.ComputeError as error:
+            raise self._unreadable(error) from None
 
     def _column(self, series: Any) -> Column:
         import polars as pl
@@ -116,7 +122,16 @@ class PolarsTable(Table):
         import polars as pl
 
         wanted = pl.Series(rows, dtype=pl.get_index_type()).implode()
-        return self.data.lazy().with_row_index("\0").filter(pl.col("\0").is_in(wanted)).drop("\0").collect().rows()
+        numbered = self.data.lazy().head(int(rows[-1]) + 1).with_row_index("\0")
+        try:
+            return numbered.filter(pl.col("\0").is_in(wanted)).drop("\0").collect().rows()
+        except pl.exceptions.ComputeError as error:
+            raise self._unreadable(error) from None
+
+    def _unreadable(self, error: Exception) -> InputError:
+        return InputError(
+            f"{self.name} cannot be read ({str(error).splitlines()[0][:120]}). Look for a stray quote.", "data"
+        )
 
 
 class PandasTable(Table):

@@ -99,17 +99,22 @@ def _warn_of_lost_effort(sheet: Sheet, layout: TrapLayout, rules: list[Filter]) 
         passes = np.bincount(visit, sheet.passes(rule)) / np.bincount(visit)
         if (passes == 0).any() and ((passes > 0) & (passes < 1)).mean() > 0.02:
             sheet.notices.append(
-                f"{quoted(rule.column)} varies within visits, and --traps-where on it drops {(passes == 0).sum():,} whole "
+                f"{quoted(rule.column)} varies within visits, and --traps-where on it drops {(passes == 0).sum():,} "
+                "whole "
                 "visits with their effort. To keep their effort and drop only their catch, use --catch-where."
             )
 
 
 def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Traps:
-    own = replace(grouping, by=tuple(map(layout.own_name, grouping.by)), date=grouping.date and layout.own_name(grouping.date))
+    own = replace(
+        grouping, by=tuple(map(layout.own_name, grouping.by)), date=grouping.date and layout.own_name(grouping.date)
+    )
     species_column = layout.own_name(species) if species and not layout.wide else None
     sheet = _open(data, layout, own, species_column)
     # Choosing species must not lose the nights on which only others were caught.
-    on_species = [rule for rule in layout.filters if species_column and cells.key(rule.column) == cells.key(species_column)]
+    on_species = [
+        rule for rule in layout.filters if species_column and cells.key(rule.column) == cells.key(species_column)
+    ]
     on_visits = [rule for rule in layout.filters if rule not in on_species]
     _warn_of_lost_effort(sheet, layout, on_visits)
     sheet.filter(on_visits, "traps_where")
@@ -123,7 +128,9 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
     for field in (layout.nights, layout.trap_count):
         effort *= (values := read_field(sheet, field, False, counted))
         if isinstance(field, str):
-            sheet.check(field, counted & ~(values >= 0), "is no effort. Fill it in, or leave the row out with --traps-where")
+            sheet.check(
+                field, counted & ~(values >= 0), "is no effort. Fill it in, or leave the row out with --traps-where"
+            )
     keep = sheet.skip({"not counted": ~counted, "no trap nights": effort == 0})
     if not len(sheet):
         raise InputError(f"{sheet.name} has no row with a catch and an effort. Check --catch and --nights.", "catch")
@@ -152,6 +159,8 @@ def _report_repeats(sheet: Sheet, visit: Ints, species: str | None, species_know
     if again.any():
         rows = ", ".join(map(str, sheet.row_numbers(again)[:5])) + ", ..." * bool(again.sum() > 5)
         sheet.notices.append(
-            f"{sheet.name}: {again.sum():,} repeated trap {'row' if again.sum() == 1 else 'rows'} ({rows}) for a visit and "
-            "species already listed. The catches were added and the effort counted once; if they are other visits, add to --visit."
+            f"{sheet.name}: {again.sum():,} repeated trap {'row' if again.sum() == 1 else 'rows'} ({rows}) for a "
+            "visit and "
+            "species already listed. The catches were added and the effort counted once; if they are other visits, "
+            "add to --visit."
         )

@@ -14,7 +14,9 @@ MAX_UNPACKED = 10**9
 
 def _unreadable(name: str, error: Exception) -> InputError:
     cause = str(error).splitlines()[0][:120] if str(error) else "damaged"
-    return InputError(f"{name} cannot be read as a workbook ({cause}). Save it again as .xlsx or CSV, with no password.")
+    return InputError(
+        f"{name} cannot be read as a workbook ({cause}). Save it again as .xlsx or CSV, with no password."
+    )
 
 
 def _opened(raw: bytes, name: str) -> Any:
@@ -59,7 +61,10 @@ def open_workbook(raw: bytes, name: str, wanted: Sequence[str], sheet: str | Non
     if len(titles) > 1:
         fits = {title: find_header(load(title, HEADER_SEARCH_ROWS).rows(), wanted)[0] for title in titles}
         complete = [title for title in titles if wanted and fits[title][0] == len(set(map(cells.key, wanted)))]
-        titles, others = complete or [max(titles, key=lambda title: min(fits[title], (fits[title][0], 1)))], complete[1:]
+        titles, others = (
+            complete or [max(titles, key=lambda title: min(fits[title], (fits[title][0], 1)))],
+            complete[1:],
+        )
     frame = load(titles[0], None)
     head = frame.head(HEADER_SEARCH_ROWS).rows() or [()]
     index = find_header(head, wanted)[1]

@@ -54,17 +54,28 @@ def accept(
     assay = checked_assay(given.sensitivity, given.specificity)
     risks = given.producer_risk, given.consumer_risk
     table = acceptance_plans(given.good, given.bad, *risks, assay, shared.sizes_of(given), shared.costs_of(given))
-    rule = f"at most {table['accept'][0]:,} {'is' if table['accept'][0] == 1 else 'are'}" if table["accept"][0] else "none is"
+    rule = (
+        f"at most {table['accept'][0]:,} {'is' if table['accept'][0] == 1 else 'are'}"
+        if table["accept"][0]
+        else "none is"
+    )
     summary = (
-        f"Test {shared.design_words(table)}, and accept the lot if {rule} positive. A lot at {percent(given.good)} is then "
+        f"Test {shared.design_words(table)}, and accept the lot if {rule} positive. A lot at {percent(given.good)} is "
+        "then "
         f"rejected {percent(table['producer_risk'][0])} of the time, and one at {percent(given.bad)} accepted "
         f"{percent(table['consumer_risk'][0])} of the time."
     )
     picture = partial(_picture, assay, given.good, given.bad)
-    return shared.plan_result(given, "Plan for lot acceptance", table, summary, "Both risks are exact binomial tails.", picture)
+    return shared.plan_result(
+        given, "Plan for lot acceptance", table, summary, "Both risks are exact binomial tails.", picture
+    )
 
 
 def _picture(assay: Assay, good: float, bad: float, result: Result) -> Picture:
     p = np.linspace(max(0, 2 * good - bad), min(bad + (bad - good) / 2, 1), 200)
     accepted = at_most(result["accept"][0], result["pools"][0], assay.positive_chance(p, result["size"][0]))
-    return [Chart("prevalence in the lot", "chance of acceptance", [Line("", p, accepted)], x_marks={"good": good, "bad": bad})]
+    return [
+        Chart(
+            "prevalence in the lot", "chance of acceptance", [Line("", p, accepted)], x_marks={"good": good, "bad": bad}
+        )
+    ]

@@ -24,16 +24,38 @@ from poolwise.report.result import Result
 _MOST_PER_CLUSTER, _MOST_PERIODS = 20, 10
 _PER_CLUSTER = parse.whole(1, 1000)
 
-Icc = Annotated[opt.Number, Option(parse.within(0, 0.9), "R", "Plan a clustered survey with this intra-cluster correlation.")]
-Variation = Annotated[opt.Text, Option(parse.one_of(FORMS), "LAW", "How prevalence varies between clusters: logit-normal (the default) or beta.")]
+Icc = Annotated[
+    opt.Number, Option(parse.within(0, 0.9), "R", "Plan a clustered survey with this intra-cluster correlation.")
+]
+Variation = Annotated[
+    opt.Text,
+    Option(parse.one_of(FORMS), "LAW", "How prevalence varies between clusters: logit-normal (the default) or beta."),
+]
 ClusterCount = Annotated[int | None, Option(parse.whole(1, MAX_POOLS), "N", "The number of clusters.")]
 PoolsPerCluster = Annotated[int | None, Option(_PER_CLUSTER, "N", "Pools from each cluster.")]
-MaxPoolsPerCluster = Annotated[int | None, Option(_PER_CLUSTER, "N", f"The most to consider (default: {_MOST_PER_CLUSTER}).")]
+MaxPoolsPerCluster = Annotated[
+    int | None, Option(_PER_CLUSTER, "N", f"The most to consider (default: {_MOST_PER_CLUSTER}).")
+]
 CostCluster = Annotated[opt.Number, Option(parse.cost, "COST", "The cost of one cluster (default: 0).")]
-Catch = Annotated[opt.Number, Option(parse.within(0.001, MOST_CATCH), "MEAN", "The catch is random, with this mean for a cluster and period.")]
-CatchVariance = Annotated[opt.Number, Option(parse.positive, "VAR", "Its variance, if negative binomial (default: the mean, for Poisson).")]
-PoolingRule = Annotated[opt.Text, Option(parse.one_of(POOLING_RULES), "RULE", "max-size (the default): full pools and a rest; or target-number: equal pools.")]
-Periods = Annotated[int | None, Option(parse.whole(1, 1000), "N", f"Trapping periods at each cluster (default: the best up to {_MOST_PERIODS}).")]
+Catch = Annotated[
+    opt.Number,
+    Option(parse.within(0.001, MOST_CATCH), "MEAN", "The catch is random, with this mean for a cluster and period."),
+]
+CatchVariance = Annotated[
+    opt.Number, Option(parse.positive, "VAR", "Its variance, if negative binomial (default: the mean, for Poisson).")
+]
+PoolingRule = Annotated[
+    opt.Text,
+    Option(
+        parse.one_of(POOLING_RULES),
+        "RULE",
+        "max-size (the default): full pools and a rest; or target-number: equal pools.",
+    ),
+]
+Periods = Annotated[
+    int | None,
+    Option(parse.whole(1, 1000), "N", f"Trapping periods at each cluster (default: the best up to {_MOST_PERIODS})."),
+]
 CostPeriod = Annotated[opt.Number, Option(parse.cost, "COST", "The cost of one period at one cluster (default: 0).")]
 
 _CLUSTER_ONLY = "variation clusters pools_per_cluster max_pools_per_cluster cost_cluster"
@@ -46,8 +68,16 @@ def is_clustered(given: Given) -> bool:
     if given.icc is None and given.catch is None:
         refuse(given, _CLUSTER_ONLY, "needs --icc")
         return False
-    refuse(given, "pools population", "cannot go with --icc or --catch. A clustered survey has --clusters and --pools-per-cluster")
-    refuse(given, "estimator interval prior like", "cannot go with --icc or --catch, whose plans rest on Fisher information")
+    refuse(
+        given,
+        "pools population",
+        "cannot go with --icc or --catch. A clustered survey has --clusters and --pools-per-cluster",
+    )
+    refuse(
+        given,
+        "estimator interval prior like",
+        "cannot go with --icc or --catch, whose plans rest on Fisher information",
+    )
     if given.pools_per_cluster:
         refuse(given, "max_pools_per_cluster", "cannot go with --pools-per-cluster")
     return True
@@ -58,7 +88,9 @@ def clusters_at(given: Given, prevalence: float) -> Clusters:
     if given.catch:
         most = max(most, min(int(given.catch * (given.periods or 3) / (given.size or 10)), 1000))
     icc = given.icc if (given.icc or 0) >= 1e-6 * prevalence else 0.0
-    return Clusters(prevalence, icc, given.variation or FORMS[0], checked_assay(given.sensitivity, given.specificity), most)
+    return Clusters(
+        prevalence, icc, given.variation or FORMS[0], checked_assay(given.sensitivity, given.specificity), most
+    )
 
 
 def _space(given: Given, goal: Goal) -> DesignSpace:
@@ -77,7 +109,9 @@ def _space(given: Given, goal: Goal) -> DesignSpace:
     periods = given.periods or 1, given.periods or fitting[-1]
     if given.pooling == "target-number":
         refuse(given, "size", "cannot go with --pooling target-number, where the catch sets the sizes")
-        return DesignSpace(lambda periods, pools: ClusterDesign(None, pools, periods, catch, size_range[1]), periods, pool_range)
+        return DesignSpace(
+            lambda periods, pools: ClusterDesign(None, pools, periods, catch, size_range[1]), periods, pool_range
+        )
     refuse(given, "pools_per_cluster max_pools_per_cluster", "needs --pooling target-number when the catch is random")
     return DesignSpace(lambda periods, size: ClusterDesign(size, None, periods, catch), periods, size_range)
 
@@ -99,18 +133,26 @@ def plan_clusters(given: Given, goal: Goal, measure: str, has_target: bool) -> C
         return given.clusters or (np.floor(budget / trial.cost) if budget else max(trial.needed, fewest))
 
     sized = has_target or given.clusters or budget
-    table = described(trials, goal, checked_assay(given.sensitivity, given.specificity), clusters_for if sized else None)
+    table = described(
+        trials, goal, checked_assay(given.sensitivity, given.specificity), clusters_for if sized else None
+    )
     if sized and not given.clusters:
         table = ranked(table, measure if budget else "cost")
 
     def picture(result: Result) -> Picture:
-        best = next(t.design for t in trials if (t.design.size or 0, t.design.pools or 0, t.design.periods) == _key(result))
+        best = next(
+            t.design for t in trials if (t.design.size or 0, t.design.pools or 0, t.design.periods) == _key(result)
+        )
         counts = around(int(result["clusters"][0]) if sized else 50, MAX_POOLS)
         values = [goal.achieved(best.poolings(), count)[measure] for count in counts.tolist()]
         marks = {"this plan": float(result["clusters"][0])} if sized else {}
         return [Chart("clusters", measure, [Line("", counts, values)], x_marks=marks)]
 
-    basis = "an exact average" if isinstance(goal, DetectionGoal) else "Fisher information (a large-sample approximation, with the ICC estimated too)"
+    basis = (
+        "an exact average"
+        if isinstance(goal, DetectionGoal)
+        else "Fisher information (a large-sample approximation, with the ICC estimated too)"
+    )
     law = f"{given.variation or FORMS[0]} variation between clusters with an ICC of {given.icc or 0:g}"
     return ClusteredPlan(table, f"The plan rests on {basis}, for {law}.", picture)
 
@@ -118,4 +160,6 @@ def plan_clusters(given: Given, goal: Goal, measure: str, has_target: bool) -> C
 def _key(result: Result) -> tuple[int, ...]:
     """The whole numbers that name the first row's design; an average over a random catch is not one."""
     names = ("size", "pools_per_cluster", "periods")
-    return tuple(int(result[name][0]) if name in result.columns and result[name].dtype.kind == "i" else 0 for name in names)
+    return tuple(
+        int(result[name][0]) if name in result.columns and result[name].dtype.kind == "i" else 0 for name in names
+    )

@@ -61,7 +61,9 @@ def detect(
     shared.only_one(given, "pools clusters confidence")
     goal, title = given.confidence or 0.95, "Plan for detection"
     if cluster.is_clustered(given):
-        plan = cluster.plan_clusters(given, DetectionGoal(cluster.clusters_at(given, given.prevalence), goal), "confidence", True)
+        plan = cluster.plan_clusters(
+            given, DetectionGoal(cluster.clusters_at(given, given.prevalence), goal), "confidence", True
+        )
         table = {name: values for name, values in plan.table.items() if name != "prob_all_positive"}
         table["prob_false_alarm"] = 1 - given.specificity ** table["pools"]
         return shared.plan_result(given, title, table, _summary(given, table), f"{_METHOD} {plan.method}", plan.picture)
@@ -74,7 +76,10 @@ def detect(
 
 
 def _summary(given: Given, table: Table) -> str:
-    text = f"Testing {shared.design_words(table)} finds a prevalence of {percent(given.prevalence)} with {percent(table['confidence'][0], 4)} confidence."
+    text = (
+        f"Testing {shared.design_words(table)} finds a prevalence of {percent(given.prevalence)} with "
+        f"{percent(table['confidence'][0], 4)} confidence."
+    )
     alarm = table["prob_false_alarm"][0]
     return text + f" With no infection, the chance of a false alarm is {percent(alarm)}." * bool(alarm)
 
@@ -83,4 +88,6 @@ def _picture(planner: Detection, goal: float | None, result: Result) -> Picture:
     count, size = int(result["pools"][0]), int(result["size"][0])
     pools = shared.around(count, -(-planner.population // size) if planner.population else MAX_POOLS, 60)
     line = Line(f"pools of {size}", pools, planner.confidence(pools, np.full(len(pools), size)))
-    return [Chart("pools", "chance of detection", [line], x_marks={"this plan": count}, y_marks={"": goal} if goal else {})]
+    return [
+        Chart("pools", "chance of detection", [line], x_marks={"this plan": count}, y_marks={"": goal} if goal else {})
+    ]

@@ -24,10 +24,16 @@ from poolwise.report.display import counted, percent
 from poolwise.report.pictures import Chart, Line, Picture
 from poolwise.report.result import Result
 
-Threshold = Annotated[opt.Number, Option(parse.prevalence, "T", "The threshold that the prevalence is to be shown below (or above).")]
-Versus = Annotated[opt.Number, Option(parse.prevalence, "P", "The prevalence of a second group, in place of --threshold.")]
+Threshold = Annotated[
+    opt.Number, Option(parse.prevalence, "T", "The threshold that the prevalence is to be shown below (or above).")
+]
+Versus = Annotated[
+    opt.Number, Option(parse.prevalence, "P", "The prevalence of a second group, in place of --threshold.")
+]
 Goal = Annotated[opt.Number, Option(parse.level, "P", "The power wanted (default: 0.8).")]
-Pools = Annotated[int | None, Option(parse.whole(1, MOST_POOLS), "N", "Give the power of this many pools (in each group).")]
+Pools = Annotated[
+    int | None, Option(parse.whole(1, MOST_POOLS), "N", "Give the power of this many pools (in each group).")
+]
 _USUAL_POWER = 0.8
 
 
@@ -80,22 +86,39 @@ def power(
         raise InputError("Give --threshold, or a second group's prevalence with --versus.", "threshold")
     other, goal = getattr(given, against), given.power or _USUAL_POWER
     if other == given.prevalence:
-        refuse(given, against, "equals --prevalence, so there is nothing to tell apart. Give the prevalence that you expect")
+        refuse(
+            given,
+            against,
+            "equals --prevalence, so there is nothing to tell apart. Give the prevalence that you expect",
+        )
     if given.bound == ("lower" if given.prevalence < other else "upper"):
         refuse(given, "bound", f"{given.bound} can never show that. Use the other side, or both")
     shared.only_one(given, "pools clusters power")
     if cluster.is_clustered(given):
         z = two_sided_z(given.level) if given.bound == "both" else normal_quantile(given.level)
         between = cluster.clusters_at(given, (given.prevalence + other) / 2) if given.versus else None
-        target = PowerGoal(cluster.clusters_at(given, given.prevalence), cluster.clusters_at(given, other), between, z, goal)
+        target = PowerGoal(
+            cluster.clusters_at(given, given.prevalence), cluster.clusters_at(given, other), between, z, goal
+        )
         plan = cluster.plan_clusters(given, target, "power", True)
         table = plan.table | {name: plan.table[name] * (2 if given.versus else 1) for name in ("individuals", "cost")}
         return shared.plan_result(given, "Plan for power", table, _summary(given, table), plan.method, plan.picture)
     method = planned_methods(given)[0]
-    assay, sizes, costs = checked_assay(given.sensitivity, given.specificity), shared.sizes_of(given), shared.costs_of(given)
-    planner = TwoGroupPower(pair_method(given), assay, given.prevalence, other) if given.versus else ThresholdPower(method, assay, given.prevalence, other)
+    assay, sizes, costs = (
+        checked_assay(given.sensitivity, given.specificity),
+        shared.sizes_of(given),
+        shared.costs_of(given),
+    )
+    planner = (
+        TwoGroupPower(pair_method(given), assay, given.prevalence, other)
+        if given.versus
+        else ThresholdPower(method, assay, given.prevalence, other)
+    )
     table = planner.best(sizes, costs, given.pools) if given.pools else planner.cheapest(sizes, costs, goal)
-    basis = f"Power is summed exactly over the outcomes, for the {percent(given.level, 8)} {planner.method.interval} interval."
+    basis = (
+        f"Power is summed exactly over the outcomes, for the {percent(given.level, 8)} {planner.method.interval} "
+        "interval."
+    )
     picture = partial(_picture, planner, None if given.pools else goal)
     return shared.plan_result(given, "Plan for power", table, _summary(given, table), basis, picture)
 
@@ -104,7 +127,8 @@ def _summary(given: Given, table: Table) -> str:
     side = "below" if given.prevalence < (given.threshold or given.versus) else "above"
     claim = f"{side} a second group's {percent(given.versus)}" if given.versus else f"{side} {percent(given.threshold)}"
     text = (
-        f"Testing {shared.design_words(table)}{' in each group' * bool(given.versus)} has a {percent(table['power'][0])} "
+        f"Testing {shared.design_words(table)}{' in each group' * bool(given.versus)} has a "
+        f"{percent(table['power'][0])} "
         f"chance to show that a prevalence of {percent(given.prevalence)} is {claim}"
     )
     if "most_positives" in table and table["most_positives"][0] >= 0:

@@ -27,7 +27,14 @@ from poolwise.report.result import Result
 Width = Annotated[opt.Number, Option(parse.share, "W", "The goal: the interval's expected width, at most.")]
 Mse = Annotated[opt.Number, Option(parse.share, "MSE", "The goal: the mean squared error, at most.")]
 Budget = Annotated[opt.Number, Option(parse.positive, "COST", "Find the best design that costs at most this.")]
-Criterion = Annotated[opt.Text, Option(parse.one_of(("mse", "width")), "NAME", "What --pools or --budget should make least: mse (the default) or width.")]
+Criterion = Annotated[
+    opt.Text,
+    Option(
+        parse.one_of(("mse", "width")),
+        "NAME",
+        "What --pools or --budget should make least: mse (the default) or width.",
+    ),
+]
 _RANGE_POINTS = 5
 
 
@@ -78,7 +85,11 @@ def precision(
     if goal in ("width", "mse"):
         refuse(given, "criterion", "is for --pools and --budget; a goal is its own criterion")
     measure = goal if goal in ("width", "mse") else given.criterion or "mse"
-    truths = np.unique(np.geomspace(*given.prevalence, _RANGE_POINTS)) if np.ptp(given.prevalence) else np.array(given.prevalence[:1])
+    truths = (
+        np.unique(np.geomspace(*given.prevalence, _RANGE_POINTS))
+        if np.ptp(given.prevalence)
+        else np.array(given.prevalence[:1])
+    )
     title = "Plan for precision"
     if cluster.is_clustered(given):
         spread = 2 * two_sided_z(given.level) if given.bound == "both" else normal_quantile(given.level)
@@ -90,7 +101,11 @@ def precision(
         raise InputError("Give a goal (--width or --mse), or what you can spend (--pools or --budget).", "width")
     method, assay = planned_methods(given)[0], checked_assay(given.sensitivity, given.specificity)
     planner = Precision(method, assay, truths, shared.costs_of(given), shared.sizes_of(given))
-    table = planner.cheapest(goal, getattr(given, goal)) if goal == measure else planner.best(measure, given.pools, given.budget)
+    table = (
+        planner.cheapest(goal, getattr(given, goal))
+        if goal == measure
+        else planner.best(measure, given.pools, given.budget)
+    )
     basis = f"{method_words([method])} The plan sums exactly over the outcomes of each design."
     picture = partial(_picture, planner, measure, getattr(given, measure))
     return shared.plan_result(given, title, table, _summary(given, table), basis, picture)
@@ -101,9 +116,16 @@ def _summary(given: Given, table: Table) -> str:
     text = f"At a prevalence of {truth}, test {shared.design_words(table)}"
     if "width" in table:
         worst = "at most " * bool(np.ptp(given.prevalence))
-        reach = "interval is expected to be {}{} wide" if given.bound == "both" else "bound is expected to lie {}{} from the truth"
+        reach = (
+            "interval is expected to be {}{} wide"
+            if given.bound == "both"
+            else "bound is expected to lie {}{} from the truth"
+        )
         text += f", at a cost of {shown(float(table['cost'][0]), 6)}. The {percent(given.level, 8)} "
-        text += f"{reach.format(worst, shown(float(table['width'][0]), 3))}, with an MSE of {shown(float(table['mse'][0]), 3)}"
+        text += (
+            f"{reach.format(worst, shown(float(table['width'][0]), 3))}, with an MSE of "
+            f"{shown(float(table['mse'][0]), 3)}"
+        )
     if "design_effect" in table:
         text += f". The design effect is {shown(float(table['design_effect'][0]), 3)}, by Fisher information"
     return text + "."

@@ -20,11 +20,17 @@ from poolwise.report.display import counted, percent, shown
 from poolwise.report.pictures import Chart, Line, Picture
 from poolwise.report.result import Result, constant
 
-Alpha = Annotated[opt.Number, Option(parse.within(0, 1e6, "(]"), "A", "The prior's alpha (default: 1, or the best for a range).")]
+Alpha = Annotated[
+    opt.Number, Option(parse.within(0, 1e6, "(]"), "A", "The prior's alpha (default: 1, or the best for a range).")
+]
 Family = Annotated[opt.Text, Option(parse.one_of(("beta", "pool-beta")), "NAME", "beta (the default) or pool-beta.")]
 Estimator = Annotated[opt.Text, Option(parse.one_of(BAYESIAN), "NAME", f"{', '.join(BAYESIAN)} (default: mean).")]
-Guess = Annotated[opt.Number, Option(parse.within(0, 1, "[)"), "P", "The likeliest prevalence, in place of --prevalence.")]
-AtMost = Annotated[opt.Number, Option(parse.prevalence, "P", "A prevalence that you are sure, to --confidence, is not exceeded.")]
+Guess = Annotated[
+    opt.Number, Option(parse.within(0, 1, "[)"), "P", "The likeliest prevalence, in place of --prevalence.")
+]
+AtMost = Annotated[
+    opt.Number, Option(parse.prevalence, "P", "A prevalence that you are sure, to --confidence, is not exceeded.")
+]
 
 
 @command
@@ -59,22 +65,35 @@ def prior(
     assay = checked_assay(given.sensitivity, given.specificity)
     choice = PriorChoice(given.pools, given.size, assay, given.estimator or "mean", given.prior == "pool-beta")
     low, high = given.prevalence
-    best = choice.for_range(low, high, given.alpha) if low < high else (given.alpha or 1, choice.for_prevalence(low, given.alpha or 1))
+    best = (
+        choice.for_range(low, high, given.alpha)
+        if low < high
+        else (given.alpha or 1, choice.for_prevalence(low, given.alpha or 1))
+    )
     a, b = _rounded(*best)
     truths = np.geomspace(low, high, 41 if low < high else 1)
     mse = choice.mse_at(truths)
     own, default = mse(choice.method(a, b)), mse(Method(interval=None))
     below, above = choice.break_even(a, b, low, high)
-    figures = {"mse": own.max(), "default_mse": default.max(), "mse_ratio": (own / default).max(), "loses_below": below, "loses_above": above}
+    figures = {
+        "mse": own.max(),
+        "default_mse": default.max(),
+        "mse_ratio": (own / default).max(),
+        "loses_below": below,
+        "loses_above": above,
+    }
     flags = f"--prior {choice.prior(a, b)}" + f" --estimator {choice.estimator}" * (choice.estimator != "mean")
     claim = (
-        f"From {percent(low)} to {percent(high)}, its MSE is at most {shown(figures['mse_ratio'], 3)} of the default method's."
+        f"From {percent(low)} to {percent(high)}, its MSE is at most {shown(figures['mse_ratio'], 3)} of the default "
+        "method's."
         if low < high
         else f"This assumes that the true prevalence is {percent(low)}: there its MSE is {shown(figures['mse_ratio'], 3)} of the "
         "default method's. If you do not know the prevalence, give a range."
     )
     losses = " and ".join(f"{side} {percent(p)}" for side, p in (("below", below), ("above", above)) if not np.isnan(p))
-    notices = ("The MSE still falls as beta nears 0, so this is only the least beta that was tried.",) * bool(b < 1.1 * LEAST_BETA)
+    notices = ("The MSE still falls as beta nears 0, so this is only the least beta that was tried.",) * bool(
+        b < 1.1 * LEAST_BETA
+    )
 
     def picture(_: Result) -> Picture:
         p = np.geomspace(low / 10, min(10 * high, 0.9), 120)
@@ -104,7 +123,11 @@ def _from_belief(given: Given) -> Result:
     require(given, "guess", "at_most")
     refuse(given, "prevalence pools size alpha prior estimator", "cannot go with --guess, which needs no design")
     if given.sensitivity * given.specificity < 1:
-        refuse(given, "sensitivity" if given.sensitivity < 1 else "specificity", "cannot go with --guess, which needs no design")
+        refuse(
+            given,
+            "sensitivity" if given.sensitivity < 1 else "specificity",
+            "cannot go with --guess, which needs no design",
+        )
     sure = given.confidence or 0.95
     if not given.guess < given.at_most < sure:
         refuse(given, "at_most", f"must lie above --guess, and below {sure:g}, where even a flat prior would say more")
@@ -114,14 +137,22 @@ def _from_belief(given: Given) -> Result:
         from scipy.special import betaln
 
         p = np.linspace(0, min(2 * given.at_most, 1), 301)[1:-1]
-        density = np.exp((belief.alpha - 1) * np.log(p) + (belief.beta - 1) * np.log1p(-p) - betaln(belief.alpha, belief.beta))
-        lines = [Line(str(belief), p, density), Line(percent(sure), p[p <= given.at_most], density[p <= given.at_most], "area")]
+        density = np.exp(
+            (belief.alpha - 1) * np.log(p) + (belief.beta - 1) * np.log1p(-p) - betaln(belief.alpha, belief.beta)
+        )
+        lines = [
+            Line(str(belief), p, density),
+            Line(percent(sure), p[p <= given.at_most], density[p <= given.at_most], "area"),
+        ]
         return [Chart("prevalence", "density", lines, x_marks={"guess": given.guess})]
 
     return Result(
         "A prior from a belief",
         _row(prior=str(belief), alpha=belief.alpha, beta=belief.beta, mean=belief.alpha / (belief.alpha + belief.beta)),
-        summary=f"Use --prior {belief}. It peaks at {percent(given.guess)}, and is {percent(sure)} sure of at most {percent(given.at_most)}.",
+        summary=(
+            f"Use --prior {belief}. It peaks at {percent(given.guess)}, and is {percent(sure)} sure of at most "
+            f"{percent(given.at_most)}."
+        ),
         method=signed("The Beta distribution with that mode and that quantile."),
         _picture=picture,
         **context(given),

@@ -46,11 +46,20 @@ def screen(
     table = rows_of(options, np.argsort(options["tests_per_individual"], kind="stable")[:OPTIONS_SHOWN])
     pool_size, tests = table["size"][0], float(table["tests_per_individual"][0])
     if tests >= 1 or not sound.any():
-        summary = f"Pooling{f' by {pool_size}' * bool(pool_size > 1)} does not pay at a prevalence of {percent(given.prevalence)}: test individuals."
+        summary = (
+            f"Pooling{f' by {pool_size}' * bool(pool_size > 1)} does not pay at a prevalence of "
+            f"{percent(given.prevalence)}: test individuals."
+        )
     else:
-        summary = f"Pools of {pool_size} need {shown(tests)} tests an individual, which saves {percent(1 - tests)} of the tests."
+        summary = (
+            f"Pools of {pool_size} need {shown(tests)} tests an individual, which saves {percent(1 - tests)} of the "
+            "tests."
+        )
     if not assay.perfect:
-        summary += f" That finds {percent(table['sensitivity'][0])} of the infected, and clears {percent(table['specificity'][0], 5)} of the rest."
+        summary += (
+            f" That finds {percent(table['sensitivity'][0])} of the infected, and clears "
+            f"{percent(table['specificity'][0], 5)} of the rest."
+        )
 
     def picture(_: Result) -> Picture:
         curve = screening(given.prevalence, np.union1d([1, 2], shared.around(2 * pool_size, 10**6, 200)), assay, costs)

@@ -19,7 +19,9 @@ from poolwise.report.result import Result
 
 USUAL_MAX_SIZE = 100
 
-MaxSize = Annotated[int | None, Option(parse.size, "N", f"The largest pool to consider, without --size (default: {USUAL_MAX_SIZE}).")]
+MaxSize = Annotated[
+    int | None, Option(parse.size, "N", f"The largest pool to consider, without --size (default: {USUAL_MAX_SIZE}).")
+]
 CostIndividual = Annotated[float | str, Option(parse.cost, "COST", "The cost of collecting one individual.")]
 CostPool = Annotated[float | str, Option(parse.cost, "COST", "The cost of one test.")]
 Confidence = Annotated[opt.Number, Option(parse.level, "P", "How sure to be (default: 0.95).")]
@@ -28,7 +30,12 @@ Confidence = Annotated[opt.Number, Option(parse.level, "P", "How sure to be (def
 def costs_of(given: Given) -> Costs:
     if not (given.cost_pool or given.cost_individual):
         raise InputError("Something must cost something. Set --cost-pool or --cost-individual above 0.", "cost_pool")
-    return Costs(given.cost_individual, given.cost_pool, getattr(given, "cost_cluster", 0) or 0, getattr(given, "cost_period", 0) or 0)
+    return Costs(
+        given.cost_individual,
+        given.cost_pool,
+        getattr(given, "cost_cluster", 0) or 0,
+        getattr(given, "cost_period", 0) or 0,
+    )
 
 
 def sizes_of(given: Given) -> Ints:
@@ -40,7 +47,11 @@ def sizes_of(given: Given) -> Ints:
 def only_one(given: Given, names: str) -> str | None:
     """The one of these options that was given, if any."""
     chosen = [name for name in names.split() if getattr(given, name) is not None]
-    refuse(given, " ".join(chosen[1:]), f"cannot go with --{chosen[0].replace('_', '-')}. Give one of them" if chosen else "")
+    refuse(
+        given,
+        " ".join(chosen[1:]),
+        f"cannot go with --{chosen[0].replace('_', '-')}. Give one of them" if chosen else "",
+    )
     return chosen[0] if chosen else None
 
 
@@ -50,19 +61,36 @@ def design_words(table: Table) -> str:
     each, size = (shown(table[name][0].item(), 3) for name in ("pools_per_cluster", "size"))
     pools = f"{each} {'pool' if each == '1' else 'pools'} of {size}"
     if "periods" in table:
-        rule = f"pools of up to {size}" if table["size"].dtype.kind == "i" else f"{each} equal {'pool' if each == '1' else 'pools'}"
+        rule = (
+            f"pools of up to {size}"
+            if table["size"].dtype.kind == "i"
+            else f"{each} equal {'pool' if each == '1' else 'pools'}"
+        )
         pools = f"the catch of {counted(table['periods'][0], 'period')} in {rule}"
-    return f"{pools} from each of {counted(table['clusters'][0], 'cluster')}" if "clusters" in table else f"{pools} from each cluster"
+    return (
+        f"{pools} from each of {counted(table['clusters'][0], 'cluster')}"
+        if "clusters" in table
+        else f"{pools} from each cluster"
+    )
 
 
-def plan_result(given: Given, title: str, table: Table, summary: str, method: str, picture: Callable[[Result], Picture]) -> Result:
+def plan_result(
+    given: Given, title: str, table: Table, summary: str, method: str, picture: Callable[[Result], Picture]
+) -> Result:
     notices = []
     if not given.size and not given.max_size and table["size"][0] == USUAL_MAX_SIZE:
-        notices.append(f"Pools were limited to {USUAL_MAX_SIZE}. If the test keeps its sensitivity in larger ones, raise --max-size.")
+        notices.append(
+            f"Pools were limited to {USUAL_MAX_SIZE}. If the test keeps its sensitivity in larger ones, raise "
+            "--max-size."
+        )
     if "design_effect" in table and "clusters" in table and table["clusters"][0] < 20:
-        notices.append("With under 20 clusters this large-sample plan is optimistic. Prefer more clusters with fewer pools.")
+        notices.append(
+            "With under 20 clusters this large-sample plan is optimistic. Prefer more clusters with fewer pools."
+        )
     test = f"The test has sensitivity {percent(given.sensitivity, 6)} and specificity {percent(given.specificity, 6)}."
-    return Result(title, table, (), summary, signed(method, test), _picture=picture, **context(given, notices=tuple(notices)))
+    return Result(
+        title, table, (), summary, signed(method, test), _picture=picture, **context(given, notices=tuple(notices))
+    )
 
 
 def around(count: int, most: int, points: int = 30) -> Ints:

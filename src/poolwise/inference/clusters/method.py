@@ -1,5 +1,6 @@
 """The cluster model applied to each stratum."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,16 +29,20 @@ class ClusterEstimates:
 
 def _nesting(counts: Counts, members: list[Ints], clusters: Ints) -> Nesting:
     numbered = [np.unique(member[clusters], return_index=True, return_inverse=True)[1:] for member in members]
-    parents = [above[first] for (_, above), (first, _) in zip(numbered, numbered[1:], strict=False)]
+    parents = [above[first] for (_, above), (first, _) in itertools.pairwise(numbered)]
     return Nesting(counts.take(clusters), tuple(parents))
 
 
 def _probabilities(method: Method, bound: str) -> Floats:
     level = method.level
-    return np.array({"both": [0.5, (1 - level) / 2, (1 + level) / 2], "upper": [0.5, 0, level], "lower": [0.5, 1 - level, 1]}[bound])
+    return np.array(
+        {"both": [0.5, (1 - level) / 2, (1 + level) / 2], "upper": [0.5, 0, level], "lower": [0.5, 1 - level, 1]}[bound]
+    )
 
 
-def estimate_clusters(counts: Counts, members: list[Ints], strata: int, method: Method, prior: ClusterPrior, each: bool) -> ClusterEstimates:
+def estimate_clusters(
+    counts: Counts, members: list[Ints], strata: int, method: Method, prior: ClusterPrior, each: bool
+) -> ClusterEstimates:
     """`counts` has a stratum for each innermost cluster, sorted by stratum.
 
     `members` gives each one's stratum, and then its cluster at each level from the outermost in.
@@ -45,7 +50,9 @@ def estimate_clusters(counts: Counts, members: list[Ints], strata: int, method: 
     tested, whole = (counts.cells > 0).nonzero()[0], counts.merged(members[0], strata)
     groups = np.split(tested, np.searchsorted(members[0][tested], np.arange(1, strata)))
     if max(map(len, groups)) > MAX_CLUSTERS:
-        raise InputError(f"A stratum has over {MAX_CLUSTERS:,} clusters, the limit. Check --cluster, or add --by.", "cluster")
+        raise InputError(
+            f"A stratum has over {MAX_CLUSTERS:,} clusters, the limit. Check --cluster, or add --by.", "cluster"
+        )
     found, own = np.full((4, strata), np.nan), np.full((4, counts.strata), np.nan)
     iccs, notes = np.full((len(members) - 1, 3, strata), np.nan), outcome_notes(whole)
     for stratum in track([s for s in range(strata) if len(groups[s])], "Fitting clusters"):
@@ -66,7 +73,9 @@ def estimate_clusters(counts: Counts, members: list[Ints], strata: int, method: 
         if len(nesting.parents[0]) == 1:
             add_note(notes, np.array([stratum]), "one cluster: the spread between clusters is the prior's")
         elif nesting.counts.total_pools.max() == 1:
-            add_note(notes, np.array([stratum]), "one pool a cluster: the spread between clusters is mostly the prior's")
+            add_note(
+                notes, np.array([stratum]), "one pool a cluster: the spread between clusters is mostly the prior's"
+            )
     names = ("estimate", "lower", "upper", "prob_below")[: 3 if method.threshold is None else 4]
     own_estimates = Estimates(dict(zip(names, own, strict=False)), outcome_notes(counts)) if each else None
     return ClusterEstimates(Estimates(dict(zip(names, found, strict=False)), notes), iccs, own_estimates)

@@ -39,7 +39,9 @@ class Nesting:
 
 def rough_logits(counts: Counts, cluster: Ints) -> tuple[Floats, Floats]:
     """About where each cluster's likelihood changes on the logit scale, and its least width there."""
-    pools, positives, individuals = (np.bincount(cluster, v) for v in (counts.total_pools, counts.total_positives, counts.individuals))
+    pools, positives, individuals = (
+        np.bincount(cluster, v) for v in (counts.total_pools, counts.total_positives, counts.individuals)
+    )
     share = (positives + 0.5) / (pools + 1)
     exposure = -np.log1p(-share)
     information = pools * exposure**2 * (1 - share) / share
@@ -121,8 +123,12 @@ class NestedLikelihood:
         level, table = (self._last, self._table) if level is None or table is None else (level, table)
         rows: Any = self._twin if level == self._last else slice(None)
         total = np.zeros((len(self._parents[level]), table.shape[1]))
-        for index, smoothed, logs in self._integrated(level, table, posterior.reshape(len(posterior), -1).sum(axis=1) > 1e-7):
-            above = self.cluster_masses(posterior[index], level - 1, _scaled(logs)[0]) if level else posterior[index][None]
+        for index, smoothed, logs in self._integrated(
+            level, table, posterior.reshape(len(posterior), -1).sum(axis=1) > 1e-7
+        ):
+            above = (
+                self.cluster_masses(posterior[index], level - 1, _scaled(logs)[0]) if level else posterior[index][None]
+            )
             share = np.where(smoothed[rows] > 1e-100, above[self._parents[level]] / smoothed[rows], 0)
             total += share @ self._matrices[level][index].T
         return total * table[rows]

@@ -76,7 +76,9 @@ def joint_posterior(nesting: Nesting, prior: ClusterPrior) -> JointPosterior:
     for _ in range(_MOST_PASSES):
         coarse = grids(11, 40)
         mass = _evaluated(nesting, prior, coarse).mass
-        margins = [mass.sum(axis=tuple(other for other in range(levels + 1) if other != axis)) for axis in range(levels + 1)]
+        margins = [
+            mass.sum(axis=tuple(other for other in range(levels + 1) if other != axis)) for axis in range(levels + 1)
+        ]
         limits = [_LOG_SD_RANGE] * levels + [_MU_RANGE]
         found = [_closer(*axis) for axis in zip(coarse, margins, limits, strict=True)]
         boxes = [box for box, _ in found]

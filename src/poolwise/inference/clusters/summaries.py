@@ -61,8 +61,12 @@ def prevalence_and_iccs(posterior: JointPosterior) -> tuple[Distribution, list[D
     return found[0], found[1:]
 
 
-def cluster_quantiles(nesting: Nesting, posterior: JointPosterior, probabilities: Floats, threshold: float | None) -> tuple[Floats, Floats]:
-    """Each innermost cluster's prevalence: its quantiles, one row a probability, and its chance to be below the threshold."""
+def cluster_quantiles(
+    nesting: Nesting, posterior: JointPosterior, probabilities: Floats, threshold: float | None
+) -> tuple[Floats, Floats]:
+    """Each innermost cluster's prevalence: its quantiles, one row a probability, and its chance to be below the
+    threshold.
+    """
     from scipy.special import expit, ndtr, ndtri
 
     margin = posterior.mass.reshape(len(posterior.mass), -1).sum(axis=1)

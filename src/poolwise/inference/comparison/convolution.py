@@ -62,5 +62,7 @@ class Convolution:
             chance = self.cdf(contrast, inner[pairs] + x * (outer - inner)[pairs], pairs)
             return np.sign(z) * (ndtri(chance.clip(1e-300, 1 - 1e-16)) - z)
 
-        inner[open_] += secant(excess, np.zeros(len(open_)), np.ones(len(open_)), tolerance=1e-6) * (outer - inner)[open_]
+        inner[open_] += (
+            secant(excess, np.zeros(len(open_)), np.ones(len(open_)), tolerance=1e-6) * (outer - inner)[open_]
+        )
         return inner

@@ -102,5 +102,10 @@ def compare_pairs(method: Method, counts: Counts, first: Ints, second: Ints) -> 
     names = ("lower", "upper", "ratio_lower", "ratio_upper", "prob_greater", "saturated")
     table = np.full((len(names), len(first)), np.nan)
     for rows, pairs in pair_blocks(method, counts, first, second):
-        table[:, rows] = *pairs.limits(DIFFERENCE), *pairs.limits(RATIO), pairs.convolution.prob_greater(), pairs.saturated
+        table[:, rows] = (
+            *pairs.limits(DIFFERENCE),
+            *pairs.limits(RATIO),
+            pairs.convolution.prob_greater(),
+            pairs.saturated,
+        )
     return dict(zip(names, table, strict=True))

@@ -68,10 +68,14 @@ def _maximised(evaluate: Evaluate, start: Floats, x: Floats, slack: float = 0.0)
         if curvature[0] > 1e-9 and reach < 1e-6:
             return parameters + step, value, hessian
         # Long steps that gain nothing mean a ridge without a top.
-        if (gradient @ step < 1e-9 and (reach > 0.02 or curvature[0] <= 1e-9)) or np.abs(parameters[x.shape[1] :]).sum() > _LARGEST_SD:
+        if (gradient @ step < 1e-9 and (reach > 0.02 or curvature[0] <= 1e-9)) or np.abs(
+            parameters[x.shape[1] :]
+        ).sum() > _LARGEST_SD:
             break
         length = min(1, _LONGEST_STEP / reach)
-        while (trial := evaluate(parameters + length * step))[0] < value - slack - 1e-13 * abs(value) and length * reach > 1e-7:
+        while (trial := evaluate(parameters + length * step))[0] < value - slack - 1e-13 * abs(
+            value
+        ) and length * reach > 1e-7:
             length /= 2
         parameters, (value, gradient, hessian) = parameters + length * step, trial
     raise Separation(step if reach > 1e-6 else axes[:, 0])
@@ -87,7 +91,9 @@ def _whitening(x: Floats, names: list[str]) -> Floats:
         mix = np.abs(np.linalg.solve(triangle[:last, :last], triangle[:last, last])) * lengths[:last]
         others = [name for name, share in zip(names, mix, strict=False) if share > 1e-6 * lengths[last]]
         cause = f"is collinear with {listed(others)}" if others else "is 0 in every row"
-        raise InputError(f"The term {names[last]!r} {cause}, so its effect cannot be estimated. Drop it from the formula.", "formula")
+        raise InputError(
+            f"The term {names[last]!r} {cause}, so its effect cannot be estimated. Drop it from the formula.", "formula"
+        )
     return np.linalg.inv(triangle) * np.sqrt(len(x))
 
 
@@ -111,4 +117,6 @@ def fit_regression(data: Observations, names: list[str], link: str) -> Regressio
             back = np.block([[back, np.zeros((count, 1))], [np.zeros(count), np.copysign(1, parameters[-1])]])
     except Separation as found:
         raise Separation(np.append(back @ found.direction[:count], found.direction[count:])) from None
-    return RegressionFit(link, back @ parameters, back @ np.linalg.inv(-hessian) @ back.T, value + constant, unclustered)
+    return RegressionFit(
+        link, back @ parameters, back @ np.linalg.inv(-hessian) @ back.T, value + constant, unclustered
+    )

@@ -40,7 +40,11 @@ class Observations:
         pools = np.arange(start, stop) if self.pool is None else np.arange(self.pool[start], self.pool[stop - 1] + 1)
         cluster = None if self.cluster is None else self.cluster[rows] - self.cluster[start]
         retested = retests = None
-        if self.retested is not None and self.retests and len(inside := np.arange(*np.searchsorted(self.retested, [start, stop]))):
+        if (
+            self.retested is not None
+            and self.retests
+            and len(inside := np.arange(*np.searchsorted(self.retested, [start, stop])))
+        ):
             retested, retests = self.retested[inside] - start, self.retests.take(inside)
         return Observations(self.x[rows], self.weight[rows], self.pools.take(pools), pool, cluster, retested, retests)
 
@@ -96,7 +100,11 @@ class PoolModel:
         if own is not None and data.retests:
             rows, (kernel, at_zero, certain) = data.retested, self._retests
             value, first, second = _in_hazard(kernel, t[..., rows])
-            own[:, ..., rows] = value, first * rise[..., rows], second * rise[..., rows] ** 2 + first * curve[..., rows]
+            own[:, ..., rows] = (
+                value,
+                first * rise[..., rows],
+                second * rise[..., rows] ** 2 + first * curve[..., rows],
+            )
             t[..., rows] = np.where(certain, LARGEST_EXPOSURE * data.retests.positives, t[..., rows] + value - at_zero)
             rise[..., rows] = (rise[..., rows] + own[1][..., rows]) * ~certain
             curve[..., rows] = (curve[..., rows] + own[2][..., rows]) * ~certain

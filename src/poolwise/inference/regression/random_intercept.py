@@ -4,6 +4,7 @@ The predictor is x . beta + sd * z, so at each node the SD is one more coefficie
 That keeps the likelihood smooth through sd = 0.
 """
 
+import itertools
 from functools import cache
 
 import numpy as np
@@ -28,7 +29,7 @@ class _Clusters:
 
     def __init__(self, data: Observations, link: Link) -> None:
         assert data.cluster is not None
-        self._model, self._x, self._cluster = PoolModel(data, link), np.ascontiguousarray(data.x.T), data.cluster
+        self._model, self._x, self._cluster = (PoolModel(data, link), np.ascontiguousarray(data.x.T), data.cluster)
         self._rows = starts(data.cluster)
         self._pool_cluster = data.cluster if self._model.pool_starts is None else data.cluster[self._model.pool_starts]
         self._pools = starts(self._pool_cluster)
@@ -63,7 +64,9 @@ class _Clusters:
         weight /= total
 
         # Louis's identity: the mean Hessian over the nodes, plus the variance of the score.
-        scores = np.stack([*(self._by_cluster(found.slope * column) for column in x), z * self._by_cluster(found.slope)])
+        scores = np.stack(
+            [*(self._by_cluster(found.slope * column) for column in x), z * self._by_cluster(found.slope)]
+        )
         mean = (scores * weight).sum(axis=1)
         centred = (scores - mean[:, None]).reshape(len(scores), -1)
         hessian = (centred * weight.ravel()) @ centred.T
@@ -71,7 +74,9 @@ class _Clusters:
         cross = x @ (bend * at_rows).sum(axis=0)
         hessian += np.block([[(x * bend.sum(axis=0)) @ x.T, cross[:, None]], [cross, np.vdot(bend, at_rows**2)]])
         if found.lever is not None:
-            levers = np.stack([self._model.by_pool(found.lever * column) for column in (*x, at_rows)]).reshape(len(scores), -1)
+            levers = np.stack([self._model.by_pool(found.lever * column) for column in (*x, at_rows)]).reshape(
+                len(scores), -1
+            )
             hessian += (levers * (found.pool_bend * weight[:, self._pool_cluster]).ravel()) @ levers.T
         return value, mean.sum(axis=1), hessian
 
@@ -81,7 +86,7 @@ class RandomIntercept:
         assert data.cluster is not None
         first = starts(data.cluster)
         cuts = [*first[starts(first // _ROWS_AT_A_TIME)], len(data.cluster)]
-        self._parts = [_Clusters(data.part(start, stop), link) for start, stop in zip(cuts, cuts[1:], strict=False)]
+        self._parts = [_Clusters(data.part(start, stop), link) for start, stop in itertools.pairwise(cuts)]
         self._logits_per_unit, self._nodes = logits_per_unit, 0
 
     def evaluate(self, parameters: Floats) -> tuple[float, Floats, Floats]:

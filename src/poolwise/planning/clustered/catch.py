@@ -25,10 +25,19 @@ def catch_law(mean: float, variance: float) -> list[tuple[int, float]]:
         logs = catch * np.log(mean) - mean - gammaln(catch + 1)
     else:
         shape, share = mean**2 / (variance - mean), mean / variance
-        logs = gammaln(catch + shape) - gammaln(shape) - gammaln(catch + 1) + shape * np.log(share) + catch * np.log1p(-share)
+        logs = (
+            gammaln(catch + shape)
+            - gammaln(shape)
+            - gammaln(catch + 1)
+            + shape * np.log(share)
+            + catch * np.log1p(-share)
+        )
     chance = np.exp(np.maximum(logs, -700))
     if chance.sum() < 1 - 1e-5:
-        raise InputError(f"A cluster's catch would pass {MOST_CATCH:,}, the limit. Plan for a fixed number of pools instead.", "catch")
+        raise InputError(
+            f"A cluster's catch would pass {MOST_CATCH:,}, the limit. Plan for a fixed number of pools instead.",
+            "catch",
+        )
     return [(int(n), float(p)) for n, p in zip(catch, chance, strict=True) if n and p > 1e-10 * chance[1:].max()]
 
 

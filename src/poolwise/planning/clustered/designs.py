@@ -56,11 +56,17 @@ def search(space: DesignSpace, goal: Goal, costs: Costs, per_cost: bool) -> list
 
         return close_in(scores, "score", *space.inner, at_once=5)["score"].min()
 
-    close_in(lambda outer: {"score": np.array([best_inner(value) for value in outer.tolist()])}, "score", *space.outer, at_once=5)
+    close_in(
+        lambda outer: {"score": np.array([best_inner(value) for value in outer.tolist()])},
+        "score",
+        *space.outer,
+        at_once=5,
+    )
     usable = sorted((trial for trial in trials if np.isfinite(trial.needed)), key=score)
     if not usable:
         raise InputError(
-            "With one pool a cluster, the mean prevalence cannot be told from its spread between clusters. Plan for two or more.",
+            "With one pool a cluster, the mean prevalence cannot be told from its spread between clusters. Plan for "
+            "two or more.",
             "pools_per_cluster",
         )
     return usable
@@ -72,12 +78,18 @@ def described(trials: list[Trial], goal: Goal, assay: Assay, clusters_for: Calla
     for trial in trials[:OPTIONS_SHOWN]:
         design, poolings = trial.design, trial.design.poolings()
         row: dict[str, float] = {"pools_per_cluster": design.pools or trial.pools}
-        row |= {"size": design.size or trial.individuals / trial.pools} | ({"periods": design.periods} if design.catch else {})
+        row |= {"size": design.size or trial.individuals / trial.pools} | (
+            {"periods": design.periods} if design.catch else {}
+        )
         if clusters_for:
             if not 1 <= (clusters := clusters_for(trial)) <= MAX_POOLS:
                 continue
             count = math.ceil(clusters - 1e-9)
-            row = {"clusters": count} | row | {name: count * getattr(trial, name) for name in ("pools", "individuals", "cost")}
+            row = (
+                {"clusters": count}
+                | row
+                | {name: count * getattr(trial, name) for name in ("pools", "individuals", "cost")}
+            )
             row |= goal.achieved(poolings, count) | {"prob_all_positive": goal.clusters.all_positive(poolings) ** count}
         if not isinstance(goal, DetectionGoal):
             variance = goal.clusters.variance(poolings)
@@ -85,5 +97,8 @@ def described(trials: list[Trial], goal: Goal, assay: Assay, clusters_for: Calla
             row |= {"design_effect": trial.individuals * variance / alone, "cost_times_variance": trial.cost * variance}
         rows.append(row)
     if not rows:
-        raise InputError(f"That takes under 1 or over {MAX_POOLS:.0e} clusters: one costs {trials[0].cost:g}, and the goal needs about {trials[0].needed:.3g}.")
+        raise InputError(
+            f"That takes under 1 or over {MAX_POOLS:.0e} clusters: one costs {trials[0].cost:g}, and the goal needs "
+            f"about {trials[0].needed:.3g}."
+        )
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}

@@ -64,7 +64,11 @@ class PowerGoal:
 
     def needed(self, poolings: Poolings) -> float:
         gap, true, null = self._parts(poolings)
-        return (max(normal_quantile(self.power) * true + self.z * null, 0) / gap) ** 2 if np.isfinite(true + null) else np.inf
+        return (
+            (max(normal_quantile(self.power) * true + self.z * null, 0) / gap) ** 2
+            if np.isfinite(true + null)
+            else np.inf
+        )
 
     def achieved(self, poolings: Poolings, clusters: int) -> dict[str, float]:
         gap, true, null = self._parts(poolings)

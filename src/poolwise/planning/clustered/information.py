@@ -58,11 +58,21 @@ class Clusters:
 
     def found(self, poolings: list[tuple[Pooling, float]]) -> float:
         """The chance that a cluster has an infected pool that tests positive."""
-        misses = {k: log_miss_chance(-np.expm1(-self._t), k, self._assay.sensitivity) for k in {k for p, _ in poolings for k, _ in p}}
-        each = (chance * self._weights[0] @ -np.expm1(sum(n * misses[k] for k, n in pooling)) for pooling, chance in poolings)
+        misses = {
+            k: log_miss_chance(-np.expm1(-self._t), k, self._assay.sensitivity)
+            for k in {k for p, _ in poolings for k, _ in p}
+        }
+        each = (
+            chance * self._weights[0] @ -np.expm1(sum(n * misses[k] for k, n in pooling))
+            for pooling, chance in poolings
+        )
         return float(sum(each))
 
     def all_positive(self, poolings: list[tuple[Pooling, float]]) -> float:
         """The chance that a cluster has no negative pool, as one that caught nothing has not."""
-        each = (np.prod([self._assay.chances(k * self._t)[0] ** n for k, n in pooling], axis=0) for pooling, _ in poolings)
-        return float(1 - sum(chance * (1 - self._weights[0] @ all_) for all_, (_, chance) in zip(each, poolings, strict=True)))
+        each = (
+            np.prod([self._assay.chances(k * self._t)[0] ** n for k, n in pooling], axis=0) for pooling, _ in poolings
+        )
+        return float(
+            1 - sum(chance * (1 - self._weights[0] @ all_) for all_, (_, chance) in zip(each, poolings, strict=True))
+        )

@@ -44,7 +44,9 @@ def logit_normal(prevalence: float, icc: float) -> tuple[float, float]:
 
     # The logit's SD is at least that of the log-normal with the same mean and variance.
     least = np.log(np.log1p(icc * (1 - prevalence) / prevalence)) / 2 - 0.1
-    log_sd = secant(lambda x, _: np.log([centred(np.exp(x[0]))[1] / icc]), np.array([least]), np.array([4.5]), tolerance=1e-9)
+    log_sd = secant(
+        lambda x, _: np.log([centred(np.exp(x[0]))[1] / icc]), np.array([least]), np.array([4.5]), tolerance=1e-9
+    )
     return centred(sd := float(np.exp(log_sd[0])))[0], sd
 
 
@@ -60,7 +62,9 @@ def variation(prevalence: float, icc: float, form: str, step: float = 0.2) -> Va
         low, high = centre - 9 * sd, centre + sd * (9 + min(2 * sd, 9))
     # Even steps out to the prevalences that pools can tell apart, and growing ones beyond.
     stretch = min(max(10.0, abs(logit)), 25 * sd)
-    x = np.arange(np.arcsinh((low - logit) / stretch), np.arcsinh((high - logit) / stretch), min(step, 0.4 * sd) / stretch)
+    x = np.arange(
+        np.arcsinh((low - logit) / stretch), np.arcsinh((high - logit) / stretch), min(step, 0.4 * sd) / stretch
+    )
     eta = logit + stretch * np.sinh(x)
     log_p, t = -np.logaddexp(0, -eta), np.logaddexp(0, eta)
     if form == "beta":

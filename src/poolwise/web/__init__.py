@@ -1,0 +1,1 @@
+"""The local page: forms turned into one call of the API."""

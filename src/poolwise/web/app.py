@@ -1,0 +1,158 @@
+"""The pages. Each reads its form, makes one call of the API, and shows the result with the report's templates."""
+
+import io
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode
+
+import jinja2
+from flask import Flask, abort, g, jsonify, redirect, render_template, request, send_file
+from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import MultiDict
+from werkzeug.exceptions import HTTPException
+
+from poolwise.api.example import example_bytes
+from poolwise.api.options import ESTIMATOR_NAMES, INTERVAL_NAMES
+from poolwise.api.preview import Preview, preview
+from poolwise.core.errors import InputError
+from poolwise.core.progress import listener
+from poolwise.report import html
+from poolwise.report.files import WRITERS
+from poolwise.report.result import Result
+from poolwise.web.guards import guard
+from poolwise.web.tasks import CALCULATOR, FILE_TASKS, PLANS, Task
+from poolwise.web.uploads import MAX_UPLOAD, Upload, Uploads
+
+_GONE = "That file is no longer held in memory. Choose it again."
+_TOO_LARGE = "That file is over 200 MB, the limit for this page. The command line reads up to 4 GB."
+_EXAMPLE_FORM = [
+    ("by", "zone"),
+    ("date", "date"),
+    ("per", "1000"),
+    ("species", "species"),
+    ("visit", "date"),
+    ("visit", "trap"),
+]
+
+
+@dataclass
+class Answer:
+    """What became of a form."""
+
+    result: Result | None = None
+    error: InputError | None = None
+    command: str = ""
+    files: dict[str, Upload] = field(default_factory=dict)
+    previews: dict[str, Preview] = field(default_factory=dict)
+
+
+class Pages:
+    def __init__(self) -> None:
+        self._uploads = Uploads()
+        self._progress: dict[str, tuple[str, int, int]] = {}
+
+    def _run(self, task: Task, answer: Answer, files: dict[str, Upload]) -> Answer:
+        keywords, browser = task.keywords(request.args), g.browser
+        token = listener.set(lambda *state: self._progress.update({browser: state}))
+        try:
+            if task in FILE_TASKS.values() and "size" not in keywords and "pool_id" not in keywords:
+                raise InputError("Choose the column that holds the pool size, or type one size for all pools.", "size")
+            if task in FILE_TASKS.values() and "result" not in keywords and "positives" not in keywords:
+                raise InputError("Choose the column that holds each pool's result.", "result")
+            answer.result = task.function(**{name: file.opened() for name, file in files.items()}, **keywords)
+            answer.command = task.command_line(keywords, {name: file.name for name, file in files.items()})
+        except InputError as error:
+            answer.error = error
+        finally:
+            listener.reset(token)
+            self._progress.pop(browser, None)
+        return answer
+
+    def _respond(self, template: str, answer: Answer, **more: Any) -> ResponseReturnValue:
+        ending = f".{request.args.get('download')}"
+        if answer.result is not None and ending in (".xlsx", ".csv", ".html"):
+            buffer = io.BytesIO()
+            try:
+                WRITERS[ending](answer.result, buffer)
+            except InputError as error:
+                abort(422, str(error))
+            stem = answer.files["data"].name.rpartition(".")[0] + "-" if answer.files else ""
+            buffer.seek(0)
+            return send_file(buffer, as_attachment=True, download_name=f"{stem}poolwise{ending}")
+        query = urlencode([item for item in request.args.items(multi=True) if item[0] != "download"])
+        return render_template(
+            template, answer=answer, form=request.args, query=query, **more
+        ), 422 if answer.error else 200
+
+    def analyse(self) -> ResponseReturnValue:
+        form, answer = request.args, Answer()
+        for name, sheet in (("data", "sheet"), ("traps", "traps_sheet")):
+            if form.get(name):
+                try:
+                    if not (upload := self._uploads.get(g.browser, form[name])):
+                        raise InputError(_GONE)
+                    answer.previews[name] = preview(upload.name, upload.contents, form.get(sheet))
+                    answer.files[name] = upload
+                except InputError as error:
+                    answer.error = InputError(str(error), name)
+        task = form.get("task", "") if form.get("task") in FILE_TASKS else "estimate"
+        if "data" in answer.files and "run" in form and not answer.error:
+            wanted = ("data", "traps") if task == "vector-index" else ("data",)
+            self._run(FILE_TASKS[task], answer, {name: file for name, file in answer.files.items() if name in wanted})
+        return self._respond("analyse.html" if "data" in answer.files else "start.html", answer, task=task)
+
+    def upload(self) -> ResponseReturnValue:
+        """Take a file, and go back to the form with everything else as it was."""
+        form = MultiDict(request.form)
+        form.poplist("run")
+        if form.pop("example", None):
+            keys = [
+                (name, self._uploads.add(g.browser, f"{table}.csv", example_bytes(table)))
+                for name, table in (("data", "pools"), ("traps", "traps"))
+            ]
+            return redirect("/?" + urlencode(keys + _EXAMPLE_FORM), 303)
+        for name in ("data", "traps"):
+            if (file := request.files.get(f"{name}_file")) and file.filename:
+                if len(contents := file.read()) > MAX_UPLOAD:
+                    abort(413)
+                form[name] = self._uploads.add(g.browser, file.filename, contents)
+                form.poplist("sheet" if name == "data" else "traps_sheet")
+        return redirect("/?" + urlencode(list(form.items(multi=True))), 303)
+
+    def calculator(self) -> ResponseReturnValue:
+        return self._respond("calculator.html", self._run(CALCULATOR, Answer(), {}) if request.args else Answer())
+
+    def plan(self, kind: str = "precision") -> ResponseReturnValue:
+        if kind not in PLANS:
+            abort(404)
+        return self._respond("plan.html", self._run(PLANS[kind], Answer(), {}) if request.args else Answer(), kind=kind)
+
+    def progress(self) -> ResponseReturnValue:
+        return jsonify(self._progress.get(g.browser))
+
+
+def _problem(error: HTTPException) -> ResponseReturnValue:
+    message = _TOO_LARGE if error.code == 413 else error.description
+    return render_template("problem.html", title=error.name, message=message), error.code or 500
+
+
+def create_app(port: int) -> Flask:
+    app, pages = Flask("poolwise.web"), Pages()
+    app.config["MAX_CONTENT_LENGTH"] = MAX_UPLOAD + 10**6
+    app.jinja_options = {
+        "loader": jinja2.ChoiceLoader([jinja2.PackageLoader("poolwise.web"), html.loader()]),
+        "trim_blocks": True,
+        "lstrip_blocks": True,
+    }
+    app.jinja_env.globals.update(
+        html.HELPERS, estimators=ESTIMATOR_NAMES, intervals=INTERVAL_NAMES, max_upload=MAX_UPLOAD, too_large=_TOO_LARGE
+    )
+    guard(app, port)
+    app.add_url_rule("/", view_func=pages.analyse)
+    app.add_url_rule("/upload", view_func=pages.upload, methods=["POST"])
+    app.add_url_rule("/calculator", view_func=pages.calculator)
+    app.add_url_rule("/plan", "plans", pages.plan)
+    app.add_url_rule("/plan/<kind>", view_func=pages.plan)
+    app.add_url_rule("/progress", view_func=pages.progress)
+    app.register_error_handler(HTTPException, _problem)
+    return app
