@@ -166,7 +166,7 @@ def posterior(
 
     >>> sample = posterior(positives=3, pools=24, size=7, prior="beta:1,176")
     >>> round(sample.mean(), 6), round(sample.cdf(0.02), 4)
-    (0.011883, 0.9031)
+    (0.011911, 0.9032)
     """
     given: dict[str, Any] = locals()
     counts = typed_counts(

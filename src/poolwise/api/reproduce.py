@@ -115,7 +115,7 @@ def _claims() -> dict[str, Result]:
     grid, b1 = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1]), choice("mean")
     mse = b1.mse_at(grid)
     wrong = {f"beta_for_{p:g}": mse(b1.method(1, b1.for_prevalence(p, 1))) / mse(mle) for p in (0.005, 0.01, 0.05)}
-    looks = {"y_label": "MSE over the MLE's", "log_x": True, "y_marks": {"the MLE": 1.0}}
+    looks: dict[str, Any] = {"y_label": "MSE over the MLE's", "log_x": True, "y_marks": {"the MLE": 1.0}}
     return {
         "other_estimators": Result(
             "All eight estimators against the MLE",
@@ -123,7 +123,7 @@ def _claims() -> dict[str, Result]:
             summary=(
                 "Each column is an estimator's MSE over the MLE's, for 25 pools of 10, alpha = 1 and its own best beta."
             ),
-            _picture=_chart([Line(name, truths, others[name]) for name in ("b1", "b2", "ib1", "ib2")], **looks),  # type: ignore[arg-type]
+            _picture=_chart([Line(name, truths, others[name]) for name in ("b1", "b2", "ib1", "ib2")], **looks),
         ),
         "wrong_beta": Result(
             "When beta was chosen for the wrong prevalence",
@@ -134,7 +134,7 @@ def _claims() -> dict[str, Result]:
             ),
             _picture=_chart(
                 [Line(name.replace("_", " "), grid, ratio) for name, ratio in wrong.items()], log_y=True, **looks
-            ),  # type: ignore[arg-type]
+            ),
         ),
     }
 

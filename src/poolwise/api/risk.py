@@ -80,7 +80,7 @@ def risk(
 
     >>> mse = risk(prevalence=0.01, pools=25, size=10, estimator="mle,mean", prior="beta:1,176")["mse"]
     >>> float((mse[1] / mse[0]).round(2))
-    0.34
+    0.39
     """
     given = Given(**locals())
     require(given, "prevalence", *(() if given.design else ("pools", "size")))

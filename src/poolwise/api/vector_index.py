@@ -175,7 +175,8 @@ def _with_totals(given: Given, found: Surveillance) -> tuple[Strata, Counts, Cat
     # Each visit counts once more in every roll-up that holds its stratum.
     homes = rollup.into.reshape(-1, strata.count)
     visit = (found.visit + len(found.effort) * np.arange(len(homes))[:, None]).ravel()
-    effort, kind, count = (np.tile(values, len(homes)) for values in (found.effort, found.kind, found.count))
+    effort, count = (np.tile(values, len(homes)) for values in (found.effort, found.count))
+    kind = np.tile(found.kind, len(homes))
     catches = Catches(rollup.strata.count, width, homes[:, found.stratum].ravel(), effort, visit, kind, count)
     return rollup.strata, counts, catches, np.repeat(rollup.is_total, width) if given.totals else None
 
@@ -210,7 +211,7 @@ def _notes(found: Surveillance, rate_notes: Texts, caught: Floats, lacking: Flag
     add_note(notes, caught == 0, "not caught")
     add_note(notes, np.isnan(caught), "no trap data")
     names = [cells.text(name) or "(blank)" for name in found.species.items]
-    for stratum in lacking.any(axis=1).nonzero()[0]:
+    for stratum in np.flatnonzero(lacking.any(axis=1)):
         notes[stratum, -1] = (
             f"lacks {', '.join(names[kind] for kind in lacking[stratum].nonzero()[0])}: caught but not tested"
         )

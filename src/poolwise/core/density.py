@@ -189,7 +189,7 @@ class Density:
         x[inside] = newton(excess, -1.0, 1.0, start[inside], 1e-7)
         u = (self._middle[panel] + self._half[panel] * x).reshape(probability.shape)
         floor = self._masses[0, rows]
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             u = np.where(probability <= floor, U_ZERO + np.log(probability / floor) / self._order[rows], u)
         return np.where(probability <= 0, -np.inf, np.where(probability >= 1, U_END, u))
 

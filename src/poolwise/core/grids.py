@@ -23,7 +23,8 @@ class Grid:
     @classmethod
     def between(cls, low: float, high: float, centre: float, scale: float, count: int) -> "Grid":
         """Even steps within `scale` of the centre, and growing ones beyond."""
-        x, spacing = np.linspace(*np.arcsinh((np.array([low, high]) - centre) / scale), count, retstep=True)
+        first, last = np.arcsinh((np.array([low, high]) - centre) / scale)
+        x, spacing = np.linspace(first, last, count, retstep=True)
         return cls(centre + scale * np.sinh(x), scale * np.cosh(x) * spacing)
 
     @classmethod

@@ -87,6 +87,7 @@ def _every_peak(kernel: Kernel, end: float, tolerance: float) -> tuple[Floats, F
 
 
 def find_peaks(kernel: Kernel, end: float = U_ONE, tolerance: float = 1e-7) -> Peaks:
+    padding: Floats
     if kernel.unimodal:
         place, padding = _only_peak(kernel, end, tolerance)[None], np.zeros(1)
     else:

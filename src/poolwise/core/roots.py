@@ -24,7 +24,8 @@ def newton(
     x = np.minimum(np.maximum(start, low), high)
     root = np.empty_like(x)
     rows: Rows = EVERY
-    last = before = np.inf
+    last: Any = np.inf
+    before = last
     with np.errstate(all="ignore"):
         for _ in range(_MOST_STEPS if len(x) else 0):
             value, slope = function(x, rows)
@@ -103,10 +104,8 @@ def next_crossing(
         at_far[rows] = function(far[rows], rows)
         crossed = (sign * at_near[rows] < 0) & (sign * at_far[rows] >= 0)
         rows = rows[~crossed & (far[rows] != near[rows])]
-    if upward:
-        root = secant(function, near, far, (at_near, at_far))
-    else:
-        root = secant(function, far, near, (at_far, at_near))
+    (low, at_low), (high, at_high) = ((near, at_near), (far, at_far))[::sign]
+    root = secant(function, low, high, (at_low, at_high))
     return np.where(sign * at_near < 0, root, start)
 
 

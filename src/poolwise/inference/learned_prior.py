@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from poolwise.core.arrays import Floats
+from poolwise.core.arrays import Floats, Ints
 from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError
 from poolwise.core.likelihood import Kernel, likelihood
@@ -135,7 +135,7 @@ class Learn(Prior):
         return "learn"
 
 
-def _hyperposterior(table: Floats, copies: Floats, edges: Floats, rarest: float) -> tuple[Floats, Floats]:
+def _hyperposterior(table: Floats, copies: Ints, edges: Floats, rarest: float) -> tuple[Floats, Floats]:
     """Grid points that hold the posterior of the prior's shape, and their weights.
 
     The log odds of the mean are flat a priori, and the coefficient of variation, 1 / sqrt(alpha), half-Cauchy.

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from poolwise.core.arrays import Flags, Floats, Ints, Texts
 from poolwise.core.counts import Counts
@@ -25,7 +27,7 @@ _ALL_INTERVALS = INTERVALS | PEER_INTERVALS
 class Estimates:
     """Columns with one entry a stratum; NaN is a blank, and `note` then says why."""
 
-    columns: dict[str, Floats]
+    columns: dict[str, NDArray[Any]]
     note: Texts
 
     def __getitem__(self, name: str) -> Floats:

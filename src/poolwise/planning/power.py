@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Flags, Floats, Ints
+from poolwise.core.arrays import Flags, Floats, Ints, sums
 from poolwise.core.assay import Assay
 from poolwise.core.binomial import at_least, at_most
 from poolwise.core.counts import Counts
@@ -197,7 +197,7 @@ class TwoGroupPower(Power):
         guess = count * np.sin(np.minimum(angle, np.pi / 2)) ** 2 + 1
         critical = first_true(told_apart, seen.astype(np.int64) + 1, count, guess.astype(np.int64))
         chance = self.assay.positive_chance(max(self.prevalence, self.other), k)
-        return np.bincount(case, lower.probability[likely] * at_least(critical, count, chance), len(pools))
+        return sums(case, lower.probability[likely] * at_least(critical, count, chance), len(pools))
 
     def details(self, pools: Ints, size: Ints) -> Table:
         return {}

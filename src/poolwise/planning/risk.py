@@ -23,6 +23,7 @@ def moments(methods: Sequence[Method], parts: Iterable[Outcomes], prevalence: Fl
         for number, method in enumerate(methods):
             found = method.fitted(outcomes.counts).apply(outcomes.counts)
             error, lower, upper = found["estimate"] - truth, found["lower"], found["upper"]
-            for measure, values in enumerate((error, error**2, (lower <= truth) & (truth <= upper), upper - lower)):
+            covered = np.where((lower <= truth) & (truth <= upper), 1.0, 0.0)
+            for measure, values in enumerate((error, error**2, covered, upper - lower)):
                 total[:, measure, :, number] += outcomes.mean(values), outcomes.mean(values * values)
     return total

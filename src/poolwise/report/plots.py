@@ -76,7 +76,7 @@ def _chart(axes: Axes, chart: Chart) -> None:
     for number, line in enumerate(chart.lines):
         look: dict[str, Any] = {"color": _COLOURS[number % len(_COLOURS)], "label": _short(line.name) or None}
         if line.style == "area":
-            axes.fill_between(line.x, line.y, alpha=0.2, lw=0, **look | {"color": _MAIN})
+            axes.fill_between(line.x, line.y, alpha=0.2, lw=0, color=_MAIN, label=look["label"])
         elif line.style == "points" or len(line.x) == 1:
             axes.plot(line.x, line.y, "o", ms=5, **look)
         else:
@@ -121,7 +121,7 @@ def _reach(forest: Forest, rows: Ints, share: float = 0.9) -> float:
         return float(max([*estimate, 0])) * 1.05 or 1.0
     usual = max(2.5 * np.quantile(upper, share / 2), 1.3 * np.quantile(estimate, share) if len(estimate) else 0)
     shown_whole = upper[upper <= 2 * usual] if usual > 0 else upper
-    return 1.04 * max([*shown_whole, usual * (len(shown_whole) < len(upper)), *forest.marks.values()]) or 1.0
+    return 1.04 * float(max([*shown_whole, usual * (len(shown_whole) < len(upper)), *forest.marks.values()])) or 1.0
 
 
 def _intervals(axes: Axes, forest: Forest, rows: Ints, named: bool) -> None:
@@ -153,7 +153,7 @@ def _forest(figure: Figure, forest: Forest) -> None:
         named = np.argsort(-np.nan_to_num(forest.lower, nan=-np.inf), kind="stable")[:_TOP_NAMED]
     height = 0.24 * len(named) + 1.4
     figure.set_size_inches(_WIDTH, height)
-    margin = 0.3 + 0.075 * max(len(_short(forest.names[row])) for row in named)
+    margin = 0.3 + 0.075 * max(len(_short(forest.names[row])) for row in named.tolist())
     figure.subplots_adjust(margin / _WIDTH, 0.55 / height, 0.97, 1 - 0.65 / height, 0.1)
     if count <= _MOST_NAMED:
         _intervals(figure.add_subplot(), forest, named, True)

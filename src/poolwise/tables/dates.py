@@ -24,7 +24,8 @@ _MONTHS = [
     "december",
 ]
 _TIME = re.compile(
-    r"(?:,? (?:at )?|t)(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-6]\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\.?)?(?: ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?))?$"
+    r"(?:,? (?:at )?|t)(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-6]\d(?:[.,]\d+)?)?"
+    r"(?: ?[ap]\.?m\.?)?(?: ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?))?$"
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ")
 _SERIAL = re.compile(r"([1-7]\d{4})(?:[.,]\d+)?")

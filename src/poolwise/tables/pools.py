@@ -171,6 +171,7 @@ def check_agreement(sheet: Sheet, name: str, first: Ints, claim: str, **fields: 
 
 def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: Ints) -> Pools:
     """Check the rows, and skip those that are untested or empty."""
+    pools: Any
     if layout.result:
         positives, reasons = read_results(sheet, layout.result, layout.words)
         tested, pools = positives == positives, 1.0
@@ -197,7 +198,8 @@ def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: 
     if np.any(empty := (size == 0) | (pools == 0)):
         reasons = {"empty pool": np.broadcast_to(empty, len(sheet))} | reasons
     if reasons and not (keep := sheet.skip(reasons)).all():
-        stratum, size, pools, positives = (a[keep] if np.ndim(a) else a for a in (stratum, size, pools, positives))
+        stratum, positives = stratum[keep], positives[keep]
+        size, pools = (values[keep] if np.ndim(values) else values for values in (size, pools))
     assay = _read_assay(sheet, layout)
     if not layout.pool_id or not len(sheet):
         return Pools(stratum, size, pools, positives, assay)

@@ -123,7 +123,7 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
     for (_, name), count in zip(layout.catches, counts, strict=True):
         sheet.check(name, count < 0, "is not a catch of 0 or more. Correct it")
     nameless = sheet[species_column].where(lambda v: cells.key(v) in cells.MISSING) if species_column else False
-    counted = ~np.isnan(counts).all(axis=0) | nameless
+    counted = np.asarray(~np.isnan(counts).all(axis=0) | nameless)
     effort = np.ones(len(sheet))
     for field in (layout.nights, layout.trap_count):
         effort *= (values := read_field(sheet, field, False, counted))

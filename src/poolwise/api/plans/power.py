@@ -78,7 +78,7 @@ def power(
 
     >>> plan = power(prevalence=0.003, threshold=0.01, size=20, interval="exact")
     >>> plan["pools"].item(), plan["stable_pools"].item()
-    (57, 72)
+    (61, 69)
     """
     given = Given(**locals())
     require(given, "prevalence")

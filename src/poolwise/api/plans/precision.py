@@ -85,11 +85,8 @@ def precision(
     if goal in ("width", "mse"):
         refuse(given, "criterion", "is for --pools and --budget; a goal is its own criterion")
     measure = goal if goal in ("width", "mse") else given.criterion or "mse"
-    truths = (
-        np.unique(np.geomspace(*given.prevalence, _RANGE_POINTS))
-        if np.ptp(given.prevalence)
-        else np.array(given.prevalence[:1])
-    )
+    low, high = given.prevalence
+    truths = np.geomspace(low, high, _RANGE_POINTS if low < high else 1)
     title = "Plan for precision"
     if cluster.is_clustered(given):
         spread = 2 * two_sided_z(given.level) if given.bound == "both" else normal_quantile(given.level)

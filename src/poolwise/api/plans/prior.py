@@ -55,7 +55,7 @@ def prior(
     MSE relative to the default method. For a guess and a limit, it is the Beta that says just that.
 
     >>> prior(prevalence=0.01, pools=25, size=10)["beta"].round().item()
-    207.0
+    174.0
     """
     given = Given(**locals())
     if given.guess is not None or given.at_most is not None:
@@ -87,7 +87,8 @@ def prior(
         f"From {percent(low)} to {percent(high)}, its MSE is at most {shown(figures['mse_ratio'], 3)} of the default "
         "method's."
         if low < high
-        else f"This assumes that the true prevalence is {percent(low)}: there its MSE is {shown(figures['mse_ratio'], 3)} of the "
+        else f"This assumes that the true prevalence is {percent(low)}: there its MSE is "
+        f"{shown(figures['mse_ratio'], 3)} of the "
         "default method's. If you do not know the prevalence, give a range."
     )
     losses = " and ".join(f"{side} {percent(p)}" for side, p in (("below", below), ("above", above)) if not np.isnan(p))

@@ -31,7 +31,7 @@ class Nesting:
 
     def ancestors(self, level: int) -> Ints:
         """Each innermost cluster's cluster at that level."""
-        cluster = np.arange(self.counts.strata)
+        cluster: Ints = np.arange(self.counts.strata)
         for parent in self.parents[:level:-1]:
             cluster = parent[cluster]
         return cluster

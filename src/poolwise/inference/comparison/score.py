@@ -16,7 +16,7 @@ def _constrained(fit: Fit, lesser: Ints, greater: Ints, gap: Floats, start: Floa
     """The log of the lesser prevalence, when the likelihood is highest given the gap between the two."""
 
     def descent(log_p: Floats, rows: Rows) -> tuple[Floats, Floats]:
-        low, slope, bend = np.exp(log_p), 0.0, 0.0
+        low, slope, bend = np.exp(log_p), np.zeros(1), np.zeros(1)
         for groups, p in ((lesser[rows], low), (greater[rows], low + gap[rows])):
             u = searchable(p := np.minimum(p, 1 - 1e-16))
             _, first, second = fit.likelihood.take(groups).slopes(u)

@@ -83,7 +83,7 @@ def _maximised(evaluate: Evaluate, start: Floats, x: Floats, slack: float = 0.0)
 
 def _whitening(x: Floats, names: list[str]) -> Floats:
     """A matrix that makes the covariates orthonormal on average, so that their units do not matter."""
-    triangle = np.linalg.qr(x, mode="r")
+    triangle = np.asarray(np.linalg.qr(x, mode="r"))
     lengths, kept = np.linalg.norm(triangle, axis=0), np.zeros(len(names))
     kept[: len(triangle)] = np.abs(np.diag(triangle))
     if (redundant := kept <= 1e-9 * lengths).any():

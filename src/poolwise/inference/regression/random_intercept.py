@@ -33,7 +33,8 @@ class _Clusters:
         self._rows = starts(data.cluster)
         self._pool_cluster = data.cluster if self._model.pool_starts is None else data.cluster[self._model.pool_starts]
         self._pools = starts(self._pool_cluster)
-        self._mode, self._sharpness = np.zeros(len(self._rows)), np.ones(len(self._rows))
+        self._mode: Floats = np.zeros(len(self._rows))
+        self._sharpness: Floats = np.ones(len(self._rows))
 
     def _by_cluster(self, by_row: Floats) -> Floats:
         return np.add.reduceat(by_row, self._rows, axis=-1)

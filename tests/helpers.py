@@ -1,0 +1,67 @@
+"""What the tests share: the reference tables, other people's data, and the command line."""
+
+import csv
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import poolwise
+
+ROOT = Path(__file__).parent.parent
+REFERENCE = ROOT / "tests" / "reference"
+DATA = ROOT.parent / "shared" / "data"
+CHICAGO = {"size": "NUMBER OF MOSQUITOES", "result": "RESULT"}
+
+
+def real_file(pattern):
+    """A file from a surveillance programme. Those are not ours to ship, so tests skip without them."""
+    found = sorted(DATA.glob(pattern))
+    if not found:
+        pytest.skip(f"the real data is not at ../shared/data/{pattern}")
+    return found[0]
+
+
+def read_rows(path):
+    with open(path, newline="", encoding="utf-8") as stream:
+        return list(csv.DictReader(stream))
+
+
+def reference(name, **only):
+    return [row for row in read_rows(REFERENCE / f"{name}.csv") if only.items() <= row.items()]
+
+
+def counts_of(row, suffix=""):
+    names = {"size": "sizes", "pools": "pools", "positives": "positives"}
+    return {key: [int(x) for x in row[column + suffix].split()] for key, column in names.items()}
+
+
+def only(result):
+    (row,) = result
+    return row
+
+
+def first(result):
+    return next(iter(result))
+
+
+def sample(positives, pools, size, **options):
+    return only(poolwise.estimate(positives=positives, pools=pools, size=size, **options))
+
+
+def close(expected, rel):
+    """Relative closeness alone: pytest's default absolute tolerance would pass any tiny prevalence."""
+    return pytest.approx(expected, rel=rel, abs=0)
+
+
+def cli(*arguments, **settings):
+    command = [sys.executable, "-m", "poolwise", *map(str, arguments)]
+    environment = os.environ | {"PYTHONWARNINGS": "error", "PYTHONUTF8": "1"}
+    return subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, timeout=120, **settings)
+
+
+def csv_rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
