@@ -122,7 +122,7 @@ def test_all_positive_estimates():
 
 
 def test_firth_takes_the_smallest_of_several_roots():
-    x, n, m = np.array([3.0, 10]), np.array([10.0, 10]), np.array([1.0, 100])
+    x, n, m = np.array([1.0, 2]), np.array([10.0, 2]), np.array([1.0, 200])
     p = np.geomspace(1e-4, 0.9, 200_001)[:, None]
     theta = 1 - (1 - p) ** m
     v = n * m * m * (1 - p) ** (m - 2) / theta

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from helpers import REFERENCE, close, only, reference
 from oracles import loglik
-from scipy import special, stats
+from scipy import optimize, signal, special, stats
 
 import poolwise
 from poolwise import InputError
@@ -17,10 +17,16 @@ COUNTS = {"positives": "y", "pools": "n"}
 )
 def test_agrees_with_pooltestr_within_its_noise(row):
     levels = row["hierarchy"].split()
-    found = only(poolwise.estimate(INPUT.filter(dataset=row["dataset"]), cluster=levels))
-    # Its seeds differ by 1% in the median and by 4% to 7% in the limits.
-    assert found["estimate"] == close(float(row["estimate"]), 0.035)
-    assert (found["lower"], found["upper"]) == close((float(row["lower"]), float(row["upper"])), 0.08)
+    data = INPUT.filter(dataset=row["dataset"])
+    found = only(poolwise.estimate(data, cluster=levels, threshold=row["upper"]))
+    if row["dataset"] == "all_negative":
+        # One seed only, so its noise is taken as that of a 95% quantile from 1,000 effective draws.
+        assert (found["estimate"], found["lower"]) == (0, 0)
+        assert found["prob_below"] == pytest.approx(0.95, abs=np.sqrt(0.95 * 0.05 / 1000))
+    else:
+        # Its seeds differ by 1% in the median and by 4% to 7% in the limits.
+        assert found["estimate"] == close(float(row["estimate"]), 0.035)
+        assert (found["lower"], found["upper"]) == close((float(row["lower"]), float(row["upper"])), 0.08)
     # At outer levels the peer approximates the inner mean; the test against brute force covers those.
     if row["icc_level"] == levels[-1]:
         assert found[f"icc_{levels[-1]}_upper"] == close(float(row["icc_upper"]), 0.08)
@@ -32,6 +38,16 @@ def weighted_quantiles(values, weight, shares):
     order = np.argsort(values.ravel())
     weight = weight.ravel()[order]
     return np.interp(shares, (weight.cumsum() - weight / 2) / weight.sum(), values.ravel()[order])
+
+
+def rising_quantiles(values, weight, shares):
+    """For values that rise along each row, so that each row's CDF can be interpolated."""
+    rows = list(zip(np.log(np.maximum(values, 1e-300)), weight.cumsum(axis=1) - weight / 2, strict=True))
+
+    def excess(x, share):
+        return sum(np.interp(x, np.maximum.accumulate(logs), cdf) for logs, cdf in rows) - share
+
+    return [np.exp(optimize.brentq(excess, -12, 0, (share,), xtol=1e-7)) for share in shares]
 
 
 ETA = np.arange(-40, 25, 0.02)
@@ -52,9 +68,13 @@ def site_logs(y, n, size, **assay):
 @pytest.mark.parametrize("assay", [{}, {"sensitivity": 0.9, "specificity": 0.99}])
 def test_one_level_matches_brute_force(assay):
     y = [0, 1, 5, 2, 0, 9, 3, 1, 4, 0, 2, 6]
-    sites, sds = [site_logs(count, 15, 10, **assay) for count in y], np.arange(0.0125, 7, 0.025)
+    sites, sds = [site_logs(count, 15, 10, **assay) for count in y], np.arange(0.05, 3.2, 0.01) ** 2
     given_sd = np.array([[smoothed(site, sd) for site in sites] for sd in sds])
-    logs = given_sd.sum(axis=1) + stats.t.logpdf(ETA, 3, 0, 4) + stats.t.logpdf(sds, 3, 0, 2.5)[:, None]
+    logs = (
+        given_sd.sum(axis=1)
+        + stats.t.logpdf(ETA, 3, 0, 4)
+        + (stats.t.logpdf(sds, 3, 0, 2.5) + np.log(sds) / 2)[:, None]
+    )
     weight = special.softmax(logs)
     mean, square = (np.exp([smoothed(power * special.log_expit(ETA), sd) for sd in sds]) for power in (1, 2))
     data = {"site": list(range(12)), "y": y}
@@ -62,9 +82,7 @@ def test_one_level_matches_brute_force(assay):
         data, positives="y", pools=15, size=10, cluster="site", per_cluster=True, threshold=0.03, **assay
     )
     shares = [0.5, 0.025, 0.975]
-    assert [row["estimate"], row["lower"], row["upper"]] == close(
-        weighted_quantiles(mean, weight, shares).tolist(), 1e-3
-    )
+    assert [row["estimate"], row["lower"], row["upper"]] == close(rising_quantiles(mean, weight, shares), 1e-3)
     iccs = weighted_quantiles((square - mean**2) / (mean * (1 - mean) + 1e-300), weight, shares)
     assert [row["icc_site"], row["icc_site_lower"], row["icc_site_upper"]] == close(iccs.tolist(), 5e-3)
     assert row["prob_below"] == pytest.approx(weight[mean < 0.03].sum(), abs=1e-3)
@@ -76,12 +94,29 @@ def test_one_level_matches_brute_force(assay):
         assert [own[site]["estimate"], own[site]["lower"], own[site]["upper"]] == close(expected.tolist(), 5e-3)
 
 
+def test_no_positives_match_brute_force_far_into_the_tails():
+    eta, sds = np.arange(-700, 100, 0.05), np.exp(np.arange(-6, 5, 0.1))
+
+    def blurred(values, sd):
+        reach = int(7 * sd / 0.05) + 1
+        kernel = stats.norm.pdf(np.arange(-reach, reach + 1) * 0.05 / sd)
+        return signal.fftconvolve(np.pad(values, reach, mode="edge"), kernel / kernel.sum(), "valid").clip(0)
+
+    weight = np.array([blurred(special.expit(-eta) ** 100, sd) ** 20 * stats.t.pdf(sd, 3, 0, 2.5) * sd for sd in sds])
+    weight *= stats.t.pdf(eta, 3, 0, 4)
+    expected = rising_quantiles(
+        np.array([blurred(special.expit(eta), sd) for sd in sds]), weight / weight.sum(), [0.95]
+    )
+    row = only(poolwise.estimate({"c": range(20), "y": [0] * 20}, positives="y", pools=5, size=20, cluster="c"))
+    assert row["upper"] == close(expected[0], 1e-3)
+
+
 def test_two_levels_match_brute_force():
     """In polar coordinates, where the prior on the two SDs is plain."""
     y = np.array([[0, 1], [5, 8], [2, 0], [3, 9], [1, 1], [0, 0], [4, 2], [7, 5]])
     sites = {count: site_logs(count, 15, 10) for count in np.unique(y)}
     logs, means, iccs = [], [], []
-    for total in np.arange(0.04, 6, 0.08):
+    for total in np.arange(0.08, 10, 0.16):
         mean = np.exp(smoothed(special.log_expit(ETA), total))
         for x, w in zip(*np.polynomial.legendre.leggauss(12), strict=True):
             angle = (x + 1) * np.pi / 4
@@ -95,7 +130,7 @@ def test_two_levels_match_brute_force():
     weight = special.softmax(logs)
     data = {"village": np.repeat(np.arange(8), 2), "site": [1, 2] * 8, "y": y.ravel()}
     row = only(poolwise.estimate(data, positives="y", pools=15, size=10, cluster=["village", "site"]))
-    expected = weighted_quantiles(np.array(means), weight, [0.5, 0.025, 0.975])
+    expected = np.array(rising_quantiles(np.array(means), weight, [0.5, 0.025, 0.975]))
     assert [row["estimate"], row["lower"], row["upper"]] == close(expected.tolist(), 1e-3)
     assert [row["icc_village"], row["icc_village_upper"]] == close(
         weighted_quantiles(np.array(iccs), weight, [0.5, 0.975]).tolist(), 1e-2

@@ -117,7 +117,9 @@ def test_precision_over_a_range_for_a_budget_and_for_many_pools():
         poolwise.risk(prevalence=[0.005, 0.03], pools=row["pools"], size=row["size"])["mse"].max(), 1e-9
     )
     many = first(plan.precision(prevalence=0.01, width=0.0003, size=20))
-    assert many["pools"] == close((2 * 1.959964 / 0.0003) ** 2 * (1 - 0.99**20) / (400 * 0.99**18), 1e-4)
+    fewer, enough = poolwise.risk(prevalence=0.01, pools=[many["pools"] - 1, many["pools"]], size=20)["width"]
+    assert fewer > 0.0003 >= enough
+    assert many["pools"] > 90_000
 
 
 def test_a_size_that_saturates_is_not_offered_as_precise():
@@ -191,7 +193,7 @@ def test_screening_matches_a_simulated_laboratory():
         (plan.power, {"prevalence": 0.009999, "threshold": 0.01}, "which have power"),
         (plan.detect, {"prevalence": 0.01, "population": 100, "sensitivity": 0.8}, "only 80.00% confidence"),
         (plan.accept, {"good": 0.01, "bad": 0.010001}, "further apart"),
-        (plan.precision, {"prevalence": 0.01, "icc": 0.1, "pools_per_cluster": 1}, "two or more"),
+        (plan.precision, {"prevalence": 0.01, "icc": 0.1, "pools_per_cluster": 1, "size": 10}, "two or more"),
     ],
 )
 def test_a_goal_out_of_reach_says_what_is_not(function, options, message):

@@ -104,12 +104,17 @@ def one_of(choices: Collection[str]) -> Parser:
 _SHARE_HINT = ": write a share as 0.95 or 95%"
 share = within(0, 1, "()", _SHARE_HINT)
 accuracy = within(0, 1, "(]", _SHARE_HINT)
-level = within(1e-6, 1 - 1e-12, "[]", _SHARE_HINT)
 prevalence = within(1e-15, 1, "[)", ": write a prevalence as 0.01 or 1%")
 size = whole(1, MAX_SIZE)
 count = whole(0, MAX_POOLS)
 positive = within(0, 1e18, "(]")
 cost = within(0, 1e18)
+
+
+def level(value: Any) -> float:
+    if not 1e-6 <= (chance := share(value)) <= 1 - 1e-10:
+        raise ValueError("must be from 0.000001 to 0.9999999999")
+    return chance
 
 
 def prevalence_range(value: Any) -> tuple[float, float]:

@@ -46,6 +46,8 @@ def layout_of(given: Given) -> Layout:
             raise InputError(
                 "With a file, --positives must name a column. For typed counts, leave the file out.", "positives"
             )
+    if len(set(given.label)) > len(dict(given.label)):
+        refuse(given, "label", "gives one word two meanings. Give it one")
     result = given.result or (None if given.positives is not None else "result")
     return Layout(
         given.size, result, given.positives, given.pools, given.pool_id, given.sensitivity, given.specificity,

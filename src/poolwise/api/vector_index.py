@@ -156,6 +156,8 @@ def _trap_layout(given: Given) -> TrapLayout:
             f"--traps-column names {listed(strangers)}, which is not a --by, --date or --species column.",
             "traps_column",
         )
+    if len({cells.key(column) for _, column in given.catch}) < len(given.catch):
+        refuse(given, "catch", "names a column twice, which would double its catch")
     for name in ("nights", "trap_count"):
         if isinstance(value := getattr(given, name), tuple) and len(value) > 1:
             refuse(given, name, "is a column or one number, not a list")
@@ -251,7 +253,7 @@ def _summary(
 ) -> str:
     counts = found.counts
     text = (
-        f"{found.count.sum():,.0f} caught in {shown(float(found.effort.sum()))} trap nights; "
+        f"{found.count.sum():,.0f} caught in {counted(found.effort.sum(), 'trap night')}; "
         f"{counts.positives.sum():,.0f} of {counted(counts.pools.sum(), 'pool')} tested positive."
     )
     rows = np.flatnonzero(table[labels[-1]] == TOTAL) if given.species else np.arange(len(table["lower"]))

@@ -15,7 +15,7 @@ from poolwise.api.command import OUTPUT_KEYS, Given, Option, options_of, read_co
 from poolwise.api.reading import sources_of
 from poolwise.cli.progress import progress_bar
 from poolwise.core.errors import InputError, flag
-from poolwise.report.files import check_target
+from poolwise.report.files import PICTURE_ENDINGS, check_target
 from poolwise.report.result import Result
 from poolwise.report.text import FORMATS, printable
 
@@ -46,7 +46,8 @@ def _keywords(function: Callable[..., Any], flags: dict[str, Any]) -> dict[str, 
 
 
 def _show(result: Result, form: str | None, outputs: tuple[Path, ...]) -> None:
-    for path in outputs:
+    # Pictures go first, since a result may have none, and then nothing should be written.
+    for path in sorted(outputs, key=lambda path: path.suffix.lower() not in PICTURE_ENDINGS):
         result.write(path)
     if result.summary and (outputs or form not in (None, "table")):
         _say(result.summary)

@@ -139,7 +139,7 @@ def _wider_cut_off(fit: Fit, z: float) -> Floats:
 def _one_sided_centre(x: Floats, n: Floats, z: Any) -> Floats:
     from scipy.special import ndtr, ndtri
 
-    return one_size.second_order(x, n, z, ndtri(np.minimum(2 * ndtr(-np.abs(z)), 0.5)))
+    return one_size.cai_formula(x, n, z, ndtri(np.minimum(2 * ndtr(-np.abs(z)), 0.5)))
 
 
 # Other tools' own versions, which only --like reaches.

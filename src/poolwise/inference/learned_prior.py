@@ -26,7 +26,7 @@ _STEP = 0.1
 _MOST_POSITIVES = 100
 _GRID = 13
 _LOG_DROP = 8.0
-_MANY_STRATA = 4000
+_FEW_STRATA, _MANY_STRATA = 100, 4000
 
 
 def _likelihood_table(counts: Counts, edges: Floats) -> Floats:
@@ -142,27 +142,29 @@ def _hyperposterior(table: Floats, copies: Ints, edges: Floats, rarest: float) -
     """
     limits = np.array([[rarest, 3.0], np.log(_ALPHA_RANGE)])
     box = limits.copy()
+
+    def on_grid(rows: slice, mean_points: int) -> tuple[Floats, Floats]:
+        axes = (np.linspace(a, b, 2 * count + 1)[1::2] for (a, b), count in zip(box, (mean_points, _GRID), strict=True))
+        points = np.stack(np.meshgrid(*axes, indexing="ij")).reshape(2, -1)
+        prior = -np.logaddexp(points[1] / 2, -points[1] / 2)
+        logs = copies[rows] @ _log_evidence(table[rows], edges, *_shapes(points)) + prior
+        held = logs > logs.max() - _LOG_DROP
+        return points[:, held], np.exp(logs[held] - logs.max())
+
     # A sample of the strata finds the neighbourhood cheaply; all of them then settle it.
-    for rows in track(
-        [slice(None, None, len(table) // 2000), slice(None)] if len(table) > 8000 else [slice(None)],
-        "Learning the prior",
-    ):
-        part, repeats = np.ascontiguousarray(table[rows]), copies[rows]
+    samples = [slice(None, None, len(table) // 2000)] if len(table) > 8000 else []
+    for rows in track([*samples, slice(None)], "Learning the prior"):
         for _ in range(20):
-            cell = (box[:, 1] - box[:, 0]) / _GRID
-            axes = box[:, :1] + cell[:, None] * (np.arange(_GRID) + 0.5)
-            points = np.stack(np.meshgrid(*axes, indexing="ij")).reshape(2, -1)
-            logs = repeats @ _log_evidence(part, edges, *_shapes(points)) - np.logaddexp(points[1] / 2, -points[1] / 2)
-            held = points[:, logs > logs.max() - _LOG_DROP]
-            low, high = held.min(axis=1), held.max(axis=1)
-            spills = np.stack([low == axes[:, 0], high == axes[:, -1]], axis=1) & (box != limits)
-            margin = np.where(spills, 5, 1) * cell[:, None] * [-1, 1]
-            if not spills.any() and (high - low >= 0.45 * (box[:, 1] - box[:, 0])).all():
+            points, weight = on_grid(rows, _GRID)
+            held, cell = np.stack([points.min(axis=1), points.max(axis=1)], axis=1), np.diff(box) / _GRID
+            spills = (np.abs(held - box) < cell) & (box != limits)
+            if not spills.any() and (np.diff(held) >= 0.45 * np.diff(box)).all():
                 break
-            box = (np.stack([low, high], axis=1) + margin).clip(limits[:, :1], limits[:, 1:])
-    weight = np.exp(logs - logs.max())
-    keep = weight > np.exp(-_LOG_DROP)
-    return points[:, keep], weight[keep] / weight[keep].sum()
+            box = (held + np.where(spills, 5, 1) * cell * [-1, 1]).clip(limits[:, :1], limits[:, 1:])
+    if copies.sum() < _FEW_STRATA:
+        # The mean is then sharp where alpha is large and vague where it is small, which takes a finer grid.
+        points, weight = on_grid(slice(None), 3 * _GRID)
+    return points, weight / weight.sum()
 
 
 def _sigma_points(points: Floats, weight: Floats) -> tuple[Floats, Floats]:

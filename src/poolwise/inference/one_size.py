@@ -9,7 +9,7 @@ import numpy as np
 
 from poolwise.core.arrays import Floats, Ints, Rows
 from poolwise.core.binomial import at_least, at_most
-from poolwise.core.roots import first_true, secant
+from poolwise.core.roots import first_true, maximise, secant
 
 
 def _with_ends(limit: Floats, x: Floats, n: Floats, z: Any) -> Floats:
@@ -29,12 +29,19 @@ def agresti_coull(x: Floats, n: Floats, z: Any) -> Floats:
     return _with_ends(centre + z * np.sqrt(centre * (1 - centre) / (n + z * z)), x, n, z)
 
 
-def second_order(x: Floats, n: Floats, z: Any, centre_z: Any = None) -> Floats:
-    """Cai's (2005) second-order corrected interval. `centre_z` is the quantile in its centre, if not z."""
-    shift = (z if centre_z is None else centre_z) ** 2 / 3 + 1 / 6
+def cai_formula(x: Floats, n: Floats, z: Any, centre_z: Any) -> Floats:
+    """Cai's (2005) second-order corrected limit, in which `centre_z` is z."""
+    shift = centre_z**2 / 3 + 1 / 6
     spread = x / n * (1 - x / n)
     variance = spread + (z * z / 18 + 7 / 36 - (13 * z * z + 17) / 18 * spread) / n
     return _with_ends((x + shift) / (n + 2 * shift) + z * np.sqrt(np.maximum(variance, 0) / n), x, n, z)
+
+
+def second_order(x: Floats, n: Floats, z: Any) -> Floats:
+    """With few pools Cai's formula turns back as z grows; the limit then stays at its furthest."""
+    side = np.where(z > 0, 1.0, -1.0)
+    furthest = maximise(lambda w: side * cai_formula(x, n, side * w, w), np.full(len(x), 1e-300), np.abs(z) + 0 * x, 33)
+    return side * furthest[1]
 
 
 def blaker(x: Floats, n: Floats, z: float) -> Floats:

@@ -42,12 +42,18 @@ class Detection:
         # Whether a pool's test would work does not depend on what is in it. The infection is missed when
         # all the pools with working tests are clean, which is hypergeometric.
         works, total, infected = self.assay.sensitivity, float(self.population), self.infected
-        low, high = likely_counts(pools, works)
+        full = np.minimum(pools, self.population // size)
+        rest = np.minimum(pools * size, total) - full * size
+
+        def found_among(sampled: Floats) -> Floats:
+            left = total - sampled
+            clean = betaln(total - infected + 1, infected) - betaln(np.maximum(left - infected + 1, 1), infected)
+            return np.where(left >= infected, -np.expm1(clean), 1.0)
+
+        low, high = likely_counts(full, works)
         working = low + np.arange((high - low).max() + 1)[:, None]
-        left = total - np.minimum(working * size, total)
-        clean = betaln(total - infected + 1, infected) - betaln(np.maximum(left - infected + 1, 1), infected)
-        found = np.where(left >= infected, -np.expm1(clean), 1.0)
-        return (binomial_pmf(working, pools, works, 1 - works) * found).sum(axis=0)
+        found = works * found_among(working * size + rest) + (1 - works) * found_among(working * size)
+        return (binomial_pmf(working, full, works, 1 - works) * found).sum(axis=0)
 
     def _most_pools(self, size: Ints) -> Ints:
         """A last, smaller pool takes what is left of a population."""

@@ -140,7 +140,7 @@ class Precision:
         if not len(sizes):
             needed = self._fewest_pools(self.sizes[:1])[0]
             raise InputError(
-                f"That is too little to estimate anything: it takes at least {needed:.0f} pools, "
+                f"That is too little to estimate anything: it takes at least {needed:.0f} of the smallest pools, "
                 f"at a cost of {self.costs.of(needed, self.sizes[0]):g}.",
                 "pools" if pools else "budget",
             )

@@ -28,7 +28,7 @@ def shown(value: Any, digits: int = 4) -> str:
 
 def percent(share: float, digits: int = 3) -> str:
     text = shown(float(100 * share), digits)
-    return f"{100 * share:.6g}%" if text == "100" else f"{text}%"
+    return f"{100 * share:.10g}%" if text == "100" else f"{text}%"
 
 
 def counted(count: float, noun: str) -> str:

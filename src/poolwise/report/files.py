@@ -13,6 +13,7 @@ from poolwise.report import text
 from poolwise.report.result import Result
 
 Writer = Callable[[Result, BinaryIO], None]
+PICTURE_ENDINGS = (".png", ".svg", ".pdf")
 
 
 def _text_writer(form: str) -> Writer:
@@ -59,7 +60,7 @@ WRITERS: dict[str, Writer] = {
     ".parquet": _write_parquet,
     ".xlsx": _write_workbook,
     ".html": _write_page,
-    **{f".{form}": _picture_writer(form) for form in ("png", "svg", "pdf")},
+    **{ending: _picture_writer(ending[1:]) for ending in PICTURE_ENDINGS},
 }
 
 

@@ -117,8 +117,8 @@ def _charts(figure: Figure, charts: Sequence[Chart]) -> None:
 def _reach(forest: Forest, rows: Ints, share: float = 0.9) -> float:
     """Where to end the axis: the huge upper limits of tiny strata would flatten all the rest."""
     upper, estimate = (v[rows][np.isfinite(v[rows])] for v in (forest.upper, forest.estimate))
-    if not len(upper):
-        return float(max([*estimate, 0])) * 1.05 or 1.0
+    if not len(upper) or (len(upper) > 2 and np.ptp(upper) == 0 and np.ptp(estimate) > 0):
+        return float(max([*estimate, *forest.marks.values(), 0])) * 1.3 or 1.0
     usual = max(2.5 * np.quantile(upper, share / 2), 1.3 * np.quantile(estimate, share) if len(estimate) else 0)
     shown_whole = upper[upper <= 2 * usual] if usual > 0 else upper
     return 1.04 * float(max([*shown_whole, usual * (len(shown_whole) < len(upper)), *forest.marks.values()])) or 1.0
@@ -131,6 +131,8 @@ def _intervals(axes: Axes, forest: Forest, rows: Ints, named: bool) -> None:
     lower, upper = forest.lower[rows], np.minimum(forest.upper[rows], end)
     if named:
         axes.hlines(place, lower, upper, color=_MAIN, lw=1.5)
+        for row in place[np.isnan(forest.estimate[rows])]:
+            axes.text(start, row, " no estimate", va="center", fontsize=8, color=_COLOURS[-1])
         beyond = forest.upper[rows] > end
         axes.plot(upper[beyond], place[beyond], ">", color=_MAIN, ms=4, clip_on=False)
         axes.set_yticks(place, [_short(forest.names[row]) for row in rows])

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import datetime, time
 from typing import Any
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
@@ -26,16 +25,19 @@ _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}", re.ASCII)
 
 
 def text(value: Any) -> str:
-    """A cell as text, with its spacing tidied. An empty cell is ''."""
-    if isinstance(value, str):
-        return " ".join((value if value.isascii() else unicodedata.normalize("NFC", value)).split())
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if isinstance(value, datetime) and value.time() == time():
-        return str(value.date())
-    return str(value)
+    """A cell as text, with its spacing tidied and a date's midnight dropped. An empty cell is ''."""
+    if not isinstance(value, str):
+        if isinstance(value, float) and value.is_integer():
+            return str(int(value))
+        # NaN and pandas's own blanks are known by how they print: pandas.NA refuses comparison.
+        if value is None or (value := str(value)) in ("nan", "NaT", "<NA>"):
+            return ""
+    tidy = " ".join((value if value.isascii() else unicodedata.normalize("NFC", value)).split())
+    return tidy.removesuffix(" 00:00:00")
+
+
+def is_missing(value: Any) -> bool:
+    return text(value).casefold() in MISSING
 
 
 def key(value: Any) -> str:

@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from poolwise.core.counts import Counts
-from poolwise.tables import cells
 from poolwise.tables.pools import Layout, open_sheet, read_pools
 from poolwise.tables.sheet import Sheet
 from poolwise.tables.strata import Grouping, Strata, read_strata
 
 
 def check_cluster_labels(sheet: Sheet, name: str) -> None:
-    blank = sheet[name].blank_values()[sheet[name].codes]
-    sheet.check(name, blank, f"is no cluster. Fill it in, or leave such rows out with --where {cells.text(name)}!=")
+    sheet.check(
+        name, sheet[name].missing(), f"is no cluster. Fill it in, or leave such rows out with --where {name}!=,NA"
+    )
 
 
 def read_clusters(data: Any, layout: Layout, grouping: Grouping, names: Sequence[str]) -> tuple[Sheet, Strata, Counts]:

@@ -25,6 +25,8 @@ class Column:
     @classmethod
     def of(cls, column: Sequence[Any] | NDArray[Any]) -> "Column":
         if isinstance(column, np.ndarray):
+            if hasattr(column, "mask"):
+                return cls.of(column.tolist())
             if column.dtype.kind in "iub" and len(column) and column.min() >= 0 and column.max() < 2**31:
                 codes, values = renumber(column.astype(np.intp, copy=False), int(column.max()) + 1)
                 return cls(codes, values.astype(column.dtype))
@@ -51,6 +53,13 @@ class Column:
 
     def where(self, holds: Callable[[Any], bool]) -> Flags:
         return np.array([holds(value) for value in self.items], dtype=bool)[self.codes]
+
+    def missing(self) -> Flags:
+        """The rows that hold nothing, or a word for nothing such as NA."""
+        if self.numeric:
+            return self.blank_values()[self.codes]
+        # Ids can run to millions, and no word for nothing is long.
+        return self.where(lambda v: cells.is_missing(v) if not isinstance(v, str) or len(v.strip()) < 5 else False)
 
     def blank_values(self) -> Flags:
         if self.numeric:

@@ -16,13 +16,12 @@ MAX_COEFFICIENTS = 300
 
 
 def _is_categorical(sheet: Sheet, variable: Variable) -> bool:
-    """A column of words is; one of numbers with a few typing errors is not, and they will be named."""
+    """A column that is mostly words is; in one that is mostly numbers, the words will be named as errors."""
     column = sheet[variable.column]
     if variable.transform or column.numeric or column.categorical:
         return variable.transform == "C" or (column.categorical and not variable.transform)
     values, problems = sheet.parsed_numbers(variable.column)
-    numbers = int(np.isfinite(values).sum())
-    return np.isin(column.codes, list(problems)).mean() > 0.2 or (bool(problems) and numbers <= len(problems))
+    return bool(np.isin(column.codes, list(problems)).sum() >= max(np.isfinite(values)[column.codes].sum(), 1))
 
 
 def _check_present(sheet: Sheet, name: str, missing: Flags) -> None:
@@ -74,7 +73,7 @@ class Coding:
         """Each row's level."""
         column, known = (sheet[variable.column], {label: code for code, label in enumerate(self.levels[variable])})
         texts = list(map(cells.text, column.items))
-        _check_present(sheet, variable.column, np.array([text in ("", "NA") for text in texts])[column.codes])
+        _check_present(sheet, variable.column, column.missing())
         codes = np.array([known.get(text, -1) for text in texts])[column.codes]
         sheet.check(variable.column, codes < 0, f"is a level that the fit never saw. Its levels are {listed(known)}")
         return codes

@@ -9,37 +9,28 @@ from poolwise.tables import cells
 from poolwise.tables.column import Column
 from poolwise.tables.sheet import Sheet
 
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
-_TIME = re.compile(
-    r"(?:,? (?:at )?|t)(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-6]\d(?:[.,]\d+)?)?"
-    r"(?: ?[ap]\.?m\.?)?(?: ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?))?$"
+_MONTHS = (
+    "january february march april may june july august september october november december",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
 )
+_CLOCK = r"(?:[01]?\d|2[0-3])(?::[0-5]\d(?::[0-6]\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\.?)?| ?[ap]\.?m\.?)"
+_TIME = re.compile(rf"(?:,? (?:at )?|(?<=\d)t){_CLOCK}(?: ?(?:z|utc|[a-z]{{2,3}}t|[+-]\d\d(?::?\d\d)?))?$")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ")
-_SERIAL = re.compile(r"([1-7]\d{4})(?:[.,]\d+)?")
+_SERIAL = re.compile(r"([1-5]\d{4})(?:[.,]\d+)?")
 _YEAR_FIRST = re.compile(r"(\d{4})(?:([-/.])(\d\d?)\2(\d\d?)|(\d\d)(\d\d))")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_MONTH, _YEAR, _GAP = r"(?P<month>[a-z]{3,9})", r"(?P<year>\d{4}|\d\d)", r"[-/., ]"
+_MONTH, _YEAR, _GAP = r"(?P<month>[a-zäéû]{3,10})", r"(?P<year>\d{4}|\d\d)", r"[-/., ]"
 _NAMED = [
     re.compile(f"{_DAY}{_GAP}*{_MONTH}{_GAP}*{_YEAR}"),
     re.compile(f"{_MONTH}{_GAP}*{_DAY}{_GAP}+{_YEAR}"),
     re.compile(rf"(?P<year>\d{{4}}){_GAP}*{_MONTH}{_GAP}*{_DAY}"),
 ]
 _EXCEL_EPOCH = date(1899, 12, 30)
-_NOT_A_DATE = "is not a date that exists. Write it as 2025-07-14"
+_NOT_A_DATE = "is not a date that exists, or is spelled in an unknown way. Write it as 2025-07-14"
 
 
 def _epiweek(day: date) -> str:
@@ -69,10 +60,10 @@ def _date(year: str, month: str | int, day: str) -> date | None:
 def readings(value: Any) -> tuple[date | None, date | None, str]:
     """A cell read day first and month first, and its separator if the order matters at all."""
     day: date | None = None
-    if isinstance(value, date):
+    if isinstance(value, date) and cells.text(value):
         day = value.date() if isinstance(value, datetime) else value
         return day, day, ""
-    cell = _WEEKDAY.sub("", _TIME.sub("", cells.text(value).casefold()))
+    cell = _WEEKDAY.sub("", _TIME.sub("", cells.text(value).casefold())).replace(" de ", " ")
     if found := _YEAR_LAST.fullmatch(cell):
         first, separator, second, year = found.groups()
         return _date(year, second, first), _date(year, first, second), separator + "y" * (len(year) == 2)
@@ -81,8 +72,8 @@ def readings(value: Any) -> tuple[date | None, date | None, str]:
     elif found := _YEAR_FIRST.fullmatch(cell):
         day = _date(found[1], found[3] or found[5], found[4] or found[6])
     elif found := next(filter(None, (pattern.fullmatch(cell) for pattern in _NAMED)), None):
-        months = [number for number, name in enumerate(_MONTHS, 1) if name.startswith(found["month"])]
-        day = _date(found["year"], months[0], found["day"]) if months else None
+        months = {n for names in _MONTHS for n, name in enumerate(names.split(), 1) if name.startswith(found["month"])}
+        day = _date(found["year"], months.pop(), found["day"]) if len(months) == 1 else None
     return day, day, ""
 
 
@@ -92,7 +83,8 @@ def read_dates(sheet: Sheet, name: str, day_first: bool | None) -> Column:
     Without `day_first`, the order comes from cells with the same separator that fit one order only.
     """
     column = sheet[name]
-    options = [readings(value) for value in column.items]
+    items = column.items
+    options = [readings(value) for value in items]
     shown: dict[str, set[bool]] = {}
     for as_day, as_month, separator in options:
         if (as_day is None) != (as_month is None):
@@ -104,7 +96,7 @@ def read_dates(sheet: Sheet, name: str, day_first: bool | None) -> Column:
         orders = {day_first} if day_first is not None else set() if separator == "-y" else shown.get(separator, set())
         dates.append(as_day if True in orders else as_month)
         if as_day is None and as_month is None:
-            if cells.key(column.items[code]) not in cells.MISSING:
+            if not cells.is_missing(items[code]):
                 problems[code] = _NOT_A_DATE
         elif len(orders) == 2 and as_day != as_month:
             problems[code] = "is in a column with both day-first and month-first dates. Write them as 2025-07-14"

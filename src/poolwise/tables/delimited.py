@@ -15,6 +15,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _SEPARATORS = ",;\t|"
 # Up to this size the csv module has finished before polars has been imported.
 _SMALL_FILE = 2**21
+_HEAD = 2**18
 
 
 def _decoded(raw: bytes, name: str, encoding: str | None) -> str:
@@ -64,6 +65,17 @@ def _checked(records: Iterator[list[str]], table: Table) -> Iterator[list[str]]:
         raise InputError(f"{table.name}, row {row + 1} is not valid CSV ({error}). Look for a stray quote.") from None
 
 
+def _parsed(text: str, table: Table, header_index: int) -> list[Sequence[str]]:
+    """Every column below the header, by the csv module."""
+    records = _records(text, table.separator or ",", strict=True)
+    try:
+        next(islice(records, header_index, None), None)
+    except csv.Error as error:
+        raise InputError(f"{table.name} is not valid CSV near its header ({error}). Look for a stray quote.") from None
+    padded = zip_longest(table.header, *_checked(records, table), fillvalue="")
+    return [column[1:] for column in islice(padded, len(table.header))]
+
+
 class _ScannedText(PolarsTable):
     """A large file. Its scan has one column more than the header, which catches rows that are too wide."""
 
@@ -74,39 +86,41 @@ class _ScannedText(PolarsTable):
         return series
 
 
-def open_delimited(raw: bytes, name: str, wanted: Sequence[str], encoding: str | None) -> Table:
-    text = _decoded(raw, name, encoding)
-    start = text[:_SMALL_FILE]
-    present = [separator for separator in _SEPARATORS if separator in start] or [","]
-    heads = {separator: _head(start[: 2**18], separator) for separator in present}
-    found = {separator: find_header(head, wanted) for separator, head in heads.items()}
-    separator = max(found, key=lambda separator: found[separator][0])
-    index = found[separator][1]
-    header = heads[separator][index]
-
-    records = _records(start, separator, strict=True)
-    table: Table = ListTable(name, header, [], 1, False, separator)
-    try:
-        next(islice(records, index, None), None)
-    except csv.Error as error:
-        raise InputError(f"{name} is not valid CSV near its header ({error}). Look for a stray quote.") from None
-    table.first_row = index + 2
-    if len(start) == len(text):
-        padded = zip_longest(header, *_checked(records, table), fillvalue="")
-        table.data = [column[1:] for column in islice(padded, len(header))]
-        return table
-
+def _scanned(text: str, table: Table, header_index: int) -> Table | None:
+    """The file as a polars scan, unless its quoting is of a kind that only the csv module reads."""
     import polars as pl
 
+    separator, start = table.separator or ",", text[:_HEAD]
+    records = _records(start, separator)
+    next(islice(records, header_index, None), None)
+    if '"' in text:
+        # A quote in the middle of a cell, or after a space.
+        loose = rf'[^{separator}\r\n"]"[^{separator}\r\n"]'
+        if pl.Series([text]).str.contains(loose).item():
+            return None
     scan = pl.scan_csv(
         text.encode(),
         has_header=False,
         separator=separator,
         skip_lines=records.line_num,
         eol_char="\n" if "\n" in start else "\r",
-        schema={str(position): pl.String for position in range(len(header) + 1)},
+        schema={str(position): pl.String for position in range(len(table.header) + 1)},
         missing_columns="insert",
         extra_columns="ignore",
         truncate_ragged_lines=True,
     )
-    return _ScannedText(name, header, scan, table.first_row, False, separator)
+    return _ScannedText(table.name, table.header, scan, table.first_row, False, separator)
+
+
+def open_delimited(raw: bytes, name: str, wanted: Sequence[str], encoding: str | None) -> Table:
+    text = _decoded(raw, name, encoding)
+    start = text[:_HEAD]
+    heads = {separator: _head(start, separator) for separator in [s for s in _SEPARATORS if s in start] or [","]}
+    found = {separator: find_header(head, wanted) for separator, head in heads.items()}
+    separator = max(found, key=lambda separator: found[separator][0])
+    index = found[separator][1]
+    table = ListTable(name, heads[separator][index], [], index + 2, False, separator)
+    if len(text) > _SMALL_FILE and (scanned := _scanned(text, table, index)):
+        return scanned
+    table.data = _parsed(text, table, index)
+    return table

@@ -157,4 +157,6 @@ def parse_formula(text: object) -> Formula:
     """
     if not isinstance(text, str) or len(text) > _LONGEST or text.count("(") > 100:
         raise ValueError(f"must be text of at most {_LONGEST:,} characters and 100 brackets")
+    if random := re.search(r"\(\s*1\s*\|([^()]*)\)", text):
+        raise ValueError(f"has a random term. Leave it out, and use --cluster {random[1].strip()}")
     return _Parser(text).formula(text)

@@ -90,8 +90,35 @@ def open_sheet(data: Any, layout: Layout, also: Mapping[str, str]) -> tuple[Shee
     if optional_size and table.has("size"):
         default = {"size": "size"}
     sheet = Sheet(table, default | wanted)
+    if optional_size and not default:
+        _check_whole_pools(sheet, layout, [name for name, option in also.items() if option in ("by", "date")])
     sheet.filter(layout.filters, "where")
     return sheet, "size" if default else layout.size
+
+
+def _check_whole_pools(sheet: Sheet, layout: Layout, strata: list[str]) -> None:
+    """Where a pool's size is its number of rows, a filter or a stratum must not take only some of them.
+
+    Ids that are merely reused, as from one year to the next, show themselves by results that differ.
+    """
+    if not (layout.pool_id and layout.result and (layout.filters or strata)):
+        return
+    meanings = Column.of([cells.key(value) for value in sheet[layout.result].items]).take(sheet[layout.result].codes)
+
+    def splits(names: list[str], part: Ints) -> Flags:
+        pool, first = group(len(sheet), *(identities(sheet[name]) for name in names))
+        split = np.isin(pool, pool[part != part[first[pool]]])
+        return split & (meanings.codes == meanings.codes[first[pool]])[split].all()
+
+    kept = np.all([np.ones(len(sheet), bool), *map(sheet.passes, layout.filters)], axis=0)
+    sheet.check(
+        layout.pool_id,
+        splits([layout.pool_id, *strata], kept * 1) & kept,
+        "is a pool of which --where keeps only some rows, though its result came from all. Drop whole pools by their "
+        "ids, or give --size; if the id is reused for other pools, add the filter's column to --by",
+    )
+    if strata and splits([layout.pool_id], group(len(sheet), *(identities(sheet[name]) for name in strata))[0]).any():
+        sheet.notices.append("Some pool ids stand in several strata, and count as a separate, smaller pool in each.")
 
 
 def read_results(sheet: Sheet, name: str, words: Mapping[str, str]) -> tuple[Floats, dict[str, Flags]]:
@@ -103,7 +130,11 @@ def read_results(sheet: Sheet, name: str, words: Mapping[str, str]) -> tuple[Flo
         items = column.items
         unknown = {code: cells.text(items[code]) for code in np.unique(column.codes).tolist() if meanings[code] is None}
         try:
-            sheet.check_values(name, {code: advice.format(quoted(word)) for code, word in unknown.items()})
+            again = "is the header again. Delete the row"
+            problems = {
+                c: again if cells.key(w) == cells.key(name) else advice.format(quoted(w)) for c, w in unknown.items()
+            }
+            sheet.check_values(name, problems)
         except InputError as error:
             error.words = list({cells.key(word): word for word in unknown.values()}.values())
             raise
@@ -148,8 +179,7 @@ def identities(column: Column) -> tuple[Ints, int]:
 
 
 def _number_pools(sheet: Sheet, name: str, stratum: Ints, tested: Flags) -> tuple[Ints, Ints]:
-    blank = sheet[name].blank_values()[sheet[name].codes]
-    sheet.check(name, blank & tested, "is no pool id. Give each tested row one, or leave out --pool-id")
+    sheet.check(name, sheet[name].missing() & tested, "is no pool id. Give each tested row one, or leave out --pool-id")
     return group(len(sheet), (stratum, int(stratum.max()) + 1), identities(sheet[name]))
 
 

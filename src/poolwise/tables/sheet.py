@@ -15,7 +15,7 @@ from poolwise.tables.column import Column
 from poolwise.tables.table import Table
 
 _SPREADSHEET_ROWS = 2**20
-_TOTAL = re.compile(r"(grand)?totals?:?|sum:?")
+_TOTAL = re.compile(r"(.+ |sub-?)?totals?:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class RowAccount:
         return self.read - self.filtered - sum(self.skipped.values())
 
     def __str__(self) -> str:
-        parts = [f"{self.read:,} rows read", f"{self.used:,} used"]
+        parts = [f"{self.read:,} row{'s' * (self.read != 1)} read", f"{self.used:,} used"]
         if reasons := ", ".join(f"{reason}: {count:,}" for reason, count in self.skipped.items()):
             parts.append(f"{sum(self.skipped.values()):,} skipped ({reasons})")
         if self.filtered:
@@ -72,8 +72,16 @@ class Sheet:
         self._read = len(self)
         if not self._read:
             raise InputError(f"{self.name} has no rows below its header.", "data")
-        if not table.typed and self._read <= _SPREADSHEET_ROWS:
-            self._skip_total_row(table)
+        if (not table.typed or "positives" in wanted.values()) and self._read <= _SPREADSHEET_ROWS:
+            self._skip_sums(table)
+
+    @property
+    def is_workbook(self) -> bool:
+        return not self.typed and self._separator is None
+
+    def has(self, name: str) -> bool:
+        """Whether the table has such a column, wanted or not."""
+        return self._table.has(name)
 
     def __len__(self) -> int:
         return self._length
@@ -92,11 +100,17 @@ class Sheet:
             keep[rows] = [any(map(cells.text, row)) for row in table.rows(rows)]
             self._keep(keep)
 
-    def _skip_total_row(self, table: Table) -> None:
-        last = np.arange(len(self)) == len(self) - 1
-        words = filter(None, map(cells.key, table.rows(self.row_numbers(last) - self._first_row)[0]))
-        if len(self) > 1 and _TOTAL.fullmatch(next(words, "")):
-            self.skip({"total row": last})
+    def _skip_sums(self, table: Table) -> None:
+        """Spreadsheets carry rows of sums, which say so in their first column or, at the foot, their first cell."""
+        labels = self._table.columns([0])[0]
+        is_sum = np.zeros(len(self), dtype=bool)
+        if not labels.numeric:
+            words = [isinstance(v, str) and "total" in v.lower() and _TOTAL.fullmatch(v.strip()) for v in labels.values]
+            is_sum = np.array(list(map(bool, words)))[labels.codes][self.row_numbers(~is_sum) - self._first_row]
+        foot = table.rows(self.row_numbers(np.arange(len(self)) >= len(self) - 3) - self._first_row)
+        is_sum[-3:] |= [bool(_TOTAL.fullmatch(next(filter(None, map(cells.text, row)), ""))) for row in foot]
+        if not is_sum.all():
+            self.skip({"total row": is_sum})
 
     def _keep(self, keep: Flags) -> None:
         rows = keep.nonzero()[0]
@@ -170,28 +184,34 @@ class Sheet:
         if problems and (where := np.isin(codes, list(problems)) & among).any():
             self.fail(name, where, problems[int(codes[where.argmax()])])
 
-    def parsed_numbers(self, name: str, whole: bool = False) -> tuple[Floats, dict[int, str]]:
+    def parsed_numbers(self, name: str, counting: bool = False) -> tuple[Floats, dict[int, str]]:
         """The column's distinct values as numbers, NaN where missing, and what is wrong with any others."""
         column = self[name]
         if column.numeric:
             values = column.values.astype(float)
             return values, dict.fromkeys(np.isinf(values).nonzero()[0].tolist(), "is not a finite number")
         texts = [cells.text(int(value) if isinstance(value, bool) else value) for value in column.values]
-        # A semicolon file comes from a country where 1.000 may be a thousand and 1,000 may be one.
-        usual = ("," if not whole else None) if self._separator == ";" else "."
-        decimal = cells.decimal_mark(texts)
+        shown = cells.decimal_mark(texts)
         values, problems = np.full(len(texts), np.nan), {}
         for code, cell in enumerate(texts):
-            doubtful = self._separator != "," and (("," in cell) != (usual == ","))
             try:
-                values[code] = cells.number(cell, decimal or (None if doubtful else usual))
+                values[code] = cells.number(cell, self._decimal_mark(cell, shown, counting))
             except ValueError as error:
                 problems[code] = str(error)
         return values, problems
 
-    def numbers(self, name: str, whole: bool = False, among: Flags | bool = True) -> Floats:
+    def _decimal_mark(self, cell: str, shown: str | None, counting: bool) -> str | None:
+        """What settles a cell like 1.000 or 1,000; None if nothing does. `shown` is the mark of its column."""
+        if self._separator is None and "." in cell:
+            return "."  # A number cell of a workbook or frame always prints so.
+        if shown or self._separator == ",":
+            return shown or "."
+        usual = "," if self._separator == ";" else "."
+        return usual if usual in cell and not counting else None
+
+    def numbers(self, name: str, whole: bool = False, among: Flags | bool = True, counting: bool = False) -> Floats:
         """One number a row, NaN where missing. Only the rows `among` have to make sense."""
-        values, problems = self.parsed_numbers(name, whole)
+        values, problems = self.parsed_numbers(name, whole or counting)
         if whole:
             unfit = ((values < 0) | (values > np.floor(values))).nonzero()[0].tolist()
             problems |= dict.fromkeys(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ def tidy_labels(column: Column, typed: bool) -> Column:
     values: list[Any] = labels
     if not typed and all(map(_INTEGER.fullmatch, labels)):
         values = list(map(int, labels))
-    elif typed and len(kinds := set(map(type, value_of.values()))) == 1 and kinds != {str}:
+    elif typed and len(kinds := set(map(type, value_of.values()))) == 1 and issubclass(kinds.pop(), int | float | date):
         values = [value_of[label] for label in labels]
     rank = {label: code for code, label in enumerate([*labels, ""])}
     return Column(np.fromiter(map(rank.__getitem__, texts), np.intp, len(texts))[codes], values + [None] * blank)
@@ -71,6 +72,11 @@ def tidy_labels(column: Column, typed: bool) -> Column:
 
 def merged_labels(columns: Mapping[str, Column], merges: Sequence[Merge], notices: list[str]) -> dict[str, Column]:
     result = dict(columns)
+    new_names: dict[tuple[str | None, str], str] = {}
+    for merge in merges:
+        for label in merge.old:
+            if new_names.setdefault((merge.column, cells.key(label)), merge.new) != merge.new:
+                raise InputError(f"--merge gives the label {quoted(label)} two new names. Give it one.", "merge")
     for merge in merges:
         old = {cells.key(label) for label in (*merge.old, ",".join(merge.old))}
         names = [name for name in result if merge.column is None or cells.key(name) == cells.key(merge.column)]
@@ -156,6 +162,11 @@ def read_strata(sheet: Sheet, grouping: Grouping) -> tuple[Strata, Ints]:
     merged = merged_labels(label_columns(sheet, grouping), grouping.merges, sheet.notices)
     columns = {name: tidy_labels(column, sheet.typed or name == PERIOD) for name, column in merged.items()}
     sheet.notices += case_notices(columns)
+    for name in grouping.by if sheet.is_workbook else ():
+        if columns[name].values[-1] is None:
+            sheet.notices.append(
+                f"Rows with no label in {quoted(name)} are one stratum. If its cells are merged, fill them in."
+            )
     return Strata.of(columns, len(sheet))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from poolwise.core.arrays import Floats, Ints
 from poolwise.core.counts import Counts
-from poolwise.core.errors import InputError, listed
+from poolwise.core.errors import InputError, listed, quoted
 from poolwise.tables import cells
 from poolwise.tables.column import Column
 from poolwise.tables.pools import Layout, open_sheet, read_pools
@@ -50,6 +50,18 @@ def read_surveillance(
     sheet, size_field = open_sheet(data, layout, grouping.wanted() | ({species: "species"} if species else {}))
     traps = read_traps(traps_data, trap_layout, grouping, species)
     rows = len(sheet)
+    matched = {
+        cells.key(name) for name in (*grouping.wanted(), species, *(rule.column for rule in trap_layout.filters))
+    }
+    for rule in layout.filters:
+        if traps.sheet.has(name := trap_layout.own_name(rule.column)) and not matched & {
+            cells.key(name),
+            cells.key(rule.column),
+        }:
+            sheet.notices.append(
+                f"--where chose pools by {quoted(rule.column)}, but abundance comes from all the traps. "
+                "To choose the same traps, repeat it with --traps-where."
+            )
     pairs = {name: (column, traps.labels[name]) for name, column in label_columns(sheet, grouping).items()}
     if species and traps.species:
         pairs[species] = sheet[species], traps.species

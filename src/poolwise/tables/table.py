@@ -103,7 +103,9 @@ class PolarsTable(Table):
         import polars as pl
 
         dtype = series.dtype
-        if dtype.is_float() or ((dtype.is_integer() or dtype == pl.Boolean) and not series.has_nulls()):
+        if dtype.is_float() or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128) and not series.has_nulls()):
+            return Column.of(series.to_numpy())
+        if dtype == pl.Boolean and not series.has_nulls():
             return Column.of(series.to_numpy())
         if dtype.is_nested():
             raise InputError(f"{self.name}: column {quoted(series.name)} holds lists, not single values.")

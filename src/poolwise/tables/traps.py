@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Floats, Ints, group, sums
+from poolwise.core.arrays import Flags, Floats, Ints, group, sums
 from poolwise.core.errors import InputError, listed, quoted
 from poolwise.tables import cells
 from poolwise.tables.column import Column
@@ -64,11 +64,12 @@ def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None
         if option in ("by", "date", "species") and not table.has(name):
             raise InputError(
                 f"{table.name} has no column {quoted(name)}. If it has another name there, give --traps-column "
-                f"{quoted(name + '=NAME')}. Its columns: {listed(filter(None, table.header), 60)}.",
+                f"{quoted(name + '=NAME')} (to choose pools only, use --where)."
+                f" Its columns: {listed(filter(None, table.header), 60)}.",
                 "traps_column",
             )
     sheet = Sheet(table, wanted)
-    named = [title for title in table.header if "species" in cells.key(title) or cells.key(title) == "spp"]
+    named = [title for title in table.header if _about_the_catch(title)]
     if not layout.visit and not layout.wide and (len(sheet[species].values) > 1 if species else named):
         raise InputError(
             f"{table.name} has a row for each species, so one setting of a trap spans several rows. Name the columns "
@@ -105,6 +106,38 @@ def _warn_of_lost_effort(sheet: Sheet, layout: TrapLayout, rules: list[Filter]) 
             )
 
 
+def _unknown_catch(sheet: Sheet, layout: TrapLayout, counts: Floats, species: str | None) -> Flags:
+    """The rows that lack the count of a species caught elsewhere. Their visits cannot count as a catch of 0."""
+    if species:
+        codes = sheet[species].codes
+        return np.isnan(counts[0]) & np.isin(codes, codes[counts[0] > 0]) & ~sheet[species].missing()
+    blank = np.stack([sheet[name].blank_values()[sheet[name].codes] for _, name in layout.catches])
+    if zeros := int((blank & ~np.isnan(counts).all(axis=0)).sum()):
+        sheet.notices.append(
+            f"{sheet.name}: blank catches beside counted ones ({zeros:,}) were read as 0. Write NA if unknown."
+        )
+    return np.asarray((np.isnan(counts) & ~blank).any(axis=0) & layout.wide)
+
+
+def _about_the_catch(name: str) -> bool:
+    return any(word in cells.key(name) for word in ("species", "spp", "genus", "sex"))
+
+
+def _check_visits(sheet: Sheet, layout: TrapLayout, grouping: Grouping, visits: int) -> None:
+    nameless = np.all([sheet[name].missing() for name in layout.visit], axis=0)
+    sheet.check(layout.visit[0], nameless, "names no visit. Fill it in, or leave the row out with --traps-where")
+    for name in grouping.by:
+        others = [identities(sheet[other]) for other in {*layout.visit, *grouping.wanted()} - {name}]
+        if name not in layout.visit and len(group(len(sheet), *others)[1]) < visits:
+            if _about_the_catch(name):
+                raise InputError(
+                    f"--by {quoted(name)} splits trap visits, so each stratum would lose the nights on which it caught "
+                    "nothing. Give it as --species instead.",
+                    "by",
+                )
+            sheet.notices.append(f"Rows alike in --visit but not in {quoted(name)} were counted as separate visits.")
+
+
 def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Traps:
     own = replace(
         grouping, by=tuple(map(layout.own_name, grouping.by)), date=grouping.date and layout.own_name(grouping.date)
@@ -119,10 +152,10 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
     _warn_of_lost_effort(sheet, layout, on_visits)
     sheet.filter(on_visits, "traps_where")
 
-    counts = np.stack([sheet.numbers(name) for _, name in layout.catches])
+    counts = np.stack([sheet.numbers(name, counting=True) for _, name in layout.catches])
     for (_, name), count in zip(layout.catches, counts, strict=True):
         sheet.check(name, count < 0, "is not a catch of 0 or more. Correct it")
-    nameless = sheet[species_column].where(lambda v: cells.key(v) in cells.MISSING) if species_column else False
+    nameless = sheet[species_column].missing() if species_column else False
     counted = np.asarray(~np.isnan(counts).all(axis=0) | nameless)
     effort = np.ones(len(sheet))
     for field in (layout.nights, layout.trap_count):
@@ -131,7 +164,9 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
             sheet.check(
                 field, counted & ~(values >= 0), "is no effort. Fill it in, or leave the row out with --traps-where"
             )
-    keep = sheet.skip({"not counted": ~counted, "no trap nights": effort == 0})
+    visit = _visits(sheet, layout, own, label_columns(sheet, own))[0]
+    incomplete = np.isin(visit, visit[_unknown_catch(sheet, layout, counts, species_column)])
+    keep = sheet.skip({"not counted": ~counted, "visit not fully counted": incomplete, "no trap nights": effort == 0})
     if not len(sheet):
         raise InputError(f"{sheet.name} has no row with a catch and an effort. Check --catch and --nights.", "catch")
     counts, effort = np.nan_to_num(counts[:, keep]), effort[keep]
@@ -141,6 +176,7 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
     labels = label_columns(sheet, own)
     visit, first = _visits(sheet, layout, own, labels)
     if layout.visit:
+        _check_visits(sheet, layout, own, len(first))
         check_agreement(sheet, layout.visit[0], first[visit], "is one visit", effort=effort)
         _report_repeats(sheet, visit, species_column, bool(species or layout.wide), counts.any(axis=0))
     column, row = counts.nonzero()

@@ -9,7 +9,7 @@ import numpy as np
 
 from poolwise.api import options as opt
 from poolwise.api import parsing as parse
-from poolwise.api.command import Given, Option, command, require
+from poolwise.api.command import Given, Option, command, refuse, require
 from poolwise.api.plans import clustered as cluster
 from poolwise.api.plans import shared
 from poolwise.api.reading import checked_assay
@@ -59,6 +59,8 @@ def detect(
     given = Given(**locals())
     require(given, "prevalence")
     shared.only_one(given, "pools clusters confidence")
+    if given.size and given.size > (given.population or given.size):
+        refuse(given, "size", "is larger than --population")
     goal, title = given.confidence or 0.95, "Plan for detection"
     if cluster.is_clustered(given):
         plan = cluster.plan_clusters(

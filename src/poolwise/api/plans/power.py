@@ -127,9 +127,8 @@ def _summary(given: Given, table: Table) -> str:
     side = "below" if given.prevalence < (given.threshold or given.versus) else "above"
     claim = f"{side} a second group's {percent(given.versus)}" if given.versus else f"{side} {percent(given.threshold)}"
     text = (
-        f"Testing {shared.design_words(table)}{' in each group' * bool(given.versus)} has a "
-        f"{percent(table['power'][0])} "
-        f"chance to show that a prevalence of {percent(given.prevalence)} is {claim}"
+        f"Testing {shared.design_words(table)}{' in each group' * bool(given.versus)} has power "
+        f"{percent(table['power'][0])} to show that a prevalence of {percent(given.prevalence)} is {claim}"
     )
     if "most_positives" in table and table["most_positives"][0] >= 0:
         text += f", which takes at most {counted(table['most_positives'][0], 'positive pool')}"

@@ -124,7 +124,10 @@ def _summary(given: Given, table: Table) -> str:
             f"{shown(float(table['mse'][0]), 3)}"
         )
     if "design_effect" in table:
-        text += f". The design effect is {shown(float(table['design_effect'][0]), 3)}, by Fisher information"
+        text += (
+            f". The design effect is {shown(float(table['design_effect'][0]), 3)} against testing independent "
+            "individuals, by Fisher information"
+        )
     return text + "."
 
 

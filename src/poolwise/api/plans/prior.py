@@ -92,6 +92,8 @@ def prior(
         "default method's. If you do not know the prevalence, give a range."
     )
     losses = " and ".join(f"{side} {percent(p)}" for side, p in (("below", below), ("above", above)) if not np.isnan(p))
+    if figures["mse_ratio"] > 1:
+        claim, losses = f"{claim} No prior beats the default over all of that, so prefer to leave --prior out.", ""
     notices = ("The MSE still falls as beta nears 0, so this is only the least beta that was tried.",) * bool(
         b < 1.1 * LEAST_BETA
     )
@@ -105,7 +107,7 @@ def prior(
     return Result(
         "A prior for the design",
         _row(prior=str(choice.prior(a, b)), alpha=a, beta=b, estimator=choice.estimator, **figures),
-        summary=f"Use {flags}. {claim}" + f" It starts to lose to the default {losses}." * bool(losses),
+        summary=f"The best is {flags}. {claim}" + f" It starts to lose to the default {losses}." * bool(losses),
         method=signed(f"MSEs are exact sums over the outcomes of {counted(given.pools, 'pool')} of {given.size}."),
         _picture=picture,
         **context(given, notices=notices),

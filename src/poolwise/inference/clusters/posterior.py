@@ -84,4 +84,7 @@ def joint_posterior(nesting: Nesting, prior: ClusterPrior) -> JointPosterior:
         boxes = [box for box, _ in found]
         if all(suited for _, suited in found):
             break
-    return _evaluated(nesting, prior, grids((40, 24, 18)[levels - 1], 80))
+    # Data that say little leave the priors' long tails in place, and those take more points.
+    vague = boxes[-1][1] - boxes[-1][0] > 100
+    points = ((80, 240), (36, 240), (20, 160)) if vague else ((40, 120), (24, 80), (18, 80))
+    return _evaluated(nesting, prior, grids(*points[levels - 1]))

@@ -4,8 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from poolwise.core.arrays import Floats
+from poolwise.core.arrays import Floats, Rows
 from poolwise.core.grids import Grid, Smoother, refinement
+from poolwise.core.roots import secant
 from poolwise.inference.clusters.nesting import LOGIT_REACH, NestedLikelihood, Nesting, rough_logits
 from poolwise.inference.clusters.posterior import JointPosterior
 
@@ -21,18 +22,27 @@ class Distribution:
         logit, mass = (np.moveaxis(table, axis, -1).reshape(-1, mass.shape[axis]) for table in (logit, mass))
         lines = mass.sum(axis=1) > 1e-6 / len(mass)
         for_mass, for_values = refinement(mass.shape[1], int(np.clip(_FINE_POINTS / mass[lines].size, 3, 100)))
-        logit, mass = (logit[lines] @ for_values.T).ravel(), (mass[lines] @ for_mass.T).ravel()
-        order = np.argsort(logit)
-        self._logit, mass = logit[order], mass[order]
-        self._cdf = np.maximum.accumulate((mass.cumsum() - mass / 2) / mass.sum())
+        logit, mass = logit[lines] @ for_values.T, mass[lines] @ for_mass.T
+        matters = np.abs(mass) > 1e-7 / mass.size
+        self._logit, self._mass = logit[matters], mass[matters] / mass[matters].sum()
+        self._steepness = 1 / np.maximum(np.abs(np.gradient(logit, axis=1)[matters]), 1e-9)
+
+    def _below(self, logit: float) -> float:
+        """Each point's mass is spread evenly over the stretch that it stands for."""
+        return float(np.clip(self._mass @ ((logit - self._logit) * self._steepness).clip(-0.5, 0.5) + 0.5, 0, 1))
 
     def quantile(self, probability: Floats) -> Floats:
-        from scipy.special import expit
+        from scipy.special import expit, ndtri
 
-        return expit(np.interp(probability, self._cdf, self._logit))
+        def excess(logit: Floats, rows: Rows) -> Floats:
+            below = np.array([self._below(x) for x in logit])
+            return ndtri(below.clip(1e-15, 1 - 1e-15)) - ndtri(probability[rows].clip(1e-14, 1 - 1e-14))
+
+        low, high = (np.full(len(probability), end) for end in (self._logit.min(), self._logit.max()))
+        return expit(secant(excess, low, high, tolerance=1e-6))
 
     def cdf(self, value: float) -> float:
-        return float(np.clip(np.interp(np.log(value / (1 - value)), self._logit, self._cdf), 0, 1))
+        return self._below(np.log(value / (1 - value)))
 
 
 @cache

@@ -49,7 +49,8 @@ class Clusters:
 
     def variance(self, poolings: list[tuple[Pooling, float]]) -> float:
         """Of the estimated mean from one cluster; infinite if its pools cannot tell the mean from the spread."""
-        if self._independent:
+        # One individual from each cluster is a simple random sample, whatever the ICC.
+        if self._independent or all(pooling == ((1, 1),) for pooling, _ in poolings):
             size, pools = np.array([(k, n * chance) for pooling, chance in poolings for k, n in pooling]).T
             return float(1 / (pools / variance_per_pool(self.prevalence, size, self._assay)).sum())
         total: Any = sum(chance * self._information(pooling) for pooling, chance in poolings)

@@ -1,0 +1,87 @@
+"""Large inputs, as whole processes, and the cost of each method."""
+
+from pathlib import Path
+
+import polars as pl
+from tools import command_line, made_up_pools, made_up_survey, print_table, seconds, time_and_memory
+
+import poolwise
+from poolwise.api.options import ESTIMATOR_NAMES, INTERVAL_NAMES
+from poolwise.api.reproduce import thesis_tables
+
+FORT_COLLINS = Path(__file__).parents[2] / "shared" / "data" / "fort-collins-2025"
+
+
+def processes(folder):
+    path, out = folder / "data.csv", ["-o", folder / "out.csv"]
+
+    def measured(name, *arguments):
+        return name, *time_and_memory(command_line(*arguments))
+
+    for strata, name in ((30_000, "1 million rows, 30,000 strata"), (300_000, "10 million rows, 300,000 strata")):
+        words = {
+            "g": "trap " + pl.col("g").cast(str),
+            "result": pl.col("result").replace_strict({0: "negative", 1: "positive"}),
+        }
+        made_up_pools(strata, 34).head(strata * 100 // 3).with_columns(**words).write_csv(path)
+        yield measured(name, "estimate", path, "--by", "g", *out)
+    made_up_pools(100_000, 10).write_csv(path)
+    yield measured("`--prior learn`, 100,000 strata", "estimate", path, "--by", "g", "--prior", "learn", *out)
+    made_up_survey(1000, 10, 100).write_csv(path)
+    name = "1 million pools, 10,000 clusters: {}"
+    yield measured(name.format("one level"), "estimate", path, "--cluster", "site", *out)
+    yield measured(name.format("two levels"), "estimate", path, "--cluster", "village", "--cluster", "site", *out)
+    yield measured(
+        name.format("regression"), "regress", path, "--formula", "result ~ region + x", "--cluster", "site", *out
+    )
+    yield measured("`reproduce --simulate 10000`, all files", "reproduce", "--simulate", 10000, "-o", folder / "study")
+    for copies in (1, 10) if FORT_COLLINS.exists() else ():
+        for name in ("wnv-s", "culex"):
+            table = pl.read_csv(FORT_COLLINS / f"{name}_database_update.csv", infer_schema=False)
+            pl.concat(table.with_columns(pl.col("zone", "trap_id") + str(copy)) for copy in range(copies)).write_csv(
+                folder / f"{name}.csv"
+            )
+        options = (
+            "--size total --result test_code --species spp --catch total --visit trap_id --visit trap_date --by zone "
+            "--date trap_date"
+        )
+        for ending in ("xlsx", "html"):
+            files = [folder / "wnv-s.csv", "--traps", folder / "culex.csv", "-o", folder / f"out.{ending}"]
+            yield measured(
+                f"Fort Collins x {copies}, vector index to .{ending}", "vector-index", *files, *options.split()
+            )
+
+
+def methods():
+    mixed = made_up_pools(1000, 30)
+    equal, few = mixed.with_columns(size=25), mixed.with_columns(size=pl.col("size") // 17 * 15 + 10)
+    choices = (
+        [{}]
+        + [{"estimator": name} for name in ESTIMATOR_NAMES[1:]]
+        + [{"interval": name} for name in INTERVAL_NAMES[1:]]
+    )
+    choices += [{"prior": prior} for prior in ("beta:0.5,100", "pool-beta:1,9,25", "jeffreys", "learn")] + [
+        {"prior_absent": 0.2}
+    ]
+    for options in choices:
+        name = options.get("interval")
+        data = equal if name in ("blaker", "agresti-coull", "soc") else few if name in ("exact", "mid-p") else mixed
+        assays = [{}, {"sensitivity": 0.9, "specificity": 0.99}][: 1 if "mir" in options.values() else 2]
+        times = [
+            1000 * seconds(lambda data=data, both=options | assay: poolwise.estimate(data, by="g", **both), 0.2)
+            for assay in assays
+        ]
+        label = " ".join(f"`--{key.replace('_', '-')} {value}`" for key, value in options.items()) or "default"
+        yield (
+            label + " (one size)" * (data is equal) + " (three sizes)" * (data is few),
+            *times,
+            *[""] * (2 - len(times)),
+        )
+
+
+def main(folder, only=""):
+    if only in "processes":
+        print_table("Large inputs", ["Whole process", "Seconds", "Peak MB"], processes(folder))
+        print(f"\nThe thesis's 225 optimal betas and 675 MSEs take {seconds(thesis_tables):.2g} s to compute.")
+    if only in "methods":
+        print_table("Each method", ["1,000 strata of 30 pools", "Perfect test, ms", "Imperfect test, ms"], methods())
