@@ -15,7 +15,9 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYT
 
 _R_TIMER = """
 suppressPackageStartupMessages(library({package})); set.seed(1); {setup}
-once <- function() {{ start <- Sys.time(); capture.output(result <- {call}); as.numeric(Sys.time() - start, units = "secs") }}
+once <- function() {{
+  start <- Sys.time(); result <- {call}; as.numeric(Sys.time() - start, units = "secs")
+}}
 times <- once()
 while (sum(times) < 3 && length(times) < 200) times <- c(times, once())
 cat("\\n", median(times), "\\n")

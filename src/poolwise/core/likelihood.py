@@ -89,9 +89,18 @@ class Terms:
             logs = np.log(chance, out=chance)
         return weighted(self.weight, logs)
 
+    def _trimmed(self) -> "Terms":
+        """Without the rows that are padding for all of these strata. Blocks are sorted so that many are."""
+        if self.weight.shape[1] < 64:
+            return self
+        used = slice(1 + np.flatnonzero(self.weight.any(axis=1)).max(initial=0))
+        error = None if self.error is None else self.error[used]
+        return Terms(self.positive, self.size[used], self.weight[used], error, self.many)
+
     def value(self, t: Floats) -> Floats:
-        x = self.exposure(t)
-        return self._total_log(x, t, self.chance(x, t))
+        terms = self._trimmed()
+        x = terms.exposure(t)
+        return terms._total_log(x, t, terms.chance(x, t))
 
     def slopes(self, t: Floats) -> Slopes:
         x = self.exposure(t)

@@ -25,6 +25,9 @@ _ALPHA_RANGE = (0.02, 100.0)
 _STEP = 0.1
 _MOST_POSITIVES = 100
 _GRID = 13
+# A Beta's upper tail is too light for real hot spots, which it would shrink too far. So each stratum has
+# this chance of coming instead from a broad Beta with this many times the mean.
+_OUTLIER_SHARE, _OUTLIER_FACTOR = 0.1, 4.0
 _LOG_DROP = 8.0
 _FEW_STRATA, _MANY_STRATA = 100, 4000
 
@@ -69,11 +72,15 @@ class LearnedPrior(Prior):
     learned: ClassVar[bool] = True
 
     def times(self, kernel: Kernel, counts: Counts) -> Kernel:
-        from scipy.special import betaln
+        from scipy.special import betaln, log_softmax
 
         evidence = _log_evidence(_likelihood_table(counts, self.edges), self.edges, self.alpha, self.beta)
-        log_weight = (np.log(self.weight) - betaln(self.alpha, self.beta) - evidence).T
-        return kernel.with_factor(BetaMixture(self.alpha, self.beta, np.ascontiguousarray(log_weight)))
+        log_weight = log_softmax(np.log(self.weight) - evidence, axis=1) + np.log1p(-_OUTLIER_SHARE)
+        log_weight = np.column_stack([log_weight, np.full(counts.strata, np.log(_OUTLIER_SHARE))])
+        typical_alpha, typical_beta = self._typical
+        alpha = np.append(self.alpha, 1.0)
+        beta = np.append(self.beta, max(typical_beta / typical_alpha / _OUTLIER_FACTOR, 1.0))
+        return kernel.with_factor(BetaMixture(alpha, beta, np.ascontiguousarray((log_weight - betaln(alpha, beta)).T)))
 
     @property
     def _typical(self) -> tuple[float, float]:
@@ -138,7 +145,7 @@ class Learn(Prior):
 def _hyperposterior(table: Floats, copies: Ints, edges: Floats, rarest: float) -> tuple[Floats, Floats]:
     """Grid points that hold the posterior of the prior's shape, and their weights.
 
-    The log odds of the mean are flat a priori, and the coefficient of variation, 1 / sqrt(alpha), half-Cauchy.
+    The log odds of the mean are flat a priori, and alpha / (1 + alpha) is uniform.
     """
     limits = np.array([[rarest, 3.0], np.log(_ALPHA_RANGE)])
     box = limits.copy()
@@ -146,7 +153,7 @@ def _hyperposterior(table: Floats, copies: Ints, edges: Floats, rarest: float) -
     def on_grid(rows: slice, mean_points: int) -> tuple[Floats, Floats]:
         axes = (np.linspace(a, b, 2 * count + 1)[1::2] for (a, b), count in zip(box, (mean_points, _GRID), strict=True))
         points = np.stack(np.meshgrid(*axes, indexing="ij")).reshape(2, -1)
-        prior = -np.logaddexp(points[1] / 2, -points[1] / 2)
+        prior = -2 * np.logaddexp(points[1] / 2, -points[1] / 2)
         logs = copies[rows] @ _log_evidence(table[rows], edges, *_shapes(points)) + prior
         held = logs > logs.max() - _LOG_DROP
         return points[:, held], np.exp(logs[held] - logs.max())

@@ -44,15 +44,19 @@ def _negligible(prevalence: Any, individuals: Any) -> Any:
     return 1e-13 * prevalence * np.minimum(prevalence, 1 / individuals)
 
 
-def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, spread: float = 12.0) -> Outcomes:
-    """The outcomes of many designs of one size each. The arguments broadcast, one entry a case."""
+def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool = True) -> Outcomes:
+    """The outcomes of many designs of one size each. The arguments broadcast, one entry a case.
+
+    An MSE feels outcomes far rarer than any that a width or a power does.
+    """
     prevalence, pools, size = (a.astype(float) for a in np.broadcast_arrays(np.atleast_1d(prevalence), pools, size))
     chances = assay.chances(size * hazard(prevalence))
-    low, high = likely_counts(pools, chances[0], spread)
+    low, high = likely_counts(pools, chances[0], 12.0 if for_mse else 7.0)
     _check_limit((high - low).max() + 1)
     positives = low + np.arange((high - low).max() + 1)[:, None]
     pmf = binomial_pmf(positives, pools, *chances)
-    case, row = ((pmf > _negligible(prevalence, pools * size)) & (positives <= high)).T.nonzero()
+    floor = _negligible(prevalence, pools * size) if for_mse else 1e-8 * prevalence
+    case, row = ((pmf > floor) & (positives <= high)).T.nonzero()
     counts = Counts.of(size[case, None], pools[case, None], positives[row, case, None], assay)
     return Outcomes(counts, pmf[row, case], case, len(prevalence))
 

@@ -180,7 +180,7 @@ class TwoGroupPower(Power):
     groups = 2
 
     def power(self, pools: Ints, size: Ints) -> Floats:
-        lower = one_size(min(self.prevalence, self.other), pools, size, self.assay, spread=5.5)
+        lower = one_size(min(self.prevalence, self.other), pools, size, self.assay, for_mse=False)
         likely = lower.probability > 1e-8
         case, seen = lower.case[likely], lower.counts.positives[likely]
         count, k = pools[case], size[case]

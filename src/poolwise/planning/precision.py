@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Floats, Ints
+from poolwise.core.arrays import Flags, Floats, Ints
 from poolwise.core.assay import Assay
 from poolwise.core.errors import InputError
 from poolwise.core.roots import first_true
@@ -41,15 +41,24 @@ class Precision:
     costs: Costs
     sizes: Ints
 
-    def _cases(self, pools: Ints, size: Ints, spread: float) -> tuple[Outcomes, Floats]:
+    def _cases(self, pools: Ints, size: Ints, for_mse: bool) -> tuple[Outcomes, Floats]:
         truth, count = np.repeat(self.prevalences, len(size)), len(self.prevalences)
-        outcomes = one_size(truth, np.tile(pools, count), np.tile(size, count), self.assay, spread)
+        outcomes = one_size(truth, np.tile(pools, count), np.tile(size, count), self.assay, for_mse)
         self.method.fitted(outcomes.counts)
         return outcomes, truth
 
+    def _could_be_worst(self, pools: Ints, size: Ints) -> Flags:
+        """With many positives and negatives, the large-sample variance rules out most of the prevalences."""
+        rough = variance_per_pool(self.prevalences[:, None], size, self.assay)
+        chance = self.assay.positive_chance(self.prevalences[:, None], size)
+        few = (pools * chance * (1 - chance)).min() < 500
+        return np.asarray((rough > 0.8 * rough.max(axis=0)).any(axis=1) | few)
+
     def measure(self, name: str, pools: Ints, size: Ints) -> Floats:
         """The width of a one-sided bound is its distance from the true prevalence."""
-        outcomes, truth = self._cases(pools, size, 12.0 if name == "mse" else 7.0)
+        if len(self.prevalences) > 1 and not (contenders := self._could_be_worst(pools, size)).all():
+            return replace(self, prevalences=self.prevalences[contenders]).measure(name, pools, size)
+        outcomes, truth = self._cases(pools, size, name == "mse")
         if name == "mse":
             values = mean_squared_error(self.method, outcomes, truth)
         else:
