@@ -119,9 +119,7 @@ def main(folder, only=""):
         print_table("The learned prior", header, learned_prior(np.random.default_rng(1), stratum, size))
         scores = brier_scores(np.random.default_rng(1), stratum, size, result)
         print(
-            "\nWith half of the real pools held out, the Brier score is {:.4f} against Firth's {:.4f}.".format(
-                *scores
-            )
+            "\nWith half of the real pools held out, the Brier score is {:.4f} against Firth's {:.4f}.".format(*scores)
         )
     elif only in "learn":
         print("\nThe learned prior's simulations need ../shared/data/chicago-portal, which is absent.")

@@ -19,13 +19,16 @@ def test_it_matches_the_hierarchical_model_by_brute_force():
         v.ravel() for v in np.meshgrid(np.linspace(-9, 3, 241), np.linspace(np.log(0.02), np.log(100), 201))
     )
     alpha, beta = np.exp(log_alpha), np.exp(log_alpha - log_odds)
-    spread = alpha**-0.5
-    weight = special.softmax(
-        stats.betabinom.logpmf(y[:, None], n, alpha, beta).sum(axis=0) + np.log(spread / (1 + spread**2))
-    )
-    result = learned(y, n, 1, interval="equal-tailed")
-    np.testing.assert_allclose(result["estimate"], (y[:, None] + alpha) / (n + alpha + beta) @ weight, rtol=0.01)
-    below = stats.beta.cdf(result["upper"][:, None], y[:, None] + alpha, n - y[:, None] + beta) @ weight
+    evidence, y = stats.betabinom.pmf(y[:, None], n, alpha, beta), y[:, None]
+    joint = special.softmax(np.log(evidence).sum(axis=0) + np.log(alpha / (1 + alpha) ** 2))
+    # Each stratum's prior is what the others support, with a tenth on a broad Beta of four times the odds.
+    others = joint / evidence / (joint / evidence).sum(axis=1, keepdims=True)
+    alpha, beta = np.append(alpha, 1), np.append(beta, np.exp(-joint @ log_odds) / 4)
+    weight = np.column_stack([0.9 * others, [0.1] * len(y)]) * stats.betabinom.pmf(y, n, alpha, beta)
+    weight /= weight.sum(axis=1, keepdims=True)
+    result = learned(y[:, 0], n, 1, interval="equal-tailed")
+    np.testing.assert_allclose(result["estimate"], ((y + alpha) / (n + alpha + beta) * weight).sum(axis=1), rtol=0.01)
+    below = (stats.beta.cdf(result["upper"][:, None], y + alpha, n - y + beta) * weight).sum(axis=1)
     np.testing.assert_allclose(below, 0.975, atol=0.001)
 
 

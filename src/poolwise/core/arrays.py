@@ -28,9 +28,10 @@ def renumber(keys: Ints, span: int) -> tuple[Ints, Ints]:
     seen = np.zeros(span, dtype=bool)
     seen[keys] = True
     distinct = seen.nonzero()[0]
-    lookup = np.empty(span, dtype=np.intp)
+    # Half the width is half the cache misses, which are most of the cost for millions of rows.
+    lookup = np.empty(span, dtype=np.int32 if span < 2**31 else np.intp)
     lookup[distinct] = np.arange(len(distinct))
-    return lookup[keys], distinct
+    return lookup[keys].astype(np.intp), distinct
 
 
 def group(rows: int, *keys: tuple[Ints, int]) -> tuple[Ints, Ints]:
@@ -44,12 +45,14 @@ def group(rows: int, *keys: tuple[Ints, int]) -> tuple[Ints, Ints]:
         if span * width >= 2**62:
             numbers, distinct = renumber(numbers, span)
             span = len(distinct)
-        numbers *= width
+        if span > 1:
+            numbers *= width
         numbers += codes
         span *= width
     numbers, distinct = renumber(numbers, span)
-    first = np.full(len(distinct), rows)
-    np.minimum.at(first, numbers, np.arange(rows))
+    index = np.arange(rows, dtype=np.int32 if rows < 2**31 else np.intp)
+    first: Ints = np.full_like(index, rows, shape=len(distinct))
+    np.minimum.at(first, numbers, index)
     return numbers, first
 
 

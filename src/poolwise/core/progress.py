@@ -1,12 +1,29 @@
 """Long loops say how far they are; an interface may listen."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
+Done = TypeVar("Done")
 
 listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("listener", default=None)
+
+
+def in_parallel(work: Callable[[Item], Done], items: Sequence[Item], task: str) -> Iterator[Done]:
+    """`work` on each item, in order and tracked. NumPy lets go of the GIL, so threads help with many blocks."""
+    if len(items) < 4:
+        yield from map(work, track(items, task))
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+    try:
+        for future in track([threads.submit(work, item) for item in items], task):
+            yield future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def track(items: Sequence[Item], task: str) -> Iterator[Item]:

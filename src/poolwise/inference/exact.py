@@ -6,11 +6,11 @@ observed one have the tail probability; mid-P counts the ties by half.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
-from poolwise.core.arrays import EVERY, Flags, Floats, Rows
+from poolwise.core.arrays import EVERY, Flags, Floats, Rows, pick
 from poolwise.core.binomial import at_least, at_most, binomial_pmf
 from poolwise.core.counts import Counts
 from poolwise.core.errors import MAX_OUTCOMES
@@ -71,11 +71,11 @@ class _Outcomes:
         tied = by_individuals if fit.mle[0] in (0, 1) else 0.0
         return np.where(np.abs(gap) <= _TIE * fit.mle, tied, np.sign(gap))
 
-    def tail(self, below: bool, tie_share: float) -> Callable[[float], float]:
+    def tail(self, below: bool, tie_share: float) -> Tail:
         counts, sides = self._counts, self._sides
         counted = None if sides is None else (sides == (-1 if below else 1)) + tie_share * (sides == 0)
 
-        def probability(u: float) -> float:
+        def probability(u: Floats) -> float:
             cells = zip(self._ranges, counts.pools, *counts.assay.chances(counts.size * np.exp(u)), strict=True)
             pmfs = [binomial_pmf(*cell) for cell in cells]
             first, second = (_flat(np.multiply, [pmfs[cell] for cell in half]) for half in self._halves)
@@ -88,7 +88,7 @@ class _Outcomes:
                 with_ties, without = (np.append(second[::-1].cumsum()[::-1], 0)[edge] for edge in self._ties)
             return first @ (without + tie_share * (with_ties - without))
 
-        return probability
+        return lambda u, _: np.array([probability(u)] if len(u) else [])
 
 
 @dataclass(frozen=True)
@@ -107,33 +107,37 @@ class ExactTest:
 
         return tail
 
-    def _each(self, fit: Fit, below: bool, use: Callable[[Fit, Tail], Floats]) -> Floats:
-        """Apply `use` to the one-size strata together, and to the others one by one."""
-        result = np.empty(fit.counts.strata)
+    def _each(self, fit: Fit, uses: list[tuple[bool, Callable[[Fit, Tail], Floats]]]) -> Floats:
+        """One row for each (below, use): the one-size strata together, and the others one by one."""
+        result = np.empty((len(uses), fit.counts.strata))
         if len(plain := (fit.counts.cells == 1).nonzero()[0]):
             part = fit.take(plain)
-            result[plain] = use(part, self._binomial_tail(part.counts, below))
+            result[:, plain] = [use(part, self._binomial_tail(part.counts, below)) for below, use in uses]
         for stratum in track(list((fit.counts.cells > 1).nonzero()[0]), "Exact limits"):
-            part = fit.take(np.array([stratum]))
-            tail = np.vectorize(_Outcomes(part).tail(below, self.tie_share), otypes=[float])
-            result[stratum] = use(part, lambda u, _, tail=tail: tail(u))[0]  # type: ignore[misc]
+            outcomes = _Outcomes(part := fit.take(np.array([stratum])))
+            result[:, stratum] = [use(part, outcomes.tail(below, self.tie_share))[0] for below, use in uses]
         return result
 
-    def limit(self, fit: Fit, z: float) -> Floats:
+    def _solved(self, z: float, fit: Fit, tail: Tail) -> Floats:
         from scipy.special import ndtri
 
-        def solve(part: Fit, tail: Tail) -> Floats:
-            counts = part.counts
-            if part.one_size and self.tie_share == 1:
-                return counts.assay.prevalence(clopper_pearson(counts.positives, counts.pools, z), counts.size)
+        counts = fit.counts
+        if fit.one_size and self.tie_share == 1:
+            return counts.assay.prevalence(clopper_pearson(counts.positives, counts.pools, z), counts.size)
 
-            def rejection(u: Floats, rows: Rows) -> Floats:
-                return -np.sign(z) * ndtri(tail(u, rows).clip(1e-300, 1 - 1e-16)) - z
+        def rejection(u: Floats, rows: Rows) -> Floats:
+            return -np.sign(z) * ndtri(tail(u, rows).clip(1e-300, 1 - 1e-16)) - z
 
-            low, high = np.full(counts.strata, U_ZERO), np.full(counts.strata, U_ONE)
-            return prevalence(secant(rejection, low, high, tolerance=1e-12))
+        # The tail is monotone, so a look either side of the MLE only narrows the bracket.
+        near = np.maximum(searchable(fit.mle), -np.log(counts.individuals)) + np.array([[-1.5], [1.5]])
+        places = np.vstack([np.full(counts.strata, U_ZERO), near.clip(U_ZERO, U_ONE), np.full(counts.strata, U_ONE)])
+        values = np.stack([rejection(u, EVERY) for u in places])
+        left = (values[1:3] < 0).sum(axis=0)
+        ends = pick(values, left), pick(values, left + 1)
+        return prevalence(secant(rejection, pick(places, left), pick(places, left + 1), ends))
 
-        return self._each(fit, z > 0, solve)
+    def limits(self, fit: Fit, *deviates: float) -> Floats:
+        return self._each(fit, [(z > 0, partial(self._solved, z)) for z in deviates])
 
     def p_value(self, fit: Fit, p: float, below: bool) -> Floats:
-        return self._each(fit, below, lambda part, tail: tail(searchable(np.full(part.counts.strata, p)), EVERY))
+        return self._each(fit, [(below, lambda part, tail: tail(searchable(np.full(part.counts.strata, p)), EVERY))])[0]

@@ -89,7 +89,11 @@ def _symmetric(parts: Callable[[Fit], tuple[Floats, Floats]]) -> Interval:
 
 def _exact(test: ExactTest) -> Interval:
     reason = f"has over {MAX_OUTCOMES:,} outcomes to list here: use --interval skew-score"
-    return Interval(test.limit, test.p_value, unfit=(too_many_outcomes, reason))
+
+    def both(fit: Fit, level: float) -> Floats:
+        return test.limits(fit, -two_sided_z(level), two_sided_z(level))
+
+    return Interval(lambda fit, z: test.limits(fit, z)[0], test.p_value, both, unfit=(too_many_outcomes, reason))
 
 
 def _one_size(share: Callable[[Floats, Floats, Any], Floats], p_value: PValue | None = None) -> Interval:

@@ -14,7 +14,7 @@ from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError
 from poolwise.core.likelihood import Kernel, likelihood
 from poolwise.core.mixture import BetaMixture
-from poolwise.core.progress import track
+from poolwise.core.progress import in_parallel
 from poolwise.core.scale import U_ONE, U_ZERO, prevalence
 from poolwise.inference.priors import Prior
 
@@ -44,17 +44,14 @@ def _likelihood_table(counts: Counts, edges: Floats) -> Floats:
     return table
 
 
-def _log_evidence(table: Floats, edges: Floats, alpha: Floats, beta: Floats) -> Floats:
-    """(strata, priors), up to each stratum's constant."""
+def _prior_masses(edges: Floats, alpha: Floats, beta: Floats) -> Floats:
+    """Each prior's mass (a column) in the stretches of `_likelihood_table`. Their product is the evidence."""
     from scipy.special import betainc
 
-    p = prevalence(edges)[:, None]
-    below = np.diff(betainc(alpha, beta, p), axis=0, prepend=0, append=1)
+    below = np.diff(betainc(alpha, beta, prevalence(edges)[:, None]), axis=0, prepend=0, append=1)
     above = -np.diff(betainc(beta, alpha, np.exp(-np.exp(edges))[:, None]), axis=0, prepend=1, append=0)
     # Differences of whichever tail is small keep the precision that an outlying stratum needs.
-    masses = np.where(below.cumsum(axis=0) < 0.5, below, above)
-    evidence = table @ np.maximum(masses, 1e-100)
-    return np.log(evidence, out=evidence)
+    return np.maximum(np.where(below.cumsum(axis=0) < 0.5, below, above), 1e-100)
 
 
 def _shapes(points: Floats) -> tuple[Floats, Floats]:
@@ -74,7 +71,7 @@ class LearnedPrior(Prior):
     def times(self, kernel: Kernel, counts: Counts) -> Kernel:
         from scipy.special import betaln, log_softmax
 
-        evidence = _log_evidence(_likelihood_table(counts, self.edges), self.edges, self.alpha, self.beta)
+        evidence = np.log(_likelihood_table(counts, self.edges) @ _prior_masses(self.edges, self.alpha, self.beta))
         log_weight = log_softmax(np.log(self.weight) - evidence, axis=1) + np.log1p(-_OUTLIER_SHARE)
         log_weight = np.column_stack([log_weight, np.full(counts.strata, np.log(_OUTLIER_SHARE))])
         typical_alpha, typical_beta = self._typical
@@ -154,13 +151,17 @@ def _hyperposterior(table: Floats, copies: Ints, edges: Floats, rarest: float) -
         axes = (np.linspace(a, b, 2 * count + 1)[1::2] for (a, b), count in zip(box, (mean_points, _GRID), strict=True))
         points = np.stack(np.meshgrid(*axes, indexing="ij")).reshape(2, -1)
         prior = -2 * np.logaddexp(points[1] / 2, -points[1] / 2)
-        logs = copies[rows] @ _log_evidence(table[rows], edges, *_shapes(points)) + prior
+        masses, part, repeats = _prior_masses(edges, *_shapes(points)), table[rows], copies[rows]
+        blocks = [slice(start, start + 4096) for start in range(0, len(part), 4096)]
+        logs = prior + sum(
+            in_parallel(lambda block: repeats[block] @ np.log(part[block] @ masses), blocks, "Learning the prior")
+        )
         held = logs > logs.max() - _LOG_DROP
         return points[:, held], np.exp(logs[held] - logs.max())
 
     # A sample of the strata finds the neighbourhood cheaply; all of them then settle it.
     samples = [slice(None, None, len(table) // 2000)] if len(table) > 8000 else []
-    for rows in track([*samples, slice(None)], "Learning the prior"):
+    for rows in [*samples, slice(None)]:
         for _ in range(20):
             points, weight = on_grid(rows, _GRID)
             held, cell = np.stack([points.min(axis=1), points.max(axis=1)], axis=1), np.diff(box) / _GRID

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from poolwise.core.arrays import Flags, Floats, Ints, Texts
 from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError
-from poolwise.core.progress import track
+from poolwise.core.progress import in_parallel
+from poolwise.core.scale import U_ONE, U_ZERO
 from poolwise.inference import thesis
 from poolwise.inference.estimators import BAYESIAN, ESTIMATORS
 from poolwise.inference.fit import Fit
@@ -95,9 +96,16 @@ class Method:
             for method, strata in self._variants(counts, solved, note)
             for block in counts.blocks(strata)
         ]
-        for method, block in track(work, "Estimating"):
-            part = counts if counts.strata == 1 else counts.take(block)
-            for name, values in method._summaries(method.fit(part)).items():
+
+        def summarise(job: tuple[Method, Ints]) -> dict[str, Floats]:
+            return job[0]._summaries(job[0].fit(counts if counts.strata == 1 else counts.take(job[1])))
+
+        # The exact methods work stratum by stratum in Python, and report their own progress.
+        by_stratum = self.interval in ("exact", "mid-p")
+        for (_, block), found in zip(
+            work, map(summarise, work) if by_stratum else in_parallel(summarise, work, "Estimating"), strict=True
+        ):
+            for name, values in found.items():
                 if name in columns:
                     columns[name][block] = values
         if len(solved) == counts.strata:
@@ -166,7 +174,12 @@ class Method:
         """
         found = [strata[:0]]
         for block in counts.blocks(strata[counts.imperfect[strata]]):
-            at_edge = block[np.isin(Fit(counts.take(block)).mle, (0, 1))]
+            # Only where an end of the range beats a rough guess can the MLE be there.
+            fit, ends = Fit(counts.take(block)), np.full((2, len(block)), [[U_ZERO], [U_ONE]])
+            guess = np.log((fit.counts.total_positives + 0.5) / fit.counts.individuals)
+            heights = fit.likelihood.value(np.vstack([ends, guess, guess - 1]))
+            block = block[heights[:2].max(axis=0) >= heights[2:].max(axis=0)]
+            at_edge = block[np.isin(Fit(counts.take(block)).mle, (0, 1))] if len(block) else block
             if len(at_edge):
                 lower, upper = rule.limits(Fit(counts.take(at_edge)), 0.95, "both")
                 found.append(at_edge[(upper == 0) | (lower == 1)])

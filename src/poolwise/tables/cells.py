@@ -42,7 +42,7 @@ def is_missing(value: Any) -> bool:
 
 def key(value: Any) -> str:
     """What is left of a name or word when case and spacing are ignored."""
-    folded = _SPACING.sub("", text(value)).casefold()
+    folded = _SPACING.sub("", unicodedata.normalize("NFKC", text(value))).casefold()
     whole = _NEEDLESS_DECIMALS.fullmatch(folded)
     return whole[1] if whole else folded
 
@@ -70,7 +70,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def number(cell: str, decimal: str | None = ".") -> float:
     """A number as people write it; NaN if missing. `decimal` settles 1,234 and 1.234, if it is known."""
-    if cell.casefold() in MISSING:
+    if (cell := unicodedata.normalize("NFKC", cell)).casefold() in MISSING:
         return float("nan")
     cell, divisor = (cell[:-1].rstrip(), 100) if cell.endswith("%") else (cell, 1)
     cell = cell.replace("\N{MINUS SIGN}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")

@@ -63,7 +63,7 @@ class Pools:
         """Tally into cells, for rows sorted into `units` strata or clusters."""
         rows = len(unit)
         size = self.size if np.ndim(self.size) else np.full(rows, self.size)
-        keys = [(unit, units), (size.astype(np.intp), int(size.max(initial=0)) + 1)]
+        keys = [(unit, units), (size.astype(np.int32), int(size.max(initial=0)) + 1)]
         assay = self.assay.sensitivity, self.assay.specificity
         for values in filter(np.ndim, assay):
             distinct, codes = np.unique(values, return_inverse=True)

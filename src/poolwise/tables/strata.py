@@ -51,9 +51,10 @@ def tidy_labels(column: Column, typed: bool) -> Column:
 
     A frame's values keep their type. Text becomes whole numbers only where that loses nothing.
     """
-    codes, used = renumber(column.codes, len(column.values))
     if column.numeric and not column.blank_values().any():
+        codes, used = renumber(column.codes, len(column.values))
         return Column(codes, column.values[used])
+    used = np.flatnonzero(np.bincount(column.codes))
     items = column.items
     originals = [items[code] for code in used.tolist()]
     texts = list(map(cells.text, originals))
@@ -67,7 +68,9 @@ def tidy_labels(column: Column, typed: bool) -> Column:
     elif typed and len(kinds := set(map(type, value_of.values()))) == 1 and issubclass(kinds.pop(), int | float | date):
         values = [value_of[label] for label in labels]
     rank = {label: code for code, label in enumerate([*labels, ""])}
-    return Column(np.fromiter(map(rank.__getitem__, texts), np.intp, len(texts))[codes], values + [None] * blank)
+    recoded = np.zeros(len(items), dtype=np.int32)
+    recoded[used] = np.fromiter(map(rank.__getitem__, texts), np.int32, len(texts))
+    return Column(recoded[column.codes], values + [None] * blank)
 
 
 def merged_labels(columns: Mapping[str, Column], merges: Sequence[Merge], notices: list[str]) -> dict[str, Column]:

@@ -113,12 +113,17 @@ class PolarsTable(Table):
             return replace(self._column(series.cast(pl.String)), categorical=True)
         if len(series) < 2000 or dtype in (pl.Object, pl.Null):
             return Column.of(series.to_list())
-        values = series.drop_nulls().unique()
         if dtype == pl.String:
-            codes = series.cast(pl.Enum(values)).to_physical().cast(pl.Int32)
+            # Categories of its own, so that the codes run from 0 whatever else the process has read.
+            categories = pl.Categories.random()
+            coded = series.cast(pl.Categorical(categories))
+            codes, values = coded.to_physical(), categories.to_series()
         else:
+            values = series.drop_nulls().unique()
             codes = series.replace_strict(values, np.arange(len(values)), default=None, return_dtype=pl.Int32)
-        return Column(codes.fill_null(len(values)).to_numpy(), values.to_list() + [None] * series.has_nulls())
+        return Column(
+            codes.fill_null(len(values)).cast(pl.Int32).to_numpy(), values.to_list() + [None] * series.has_nulls()
+        )
 
     def rows(self, rows: Ints) -> list[Sequence[Any]]:
         import polars as pl
