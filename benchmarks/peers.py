@@ -146,9 +146,11 @@ def planning_jobs():
     yield Job(
         "Clustered design: random catch",
         50,
-        lambda: plan.precision(**costs, catch=20, catch_variance=60, cost_period=10),
+        lambda: plan.precision(
+            **costs, catch=20, catch_variance=60, cost_period=10, pooling="target-number", variation="beta"
+        ),
         "PoolPoweR",
-        f"optimise_random_prevalence(20, 60, pool_max_size, cost_period = 10, {theirs})",
+        f"optimise_random_prevalence(20, 60, pool_target_number, cost_period = 10, form = 'beta', {theirs})",
         106,
     )
 

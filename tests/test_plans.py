@@ -319,6 +319,17 @@ def test_the_cheapest_clustered_designs_match_poolpower():
         assert found["cost_times_variance"] <= 0.018827344621965756 * (1 + 1e-4)
 
 
+def test_the_best_random_catch_design_matches_poolpower():
+    """The figures are PoolPoweR 0.2.0's, from optimise_random_prevalence."""
+    costs = {"cost_individual": 1, "cost_pool": 4, "cost_cluster": 40, "cost_period": 10}
+    row = first(
+        plan.precision(
+            prevalence=0.01, icc=0.05, variation="beta", catch=20, catch_variance=60, pooling="target-number", **costs
+        )
+    )
+    assert (row["periods"], row["pools_per_cluster"], row["cost_times_variance"]) == close((1, 4, 0.09382883), 1e-3)
+
+
 def test_clustered_detection_matches_poolpower():
     for row in (row for row in cluster_rows("detection_errors_cluster") if row["specificity"] == "1"):
         found = only(plan.detect(prevalence=row["prevalence"], clusters=row["cluster_number"], **clustered(row)))

@@ -65,9 +65,9 @@ def check_against_brute_force(case, level):
     assert poolwise.posterior(**case).std() == close(np.sqrt(brute.expect(lambda p: (p - mean) ** 2)), 1e-7)
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", [*range(48), 1042, 1155, 1175, 1245, 1412])
 def test_unseen_inputs_match_brute_force(seed):
-    check_against_brute_force(random_case(seed), (0.95, 0.8, 0.999)[seed % 3])
+    check_against_brute_force(random_case(seed), (0.95, 0.8, 0.999)[seed // 8 % 3])
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,12 @@ def test_a_file_as_people_save_it_gives_the_clean_result(name, either_reader):
     assert (result.accounts[0].read, result.skipped) == (4, {})
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("label", ["plain", "€uro", "℃", "北京"])
+def test_labels_survive_their_encoding(label, encoding):
+    assert only(read(f"zone,size,result\n{label},36,0\n".encode(encoding), by="zone"))["zone"] == label
+
+
 def test_every_kind_of_data_gives_the_same_result(tmp_path):
     pl.DataFrame(COLUMNS).write_parquet(tmp_path / "p.parquet")
     (tmp_path / "p.xlsx").write_bytes(

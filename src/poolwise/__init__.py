@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from poolwise.api.example import example as example
     from poolwise.api.posterior import Posterior as Posterior
     from poolwise.api.posterior import posterior as posterior
-    from poolwise.api.regress import Regression as Regression
     from poolwise.api.regress import regress as regress
+    from poolwise.api.regression import Regression as Regression
     from poolwise.api.reproduce import reproduce as reproduce
     from poolwise.api.risk import risk as risk
     from poolwise.api.simulate import simulate as simulate
@@ -48,7 +48,7 @@ _HOMES = {name: f"api.{name}" for name in _COMMANDS} | {
     "Jeffreys": "inference.priors",
     "PoolBeta": "inference.priors",
     "Posterior": "api.posterior",
-    "Regression": "api.regress",
+    "Regression": "api.regression",
     "Result": "report.result",
     "plan": "plan",
     "serve": "web.server",

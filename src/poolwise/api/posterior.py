@@ -20,7 +20,8 @@ from poolwise.inference.posterior import Posteriors
 from poolwise.inference.priors import DefaultPrior
 from poolwise.report.display import shown
 from poolwise.report.pictures import Chart, Line
-from poolwise.tables.pools import Layout, typed_counts
+from poolwise.tables.layout import Layout
+from poolwise.tables.typed import typed_counts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

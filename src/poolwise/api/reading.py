@@ -10,10 +10,12 @@ from poolwise.api.command import Given, refuse
 from poolwise.core.assay import Assay
 from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError, flag
-from poolwise.tables.pools import Layout, read_table, typed_counts
+from poolwise.tables.layout import Layout
+from poolwise.tables.pools import read_table
 from poolwise.tables.sheet import Sheet
 from poolwise.tables.source import path_of
 from poolwise.tables.strata import PERIOD, Grouping, Strata
+from poolwise.tables.typed import typed_counts
 
 _FILE_ONLY = "result pool_id label where sheet encoding by date merge cluster totals history"
 

@@ -78,7 +78,8 @@ class Counts:
     @cached_property
     def imperfect(self) -> Flags:
         """The strata in which some pool had an imperfect test."""
-        return self.total(self.sensitivity * self.specificity < 1) > 0
+        flawed = self.sensitivity * self.specificity < 1
+        return self.total(flawed) > 0 if flawed.any() else np.zeros(self.strata, dtype=bool)
 
     def total(self, per_cell: Any) -> Floats:
         return sums(self.stratum, per_cell, self.strata)

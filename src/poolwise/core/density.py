@@ -18,7 +18,7 @@ from poolwise.core.scale import U_END, U_ZERO
 
 _NODES = 20
 _TOLERANCE = 4e-8
-_MOST_SPLITS = 40
+_MOST_SPLITS, _MOST_PANELS = 40, 256
 # The first panels' edges, in widths of the peak. Tails are long on the left and short on the right.
 _LEFT = np.array([250, 60, 25, 12, 6, 2.5, 0])[:, None, None]
 _RIGHT = np.array([2.5, 6, 12, 25, 60, 1000])[:, None, None]
@@ -112,7 +112,9 @@ class Density:
 
         matters = np.exp(self._heights) * (high - low) > 1e-3 * allowed(owner, high)
         owner, low, high = owner[matters], low[matters], high[matters]
-        noise = 1e-13 + 4e-15 * (np.abs(top) + self.kernel.rate * np.exp(self._centre))
+        # The kernel's own rounding, which no halving can smooth. Each pool adds some, up to where `Terms` takes care.
+        magnitude = np.abs(top) + self.kernel.rate * np.exp(self._centre) + np.minimum(np.abs(self.kernel.count), 1e6)
+        noise = 1e-13 + 4e-15 * magnitude
         settled = []
         for splits_left in range(_MOST_SPLITS, -1, -1):
             half = 0.5 * (high - low)
@@ -122,6 +124,9 @@ class Density:
             np.exp(values.clip(-700, 50, out=values), out=values)
             error = np.abs(_TO_SERIES[-2:] @ values).sum(axis=0)
             rough = (error * half > allowed(owner, high)) & (error > noise[owner] * values.max(axis=0))
+            # A true feature keeps a few panels rough at each halving; only noise keeps doubling them.
+            if len(owner) > _MOST_PANELS:
+                rough &= np.bincount(owner)[owner] <= _MOST_PANELS
             if not splits_left or not rough.any():
                 settled.append((owner, low, high, values))
                 break

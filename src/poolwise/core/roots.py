@@ -105,7 +105,7 @@ def next_crossing(
         crossed = (sign * at_near[rows] < 0) & (sign * at_far[rows] >= 0)
         rows = rows[~crossed & (far[rows] != near[rows])]
     (low, at_low), (high, at_high) = ((near, at_near), (far, at_far))[::sign]
-    root = secant(function, low, high, (at_low, at_high))
+    root = secant(function, low, high, (at_low, at_high), tolerance=1e-8)
     return np.where(sign * at_near < 0, root, start)
 
 

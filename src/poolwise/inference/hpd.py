@@ -10,7 +10,9 @@ from poolwise.core.roots import secant
 from poolwise.core.scale import U_ONE, U_ZERO, normal_quantile, prevalence
 
 _NEWTON_STEPS = 8
-_SEARCH_POINTS = 17
+# Shares of the mass left out that lie below the interval. They crowd the ends, where a spike can hide a turn.
+_LOGITS = np.array([0.5, 1, 1.6, 2.3, 3.1, 4, 5.2, 6.7, 8.5, 11, 15])
+_SLIDE = 1 / (1 + np.exp(np.concatenate([[np.inf], _LOGITS[::-1], [0], -_LOGITS, [-np.inf]])))[:, None]
 _SIDES = np.array([[-1.0], [1.0]])
 
 
@@ -72,7 +74,7 @@ def _equal_heights(
 
 def _search(density: Density, in_p: Kernel, rows: Ints, mass: Floats) -> Floats:
     """Slide the interval from 0 to 1, and keep the shortest of those that no nudge would shorten."""
-    below = np.linspace(0, 1, _SEARCH_POINTS)[:, None] * (1 - mass)
+    below = _SLIDE * (1 - mass)
     above = below + mass
     above[-1] = 1
     lower, upper = (density.quantile(share, rows).clip(U_ZERO, U_ONE) for share in (below, above))
@@ -90,7 +92,7 @@ def _search(density: Density, in_p: Kernel, rows: Ints, mass: Floats) -> Floats:
 
     left, right = (point, column), (point + 1, column)
     root = secant(imbalance, lower[left], lower[right], (tilt[left], tilt[right]), 1e-12)
-    widths = np.full((_SEARCH_POINTS + 1, len(rows)), np.inf)
+    widths = np.full((len(_SLIDE) + 1, len(rows)), np.inf)
     ends = np.stack([np.vstack([lower[:1], lower]), np.vstack([upper[:1], upper])])
     ends[0][right], ends[1][right] = root, partner(root, np.arange(len(root)))
     settled = np.zeros(widths.shape, dtype=bool)

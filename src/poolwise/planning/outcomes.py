@@ -57,7 +57,7 @@ def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool
     pmf = binomial_pmf(positives, pools, *chances)
     floor = _negligible(prevalence, pools * size) if for_mse else 1e-8 * prevalence
     case, row = ((pmf > floor) & (positives <= high)).T.nonzero()
-    counts = Counts.of(size[case, None], pools[case, None], positives[row, case, None], assay)
+    counts = Counts.of(size[case][:, None], pools[case][:, None], (low[case] + row)[:, None], assay)
     return Outcomes(counts, pmf[row, case], case, len(prevalence))
 
 

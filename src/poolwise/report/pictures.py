@@ -95,9 +95,10 @@ def by_strata(
     """A season curve where the strata tell time, and otherwise a forest plot."""
     rows = np.ones(len(result), dtype=bool) if rows is None else rows
     timing, step, periods = _periods(result, labels)
-    seasonal = len(set(periods) - {None}) > 2
+    dated = rows & np.array([period is not None for period in periods] or False) & ~np.isnan(result[value])
+    seasonal = len({periods[row] for row in np.flatnonzero(dated)}) > 2
     if seasonal:
-        rows = rows & np.array([period is not None for period in periods])
+        rows = dated
         labels = [name for name in labels if name not in timing]
     estimate, lower, upper = (result[name][rows] for name in (value, "lower", "upper"))
     forest = Forest(row_names(result, labels, rows), estimate, lower, upper, axis, marks)

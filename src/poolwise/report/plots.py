@@ -141,6 +141,8 @@ def _intervals(axes: Axes, forest: Forest, rows: Ints, named: bool) -> None:
         axes.set_yticks([])
     axes.plot(forest.estimate[rows], place, "o" if named else "-", color=_MAIN, ms=4.5)
     _add_marks(axes, forest.marks, True)
+    if named and any(forest.marks):
+        axes.legend(loc="lower right", fontsize=8)
     axes.set(xlabel=forest.axis, xlim=(start - 0.02 * (end - start), end), ylim=(len(rows) - 0.4, -0.6))
     axes.xaxis.set_major_locator(MaxNLocator(5))
     _plain_ticks(axes.xaxis)
@@ -204,7 +206,9 @@ def _season(figure: Figure, season: Season) -> None:
     drawn = drawn[np.argsort(season.weight[drawn], kind="stable")]
     end = _reach(forest, drawn[season.weight[drawn].cumsum() >= 0.01 * season.weight[drawn].sum()], 0.995)
     levels = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, end)
-    thinned = list(ticks)[:: math.ceil(len(ticks) * columns / 24)]
+    thinned = [max(ticks)]
+    for at in sorted(ticks, reverse=True):
+        thinned += [at] * (thinned[-1] - at >= length * columns * len(ticks[at]) / 80)
 
     def series(values: Floats, rows: list[int]) -> Floats:
         full = np.full(length, np.nan)
@@ -220,7 +224,7 @@ def _season(figure: Figure, season: Season) -> None:
         axes.plot(x, estimate, "o-", color=_MAIN, lw=1.2, ms=3 if length < 60 else 1.2, label="estimate")
         axes.plot(x[estimate > end], np.full((estimate > end).sum(), end), "^", color=_MAIN, ms=3, clip_on=False)
         if season.history is not None:
-            axes.plot(x, series(season.history, mine), "--", color=_COLOURS[1], lw=1, label="earlier years")
+            axes.plot(x, series(season.history, mine), "-", color=_COLOURS[4], lw=1, label="earlier years")
         _add_marks(axes, forest.marks, False)
         at_foot, at_left = number + columns >= len(panels), number % columns == 0
         axes.set_xticks(thinned if at_foot else [], [ticks[at] for at in thinned] if at_foot else [])

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from poolwise.core.counts import Counts
-from poolwise.tables.pools import Layout, open_sheet, read_pools
+from poolwise.tables.layout import Layout
+from poolwise.tables.pools import open_sheet, read_pools
 from poolwise.tables.sheet import Sheet
 from poolwise.tables.strata import Grouping, Strata, read_strata
 

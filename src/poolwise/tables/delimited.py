@@ -26,7 +26,9 @@ def _decoded(raw: bytes, name: str, encoding: str | None) -> str:
             raise InputError(f"{name} cannot be read as {quoted(encoding)}: {error}.", "encoding") from None
     from charset_normalizer import from_bytes
 
-    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    # Its ranking takes symbols such as the euro sign for noise, but text is never valid UTF-8 by chance.
+    match = next((m for m in matches if m.encoding == "utf_8" and b"\0" not in raw[:4]), matches.best())
     if match is None:
         raise InputError(
             f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8, or give --encoding.",

@@ -1,7 +1,7 @@
 """A table of pools, checked and reduced to counts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,40 +9,16 @@ import numpy as np
 from poolwise.core.arrays import Flags, Floats, Ints, group, sums
 from poolwise.core.assay import Assay
 from poolwise.core.counts import Counts
-from poolwise.core.errors import MAX_POOLS, MAX_SIZE, InputError, flag, quoted
+from poolwise.core.errors import MAX_POOLS, MAX_SIZE, InputError, quoted
 from poolwise.tables import cells
-from poolwise.tables.column import Column
-from poolwise.tables.sheet import Filter, Sheet
+from poolwise.tables.identities import check_agreement, check_whole_pools, number_pools
+from poolwise.tables.layout import Field, Layout
+from poolwise.tables.sheet import Sheet
 from poolwise.tables.source import open_table
 from poolwise.tables.strata import Grouping, Strata, read_strata
 
-Field = str | tuple[float, ...]
-"""A column's name, or numbers that hold for every row."""
-
 _NO_INFORMATION = "sensitivity and specificity must add up to more than 1, or the test says nothing"
 _MEANINGS = ("positive", "negative", "not tested", "pending", "inconclusive", "skip")
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Where a table keeps what. Either `result` is set, or `positives` and `pools` are."""
-
-    size: Field | None = None
-    result: str | None = None
-    positives: Field | None = None
-    pools: Field | None = None
-    pool_id: str | None = None
-    sensitivity: Field = (1.0,)
-    specificity: Field = (1.0,)
-    words: Mapping[str, str] = field(default_factory=dict)
-    filters: tuple[Filter, ...] = ()
-    sheet: str | None = None
-    encoding: str | None = None
-
-    def wanted(self) -> dict[str, str]:
-        options = ("size", "result", "positives", "pools", "pool_id", "sensitivity", "specificity")
-        named = {value: option for option in options if isinstance(value := getattr(self, option), str)}
-        return named | {rule.column: "where" for rule in self.filters}
 
 
 @dataclass(frozen=True)
@@ -91,34 +67,9 @@ def open_sheet(data: Any, layout: Layout, also: Mapping[str, str]) -> tuple[Shee
         default = {"size": "size"}
     sheet = Sheet(table, default | wanted)
     if optional_size and not default:
-        _check_whole_pools(sheet, layout, [name for name, option in also.items() if option in ("by", "date")])
+        check_whole_pools(sheet, layout, [name for name, option in also.items() if option in ("by", "date")])
     sheet.filter(layout.filters, "where")
     return sheet, "size" if default else layout.size
-
-
-def _check_whole_pools(sheet: Sheet, layout: Layout, strata: list[str]) -> None:
-    """Where a pool's size is its number of rows, a filter or a stratum must not take only some of them.
-
-    Ids that are merely reused, as from one year to the next, show themselves by results that differ.
-    """
-    if not (layout.pool_id and layout.result and (layout.filters or strata)):
-        return
-    meanings = Column.of([cells.key(value) for value in sheet[layout.result].items]).take(sheet[layout.result].codes)
-
-    def splits(names: list[str], part: Ints) -> Flags:
-        pool, first = group(len(sheet), *(identities(sheet[name]) for name in names))
-        split = np.isin(pool, pool[part != part[first[pool]]])
-        return split & (meanings.codes == meanings.codes[first[pool]])[split].all()
-
-    kept = np.all([np.ones(len(sheet), bool), *map(sheet.passes, layout.filters)], axis=0)
-    sheet.check(
-        layout.pool_id,
-        splits([layout.pool_id, *strata], kept * 1) & kept,
-        "is a pool of which --where keeps only some rows, though its result came from all. Drop whole pools by their "
-        "ids, or give --size; if the id is reused for other pools, add the filter's column to --by",
-    )
-    if strata and splits([layout.pool_id], group(len(sheet), *(identities(sheet[name]) for name in strata))[0]).any():
-        sheet.notices.append("Some pool ids stand in several strata, and count as a separate, smaller pool in each.")
 
 
 def read_results(sheet: Sheet, name: str, words: Mapping[str, str]) -> tuple[Floats, dict[str, Flags]]:
@@ -170,35 +121,6 @@ def _read_assay(sheet: Sheet, layout: Layout) -> Assay:
     return assay
 
 
-def identities(column: Column) -> tuple[Ints, int]:
-    """Codes for ids, which match exactly but for the spacing around them, and their span."""
-    if column.numeric:
-        return column.codes, len(column.values)
-    same = Column.of([value.strip() if isinstance(value, str) else value for value in column.values])
-    return same.codes[column.codes], len(same.values)
-
-
-def _number_pools(sheet: Sheet, name: str, stratum: Ints, tested: Flags) -> tuple[Ints, Ints]:
-    sheet.check(name, sheet[name].missing() & tested, "is no pool id. Give each tested row one, or leave out --pool-id")
-    return group(len(sheet), (stratum, int(stratum.max()) + 1), identities(sheet[name]))
-
-
-def check_agreement(sheet: Sheet, name: str, first: Ints, claim: str, **fields: Any) -> None:
-    """Each row must match the row `first` in these fields, blanks included."""
-    for what, values in fields.items():
-        if (
-            np.ndim(values)
-            and (differs := (values != values[first]) & ((values == values) | (values[first] == values[first]))).any()
-        ):
-            other = sheet.row_numbers(np.arange(len(sheet)) == first[differs.argmax()])[0]
-            sheet.fail(
-                name,
-                differs,
-                f"{claim}, but has another {what} in row {other}. Make its rows agree, or name a column that tells "
-                "them apart",
-            )
-
-
 def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: Ints) -> Pools:
     """Check the rows, and skip those that are untested or empty."""
     pools: Any
@@ -223,7 +145,7 @@ def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: 
             size_field, (size == 0) & (positives > 0), "is the size of a positive pool. Correct the size or the result"
         )
     if layout.pool_id:
-        pool, first = _number_pools(sheet, layout.pool_id, stratum, tested)
+        pool, first = number_pools(sheet, layout.pool_id, stratum, tested)
         check_agreement(sheet, layout.pool_id, first[pool], "is one pool", result=positives, size=size)
     if np.any(empty := (size == 0) | (pools == 0)):
         reasons = {"empty pool": np.broadcast_to(empty, len(sheet))} | reasons
@@ -233,7 +155,7 @@ def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: 
     assay = _read_assay(sheet, layout)
     if not layout.pool_id or not len(sheet):
         return Pools(stratum, size, pools, positives, assay)
-    pool, first = _number_pools(sheet, layout.pool_id, stratum, np.ones(len(sheet), dtype=bool))
+    pool, first = number_pools(sheet, layout.pool_id, stratum, np.ones(len(sheet), dtype=bool))
     check_agreement(
         sheet, layout.pool_id, first[pool], "is one pool", sensitivity=assay.sensitivity, specificity=assay.specificity
     )
@@ -250,31 +172,3 @@ def read_table(
     sheet, size_field = open_sheet(data, layout, grouping.wanted() | dict(also or {}))
     strata, stratum = read_strata(sheet, grouping)
     return sheet, strata, read_pools(sheet, layout, size_field, stratum)
-
-
-def typed_counts(layout: Layout) -> Counts:
-    """One stratum from numbers alone."""
-    fields = {}
-    for option in ("positives", "pools", "size", "sensitivity", "specificity"):
-        if (value := getattr(layout, option)) is None:
-            raise InputError("Give a file, or all of --positives, --pools and --size as numbers.", option)
-        if isinstance(value, str):
-            raise InputError(
-                f"{flag(option)} {quoted(value)} is not a number, and there is no file with such a column.", option
-            )
-        fields[option] = np.array(value)
-    if {len(values) for values in fields.values()} - {1, len(fields["positives"])}:
-        raise InputError(
-            "Lists of --positives, --pools and --size must be equally long, one entry a size.", "positives"
-        )
-    positives, pools, size, se, sp = np.broadcast_arrays(*fields.values())
-    if (over := positives > pools).any():
-        raise InputError(
-            f"There are more positives ({positives[over][0]:.0f}) than pools ({pools[over][0]:.0f}). "
-            "Count the pools that tested positive, not the individuals.",
-            "positives",
-        )
-    if not (used := pools > 0).any():
-        raise InputError("--pools must be at least 1.", "pools")
-    stratum = np.zeros(used.sum(), dtype=np.intp)
-    return Pools(stratum, size[used], pools[used], positives[used], Assay(se[used], sp[used])).counts(stratum, 1)

@@ -13,7 +13,9 @@ from poolwise.core.errors import InputError
 from poolwise.tables.clusters import check_cluster_labels
 from poolwise.tables.covariates import Coding
 from poolwise.tables.formula import Formula
-from poolwise.tables.pools import Layout, Pools, check_agreement, identities, open_sheet, read_pools, read_results
+from poolwise.tables.identities import check_agreement, identities
+from poolwise.tables.layout import Layout
+from poolwise.tables.pools import Pools, open_sheet, read_pools, read_results
 from poolwise.tables.sheet import Sheet
 
 

@@ -10,7 +10,8 @@ from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError, listed, quoted
 from poolwise.tables import cells
 from poolwise.tables.column import Column
-from poolwise.tables.pools import Layout, open_sheet, read_pools
+from poolwise.tables.layout import Layout
+from poolwise.tables.pools import open_sheet, read_pools
 from poolwise.tables.sheet import Sheet
 from poolwise.tables.strata import (
     Grouping,

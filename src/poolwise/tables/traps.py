@@ -10,7 +10,9 @@ from poolwise.core.arrays import Flags, Floats, Ints, group, sums
 from poolwise.core.errors import InputError, listed, quoted
 from poolwise.tables import cells
 from poolwise.tables.column import Column
-from poolwise.tables.pools import Field, check_agreement, identities, read_field
+from poolwise.tables.identities import check_agreement, identities
+from poolwise.tables.layout import Field
+from poolwise.tables.pools import read_field
 from poolwise.tables.sheet import Filter, Sheet
 from poolwise.tables.source import open_table
 from poolwise.tables.strata import Grouping, label_columns

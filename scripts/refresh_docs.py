@@ -1,0 +1,87 @@
+"""Rewrite what the docs show of the program: the output of each console example, and docs/reference.md.
+
+The tests check that running this would change nothing.
+"""
+
+import inspect
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import poolwise
+from poolwise.api.command import options_of
+from poolwise.cli.commands import COMMANDS, PLANS
+from poolwise.core.errors import flag
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MOST_LINES = 16
+
+
+def in_example_folder():
+    folder = tempfile.TemporaryDirectory()
+    shutil.copytree(ROOT / "src" / "poolwise" / "examples", folder.name, dirs_exist_ok=True)
+    return folder
+
+
+def output_of(command, folder):
+    """The README's first command installs and then runs; only the run is repeated here."""
+    words = shlex.split(command.replace("\\\n", " ").rpartition("&&")[2])
+    arguments = [str(ROOT / word) if word.startswith("src/") else word for word in words[1:]]
+    settings = {"cwd": folder, "env": os.environ | {"PYTHONUTF8": "1"}, "capture_output": True, "encoding": "utf-8"}
+    done = subprocess.run([sys.executable, "-m", "poolwise", *arguments], **settings)
+    if done.returncode:
+        raise RuntimeError(f"{command}\n{done.stderr}")
+    lines = done.stdout.splitlines()
+    return "".join(f"{line}\n" for line in lines[:MOST_LINES] + ["..."] * (len(lines) > MOST_LINES)) + done.stderr
+
+
+def option_rows(options):
+    for name, (option, default) in options.items():
+        usage = "FILE" if name == "data" else f"{flag(name)} {option.metavar or ''}".strip()
+        notes = " Repeatable." * option.repeats + f" Default: {default}." * (default not in (None, False))
+        yield f"| `{usage}` | {option.help}{notes} |".replace("|", "\\|").replace("\\| ", "| ").replace(" \\|", " |")
+
+
+def reference():
+    commands = {name: getattr(poolwise, name.replace("-", "_")) for name in COMMANDS if name != "plan"}
+    commands |= {f"plan {name}": getattr(poolwise.plan, name) for name in PLANS} | {"posterior": poolwise.posterior}
+    lines, first_use = [], {}
+    for name, function in commands.items():
+        python = f"`poolwise.{name.replace('-', '_').replace(' ', '.')}`"
+        lines += [f"## {name}", "", f"{inspect.getdoc(function).split('>>>')[0].strip()} In Python: {python}.", ""]
+        own, shared = {}, {}
+        for keyword, (option, default) in options_of(function).items():
+            if (home := first_use.setdefault((keyword, option), name)) == name:
+                own[keyword] = option, default
+            else:
+                shared.setdefault(home, []).append("`FILE`" if keyword == "data" else f"`{flag(keyword)}`")
+        lines += ["| Option | Meaning |", "|---|---|", *option_rows(own), ""] * bool(own)
+        lines += [f"As for `{home}`: {', '.join(flags)}.\n" for home, flags in shared.items()]
+    return "\n".join(lines)
+
+
+def refreshed(page):
+    text = page.read_text(encoding="utf-8")
+    if page.name == "reference.md":
+        return text[: text.index("## estimate")] + reference()
+    with in_example_folder() as folder:
+
+        def rewritten(block):
+            if block[1] == "toml":
+                (Path(folder) / block[2].split()[1]).write_text(block[2])
+                return block[0]
+            commands = re.findall(r"^\$ ((?:.*\\\n)*.*)", block[2], re.MULTILINE)
+            return "```console\n" + "".join(f"$ {c}\n{output_of(c, folder)}" for c in commands) + "```"
+
+        return re.sub(r"```(console|toml)\n(.*?)```", rewritten, text, flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for path in PAGES:
+        path.write_text(refreshed(path), encoding="utf-8")

@@ -1,0 +1,31 @@
+"""Where a table keeps its sizes, results and assay."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from poolwise.tables.sheet import Filter
+
+Field = str | tuple[float, ...]
+"""A column's name, or numbers that hold for every row."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table keeps what. Either `result` is set, or `positives` and `pools` are."""
+
+    size: Field | None = None
+    result: str | None = None
+    positives: Field | None = None
+    pools: Field | None = None
+    pool_id: str | None = None
+    sensitivity: Field = (1.0,)
+    specificity: Field = (1.0,)
+    words: Mapping[str, str] = field(default_factory=dict)
+    filters: tuple[Filter, ...] = ()
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def wanted(self) -> dict[str, str]:
+        options = ("size", "result", "positives", "pools", "pool_id", "sensitivity", "specificity")
+        named = {value: option for option in options if isinstance(value := getattr(self, option), str)}
+        return named | {rule.column: "where" for rule in self.filters}
