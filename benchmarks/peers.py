@@ -143,11 +143,13 @@ def planning_jobs():
         f"optimise_sN_prevalence({theirs})",
         6.0,
     )
+    # At an ICC of 0.01 the peer fails with a random catch.
+    wider, theirs = costs | {"icc": 0.05}, theirs.replace("correlation = 0.01", "correlation = 0.05")
     yield Job(
         "Clustered design: random catch",
         50,
         lambda: plan.precision(
-            **costs, catch=20, catch_variance=60, cost_period=10, pooling="target-number", variation="beta"
+            **wider, catch=20, catch_variance=60, cost_period=10, pooling="target-number", variation="beta"
         ),
         "PoolPoweR",
         f"optimise_random_prevalence(20, 60, pool_target_number, cost_period = 10, form = 'beta', {theirs})",

@@ -7,6 +7,8 @@ from scipy import optimize, signal, special, stats
 
 import poolwise
 from poolwise import InputError
+from poolwise.inference.clusters import method
+from poolwise.inference.clusters.posterior import joint_posterior
 
 INPUT = pl.read_csv(REFERENCE / "cluster_input.csv")
 COUNTS = {"positives": "y", "pools": "n"}
@@ -27,11 +29,28 @@ def test_agrees_with_pooltestr_within_its_noise(row):
         # Its seeds differ by 1% in the median and by 4% to 7% in the limits.
         assert found["estimate"] == close(float(row["estimate"]), 0.035)
         assert (found["lower"], found["upper"]) == close((float(row["lower"]), float(row["upper"])), 0.08)
-    # At outer levels the peer approximates the inner mean; the test against brute force covers those.
+    # At outer levels the peer approximates the inner mean; the next test and brute force cover those.
     if row["icc_level"] == levels[-1]:
         assert found[f"icc_{levels[-1]}_upper"] == close(float(row["icc_upper"]), 0.08)
         if row["dataset"] != "all_negative":
             assert found[f"icc_{levels[-1]}"] == close(float(row["icc"]), 0.08)
+
+
+@pytest.mark.parametrize("row", reference("cluster", hierarchy="village site", icc_level="village", seed="2"))
+def test_pooltestrs_outer_icc_is_its_approximation_applied_to_our_posterior(row, monkeypatch):
+    posteriors = []
+    monkeypatch.setattr(
+        method, "joint_posterior", lambda *args: posteriors.append(joint_posterior(*args)) or posteriors[0]
+    )
+    poolwise.estimate(INPUT.filter(dataset=row["dataset"]), cluster=["village", "site"])
+    inner, outer, mu = (axis[..., None] for axis in np.ix_(*posteriors[0].sds[::-1], posteriors[0].mu))
+    z = np.linspace(-7, 7, 57)
+    weight = special.softmax(-z * z / 2)
+    mean = (special.expit(mu + np.hypot(inner, outer) * z) @ weight).clip(1e-100, 1 - 1e-12)
+    shrink = special.logit((special.expit(inner + inner * z) @ weight)[..., None]) / inner
+    icc = (special.expit(shrink * (mu + outer * z)) - mean[..., None]) ** 2 @ weight / (mean * (1 - mean))
+    expected = [float(row[name]) for name in ("icc", "icc_lower", "icc_upper")]
+    assert weighted_quantiles(icc, posteriors[0].mass, [0.5, 0.025, 0.975]).tolist() == close(expected, 0.08)
 
 
 def weighted_quantiles(values, weight, shares):

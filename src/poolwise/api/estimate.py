@@ -197,7 +197,7 @@ def summary(given: Given, method: Method, table: dict[str, NDArray[Any]], counts
     if not names and not np.isnan(table["upper"][0]):
         value, lower, upper = (words.in_units(table[name][0], given.per) for name in ("estimate", "lower", "upper"))
         text += (
-            f" The prevalence is {value} "
+            f" The estimated prevalence is {value} "
             f"({words.interval_words(method, lower.split(' per')[0] if method.bound == 'both' else lower, upper)})."
         )
     if method.threshold is not None:

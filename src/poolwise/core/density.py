@@ -46,6 +46,14 @@ _X, _WEIGHTS, _TO_SERIES, _TO_POWERS, _TO_INTEGRAL = _panel_rule()
 _TO_POLYNOMIALS = np.vstack([_TO_INTEGRAL, _TO_POWERS])
 
 
+# BLAS spreads larger products over threads, which on a busy machine costs many times what it saves.
+_PANELS_AT_A_TIME = 256
+
+
+def _integrals(values: Floats) -> Floats:
+    return np.einsum("n,np->p", _WEIGHTS, values)
+
+
 class Density:
     """The distributions of u with densities proportional to exp(kernel).
 
@@ -55,8 +63,8 @@ class Density:
 
     def __init__(self, kernel: Kernel, tail: float = 0.02) -> None:
         self.kernel = kernel
-        owner, low, high, top = self._first_panels()
-        owner, low, high, values = self._refined(owner, low, high, top, tail)
+        owner, low, high, highest, top = self._first_panels()
+        owner, low, high, values = self._refined(owner, low, high, highest, top, tail)
         half = 0.5 * (high - low)
         self._owner, self._middle, self._half = owner, low + half, half
         lengths = np.bincount(owner, minlength=kernel.strata)
@@ -65,7 +73,7 @@ class Density:
         slot = np.arange(len(owner)) - self._first[owner] + 1, owner
 
         masses = np.zeros((lengths.max() + 1, kernel.strata))
-        masses[0], masses[slot] = self._floor_mass, _WEIGHTS @ values * half
+        masses[0], masses[slot] = self._floor_mass, _integrals(values) * half
         cumulative = masses.cumsum(axis=0)
         total = cumulative[-1]
         self.log_integral = top + np.log(total)
@@ -75,7 +83,7 @@ class Density:
         self._starts = np.full(masses.shape, np.inf)
         self._starts[slot] = low
 
-    def _first_panels(self) -> tuple[Ints, Floats, Floats, Floats]:
+    def _first_panels(self) -> tuple[Ints, Floats, Floats, Floats, Floats]:
         """Panels between which the kernel has no peak, so that each is highest at one of its ends."""
         kernel = self.kernel
         peaks = find_peaks(kernel, U_END, 1e-3)
@@ -93,14 +101,13 @@ class Density:
         if heights[0].max() > -60:
             self._order = np.maximum(kernel.slopes(edges[0])[1], 1e-300)
             self._floor_mass /= self._order
-        self._heights = np.maximum(heights[:-1], heights[1:])
         self._centre, self._width = peaks.highest()[::2]
         owner, panel = (edges[1:] > edges[:-1]).T.nonzero()
-        self._heights = self._heights[panel, owner]
-        return owner, edges[panel, owner], edges[panel + 1, owner], top
+        highest = np.maximum(heights[:-1], heights[1:])[panel, owner]
+        return owner, edges[panel, owner], edges[panel + 1, owner], highest, top
 
     def _refined(
-        self, owner: Ints, low: Floats, high: Floats, top: Floats, tail: float
+        self, owner: Ints, low: Floats, high: Floats, highest: Floats, top: Floats, tail: float
     ) -> tuple[Ints, Floats, Floats, Floats]:
         """Halve panels until the last terms of each one's series are negligible."""
         # A far bump of little mass can still carry the variance, so errors there count for more.
@@ -110,7 +117,7 @@ class Density:
             leverage = np.exp(2 * (reach[owner] - np.minimum(high, 0)).clip(max=0))
             return _TOLERANCE * self._width[owner] * np.minimum(tail, 30 * leverage)
 
-        matters = np.exp(self._heights) * (high - low) > 1e-3 * allowed(owner, high)
+        matters = np.exp(highest) * (high - low) > 1e-3 * allowed(owner, high)
         owner, low, high = owner[matters], low[matters], high[matters]
         # The kernel's own rounding, which no halving can smooth. Each pool adds some, up to where `Terms` takes care.
         magnitude = np.abs(top) + self.kernel.rate * np.exp(self._centre) + np.minimum(np.abs(self.kernel.count), 1e6)
@@ -122,7 +129,7 @@ class Density:
             values = self.kernel.take(owner).value(middle + half * _X)
             values -= top[owner]
             np.exp(values.clip(-700, 50, out=values), out=values)
-            error = np.abs(_TO_SERIES[-2:] @ values).sum(axis=0)
+            error = np.abs(np.einsum("sn,np->sp", _TO_SERIES[-2:], values)).sum(axis=0)
             rough = (error * half > allowed(owner, high)) & (error > noise[owner] * values.max(axis=0))
             # A true feature keeps a few panels rough at each halving; only noise keeps doubling them.
             if len(owner) > _MOST_PANELS:
@@ -144,7 +151,11 @@ class Density:
     def _polynomials(self) -> Floats:
         """For each panel, the powers of x in its mass so far and in its density."""
         # Going through the Chebyshev series, which decays, keeps the power form well conditioned.
-        return ((_TO_SERIES @ self._values).T @ _TO_POLYNOMIALS.T).reshape(-1, 2, _NODES + 1)
+        parts = (
+            self._values[:, start : start + _PANELS_AT_A_TIME]
+            for start in range(0, len(self._owner), _PANELS_AT_A_TIME)
+        )
+        return np.concatenate([(_TO_SERIES @ part).T @ _TO_POLYNOMIALS.T for part in parts]).reshape(-1, 2, _NODES + 1)
 
     def _within(self, panel: Ints, x: Floats) -> tuple[Floats, Floats]:
         powers = np.empty((*x.shape, _NODES + 1))
@@ -201,7 +212,7 @@ class Density:
     def expectation(self, function: Callable[[Floats, Ints], Floats]) -> Floats:
         """The mean of function(u, stratum)."""
         strata = self.kernel.strata
-        inside = _WEIGHTS @ (function(self._middle + self._half * _X, self._owner) * self._values)
+        inside = _integrals(function(self._middle + self._half * _X, self._owner) * self._values)
         floor = self._masses[0] * function(np.full(strata, U_ZERO), np.arange(strata))
         return sums(self._owner, inside, strata) + floor
 

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, zip_longest
@@ -13,7 +14,7 @@ from poolwise.tables.table import HEADER_SEARCH_ROWS, ListTable, PolarsTable, Ta
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _SEPARATORS = ",;\t|"
-# Up to this size the csv module has finished before polars has been imported.
+# Up to this size the csv module has finished before polars has been imported. Once it is, polars wins sooner.
 _SMALL_FILE = 2**21
 _HEAD = 2**18
 
@@ -122,7 +123,8 @@ def open_delimited(raw: bytes, name: str, wanted: Sequence[str], encoding: str |
     separator = max(found, key=lambda separator: found[separator][0])
     index = found[separator][1]
     table = ListTable(name, heads[separator][index], [], index + 2, False, separator)
-    if len(text) > _SMALL_FILE and (scanned := _scanned(text, table, index)):
+    small = _SMALL_FILE // 32 if "polars" in sys.modules else _SMALL_FILE
+    if len(text) > small and (scanned := _scanned(text, table, index)):
         return scanned
     table.data = _parsed(text, table, index)
     return table
