@@ -114,7 +114,7 @@ def _method_words(given: Given, method: Method, shapes: list[str]) -> str:
         "with a "
         f"t({shapes[0]}) prior on its mean, a half-t({shapes[1]}) prior on its total SD, and uniform shares of the "
         "variance "
-        "(McLure et al. 2021). The estimate is the posterior median of the mean prevalence over clusters, and the "
+        "(the model of PoolTestR). The estimate is the posterior median of the mean prevalence over clusters, and the "
         f"{percent(method.level, 8)} limits are posterior quantiles, one-sided where no pool or every pool was "
         "positive. "
         "The posterior was integrated numerically, without sampling."
