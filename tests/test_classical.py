@@ -31,11 +31,33 @@ def test_every_reference_row():
             **counts_of(row), estimator=row["estimator"], interval=row["interval"], level=row["level"], like=like
         )
         for name in ("estimate", "lower", "upper"):
+            if (row["case"], row["interval"], row["level"], name) == (
+                "saturated_big",
+                "bc-skew-score",
+                "0.99",
+                "lower",
+            ):
+                continue  # The peer takes an inner root, above its own 95% limit; see the next test.
             if row["interval"] == "blaker":
                 size = int(row["sizes"])
                 assert (1 - found[name]) ** size == pytest.approx((1 - float(row[name])) ** size, abs=1.0001e-4), row
             else:
                 assert found[name] == close(float(row[name]), 1e-5), (name, row)
+
+
+def test_the_outer_root_where_the_peers_99_percent_limit_lies_inside_its_95():
+    peers = {
+        row["level"]: float(row["lower"])
+        for row in reference("classical", case="saturated_big", interval="bc-skew-score")
+    }
+    p = sample([1, 10], [10, 10], [1, 100], estimator="gart", interval="bc-skew-score", level=0.99)["lower"]
+    assert p < peers["0.95"] < peers["0.99"]
+    x, m, q, z = np.array([1, 10]), np.array([1, 100]), 1 - p, stats.norm.ppf(0.995)
+    theta = 1 - q**m
+    v = 10 * m**2 * q ** (m - 2) / theta
+    skewness = (10 * m**3 * q ** (m - 3) * (1 - 2 * theta) / theta**2).sum() / v.sum() ** 1.5
+    bias = (m - 1) @ v / (2 * q * v.sum() ** 2)
+    assert m @ (x / theta - 10) / q / np.sqrt(v.sum()) - bias - skewness * (z * z - 1) / 6 == close(z, 1e-7)
 
 
 def test_soc_is_cais_interval():
@@ -113,6 +135,12 @@ def test_score_limits_stand_in_at_the_extremes(interval):
     none, every = (sample(x, 10, 50, interval=interval) for x in (0, 10))
     assert (none["lower"], none["upper"]) == close((0, 1 - (1 - low.high) ** 0.02), 1e-8)
     assert (every["lower"], every["upper"]) == close((1 - (1 - high.low) ** 0.02, 1), 1e-8)
+
+
+def test_great_skewness_does_not_narrow_the_interval():
+    """Five saturated pools and two negative individuals allow any prevalence up to about 0.6."""
+    uppers = [sample([5, 0], [5, 2], [1000, 1], estimator="mle", level=level)["upper"] for level in (0.9, 0.95, 0.99)]
+    assert 0.5 < uppers[0] < uppers[1] < uppers[2]
 
 
 def test_all_positive_estimates():

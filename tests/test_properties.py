@@ -52,7 +52,7 @@ def run(data, **options):
 
 @pytest.mark.parametrize("options", CASES, ids=str)
 def test_limits_are_ordered_and_widen_with_the_level(options):
-    data = random_counts(1)
+    data = random_counts(1, 40 if "exact" in str(options) or "mid-p" in str(options) else 400)
     tables = np.array([run(data, level=level, **options) for level in (0.8, 0.9, 0.95, 0.99, 0.999)])
     served = ~np.isnan(tables).any(axis=(0, 1))
     assert served.all() or options.get("interval") in ("blaker", "agresti-coull", "soc")

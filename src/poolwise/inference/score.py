@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Floats, Rows
+from poolwise.core.arrays import EVERY, Floats, Rows
 from poolwise.core.information import Score
 from poolwise.core.roots import next_crossing
 from poolwise.core.scale import prevalence, searchable
@@ -21,6 +21,15 @@ def skew_corrected(statistic: Floats, skewness: Any) -> Floats:
     """The normal deviate w that solves statistic - skewness * (w ** 2 - 1) / 6 = w."""
     shifted = statistic + skewness / 6
     return 2 * shifted / (1 + np.sqrt(np.maximum(1 + 4 * shifted * skewness / 6, 0)))
+
+
+def beyond_limit(statistic: Floats, skewness: Any, z: float) -> Floats:
+    """Rises through 0 where a falling statistic passes the skew-corrected limit for the deviate z.
+
+    Past z * skewness = 3 the correction turns back, and would narrow the interval; it is held there.
+    """
+    held = z / np.maximum(skewness * (z / 3), 1)
+    return skewness * (held * held - 1) / 6 - statistic - held
 
 
 @dataclass(frozen=True)
@@ -37,11 +46,14 @@ class ScoreTest:
         """The first prevalence, going out from the MLE, that the test rejects."""
 
         def rejection(u: Floats, rows: Rows) -> Floats:
-            statistic, skewness = self._parts(Score(fit.design.take(rows), u))
-            return skewness * (z * z - 1) / 6 - statistic - z
+            return beyond_limit(*self._parts(Score(fit.design.take(rows), u)), z)
 
-        onward = partial(fit.design.onward, upward=z > 0)
-        return prevalence(next_crossing(rejection, searchable(fit.mle), onward, z > 0))
+        start = searchable(fit.mle)
+        limit = next_crossing(rejection, start, partial(fit.design.onward, upward=z > 0), z > 0)
+        if fit.counts.imperfect.any():
+            # An MLE at 0 or 1 can itself be rejected, and a root beyond it belongs to another peak.
+            limit = np.where(z * rejection(start, EVERY) >= 0, start, limit)
+        return prevalence(limit)
 
     def z(self, fit: Fit, p: float) -> Floats:
         return skew_corrected(*self._parts(Score(fit.design, searchable(np.full(fit.counts.strata, p)))))

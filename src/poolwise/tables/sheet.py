@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import NoReturn
 
 import numpy as np
@@ -38,7 +37,7 @@ class RowAccount:
 
     @property
     def skipped(self) -> Mapping[str, int]:
-        return MappingProxyType({reason: len(rows) for reason, rows in self.skipped_rows.items()})
+        return {reason: len(rows) for reason, rows in self.skipped_rows.items()}
 
     @property
     def used(self) -> int:
@@ -162,7 +161,7 @@ class Sheet:
         return [column.take(rows) for column in self._table.columns(list(range(len(self._table.header))))]
 
     def account(self) -> RowAccount:
-        return RowAccount(self.name, self._read, self._filtered, MappingProxyType(dict(self._skipped)))
+        return RowAccount(self.name, self._read, self._filtered, dict(self._skipped))
 
     def fail(self, name: str, where: Flags, problem: str) -> NoReturn:
         """Stop at the first of the marked rows, naming its row, column and value."""

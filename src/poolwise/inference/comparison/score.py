@@ -7,7 +7,7 @@ from poolwise.core.information import Score
 from poolwise.core.roots import newton, next_crossing
 from poolwise.core.scale import U_ZERO, searchable
 from poolwise.inference.fit import Fit
-from poolwise.inference.score import ScoreTest
+from poolwise.inference.score import ScoreTest, beyond_limit
 
 _WIDEST = 1 - 1e-12
 
@@ -55,7 +55,7 @@ def score_limit(fit: Fit, first: Ints, second: Ints, test: ScoreTest, z: float) 
         if test.bias:
             statistic -= (w2 * w2 * one.bias - w1 * w1 * two.bias) / spread
         skewness = w1**3 * one.skewness - w2**3 * two.skewness if test.skew else 0
-        return skewness * (z * z - 1) / 6 - statistic - z
+        return beyond_limit(statistic, skewness, z)
 
     def onward(x: Floats, rows: Ints) -> Floats:
         further = x + np.sign(z) * np.maximum(1.0, 0.4 * np.abs(x))
