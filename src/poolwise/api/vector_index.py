@@ -17,7 +17,7 @@ from poolwise.api.reading import context, grouping_of, layout_of, with_labels
 from poolwise.core.arrays import Flags, Floats, Texts
 from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError, listed
-from poolwise.core.scale import normal_quantile, two_sided_z
+from poolwise.core.scale import limit_z
 from poolwise.inference.method import Estimates, Method, add_note
 from poolwise.inference.vector_index import Catches, index_table
 from poolwise.report.display import counted, percent, shown
@@ -125,7 +125,7 @@ def vector_index(
     method = method.fitted(found.counts)
     strata, counts, catches, is_total = _with_totals(given, found)
     rates = apply_with_totals(method, counts, is_total)
-    z = two_sided_z(method.level) if method.bound == "both" else normal_quantile(method.level)
+    z = limit_z(method.level, method.bound)
     table = _table(given, found, counts, catches, rates, z)
 
     if given.species:

@@ -48,3 +48,8 @@ def normal_cdf(z: float) -> float:
 
 def two_sided_z(level: float) -> float:
     return -normal_quantile((1 - level) / 2)
+
+
+def limit_z(level: float, bound: str) -> float:
+    """The normal deviate of each limit that `bound` asks for."""
+    return two_sided_z(level) if bound == "both" else normal_quantile(level)

@@ -13,7 +13,7 @@ from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError
 from poolwise.core.progress import track
 from poolwise.core.roots import first_true
-from poolwise.core.scale import normal_quantile, two_sided_z
+from poolwise.core.scale import limit_z, normal_quantile
 from poolwise.inference.comparison.pairs import pair_blocks
 from poolwise.inference.method import Method
 from poolwise.planning.outcomes import one_size
@@ -48,7 +48,7 @@ class Power(ABC):
 
     @property
     def z(self) -> float:
-        return two_sided_z(self.method.level) if self.method.bound == "both" else normal_quantile(self.method.level)
+        return limit_z(self.method.level, self.method.bound)
 
     def _chances(self, size: Any) -> tuple[Floats, Floats]:
         return self.assay.positive_chance(self.prevalence, size), self.assay.positive_chance(self.other, size)

@@ -9,7 +9,7 @@ from poolwise.core.arrays import Flags, Floats, Ints
 from poolwise.core.assay import Assay
 from poolwise.core.errors import InputError
 from poolwise.core.roots import first_true
-from poolwise.core.scale import normal_quantile, two_sided_z
+from poolwise.core.scale import limit_z
 from poolwise.inference.method import Method
 from poolwise.planning.outcomes import Outcomes, one_size
 from poolwise.planning.risk import mean_squared_error
@@ -29,6 +29,11 @@ MOST_POOLS = 10**7
 # would look precise. Sizes that often give that outcome are not offered.
 MOST_ALL_POSITIVE = 0.05
 _OUTCOMES_AT_ONCE = 20_000
+
+
+def width_in_errors(level: float, bound: str) -> float:
+    """An interval's width, or a one-sided bound's distance from the truth, in standard errors."""
+    return limit_z(level, bound) * (2 if bound == "both" else 1)
 
 
 @dataclass(frozen=True)
@@ -69,8 +74,7 @@ class Precision:
 
     def _rough(self, name: str, size: Ints) -> Floats:
         """The variance from one pool, as a squared width or an MSE."""
-        two_sided = self.method.bound == "both"
-        factor = 2 * two_sided_z(self.method.level) if two_sided else normal_quantile(self.method.level)
+        factor = width_in_errors(self.method.level, self.method.bound)
         return variance_per_pool(self.prevalences[:, None], size, self.assay).max(axis=0) * (
             factor**2 if name == "width" else 1
         )

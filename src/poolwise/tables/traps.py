@@ -103,8 +103,7 @@ def _warn_of_lost_effort(sheet: Sheet, layout: TrapLayout, rules: list[Filter]) 
         if (passes == 0).any() and ((passes > 0) & (passes < 1)).mean() > 0.02:
             sheet.notices.append(
                 f"{quoted(rule.column)} varies within visits, and --traps-where on it drops {(passes == 0).sum():,} "
-                "whole "
-                "visits with their effort. To keep their effort and drop only their catch, use --catch-where."
+                "whole visits with their effort. To keep their effort and drop only their catch, use --catch-where."
             )
 
 
@@ -198,7 +197,6 @@ def _report_repeats(sheet: Sheet, visit: Ints, species: str | None, species_know
         rows = ", ".join(map(str, sheet.row_numbers(again)[:5])) + ", ..." * bool(again.sum() > 5)
         sheet.notices.append(
             f"{sheet.name}: {again.sum():,} repeated trap {'row' if again.sum() == 1 else 'rows'} ({rows}) for a "
-            "visit and "
-            "species already listed. The catches were added and the effort counted once; if they are other visits, "
-            "add to --visit."
+            "visit and species already listed. The catches were added and the effort counted once; if they are "
+            "other visits, add to --visit."
         )

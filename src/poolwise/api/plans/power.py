@@ -16,7 +16,7 @@ from poolwise.api.plans import shared
 from poolwise.api.reading import checked_assay
 from poolwise.api.risk import planned_methods
 from poolwise.core.errors import InputError
-from poolwise.core.scale import normal_quantile, two_sided_z
+from poolwise.core.scale import limit_z
 from poolwise.planning.clustered.goals import PowerGoal
 from poolwise.planning.power import MOST_POOLS, Power, ThresholdPower, TwoGroupPower
 from poolwise.planning.search import Table
@@ -95,7 +95,7 @@ def power(
         refuse(given, "bound", f"{given.bound} can never show that. Use the other side, or both")
     shared.only_one(given, "pools clusters power")
     if cluster.is_clustered(given):
-        z = two_sided_z(given.level) if given.bound == "both" else normal_quantile(given.level)
+        z = limit_z(given.level, given.bound)
         between = cluster.clusters_at(given, (given.prevalence + other) / 2) if given.versus else None
         target = PowerGoal(
             cluster.clusters_at(given, given.prevalence), cluster.clusters_at(given, other), between, z, goal

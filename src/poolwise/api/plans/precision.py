@@ -16,9 +16,8 @@ from poolwise.api.plans import shared
 from poolwise.api.reading import checked_assay
 from poolwise.api.risk import planned_methods
 from poolwise.core.errors import InputError
-from poolwise.core.scale import normal_quantile, two_sided_z
 from poolwise.planning.clustered.goals import VarianceGoal
-from poolwise.planning.precision import MOST_POOLS, Precision
+from poolwise.planning.precision import MOST_POOLS, Precision, width_in_errors
 from poolwise.planning.search import Table
 from poolwise.report.display import percent, shown
 from poolwise.report.pictures import Chart, Line, Picture
@@ -89,7 +88,7 @@ def precision(
     truths = np.geomspace(low, high, _RANGE_POINTS if low < high else 1)
     title = "Plan for precision"
     if cluster.is_clustered(given):
-        spread = 2 * two_sided_z(given.level) if given.bound == "both" else normal_quantile(given.level)
+        spread = width_in_errors(given.level, given.bound)
         variance = (given.width / spread) ** 2 if given.width else given.mse or 1.0
         target = VarianceGoal(tuple(cluster.clusters_at(given, p) for p in truths), variance, spread)
         plan = cluster.plan_clusters(given, target, measure if goal else "width", goal in ("width", "mse"))

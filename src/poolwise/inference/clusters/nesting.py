@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,12 @@ class Nesting:
 
     counts: Counts
     parents: tuple[Ints, ...]
+
+    @cached_property
+    def overall(self) -> tuple[float, float]:
+        """The rough logit and width of all the pools taken together."""
+        logit, width = rough_logits(self.counts, np.zeros(self.counts.strata, int))
+        return float(logit[0]), float(width[0])
 
     def ancestors(self, level: int) -> Ints:
         """Each innermost cluster's cluster at that level."""
@@ -58,7 +65,7 @@ class NestedLikelihood:
         from scipy.sparse import csr_array
 
         self._parents, self._sds, self._last = nesting.parents, sds, len(sds) - 1
-        self._centre = float(rough_logits(nesting.counts, np.zeros(nesting.counts.strata, int))[0][0])
+        self._centre = nesting.overall[0]
         self._matrices: list[list[Floats]] = []
         targets, reach = mu, 0.0
         for level, sd in enumerate(sds):

@@ -6,7 +6,7 @@ import numpy as np
 
 from poolwise.core.arrays import Floats
 from poolwise.core.grids import Grid
-from poolwise.inference.clusters.nesting import NestedLikelihood, Nesting, rough_logits
+from poolwise.inference.clusters.nesting import NestedLikelihood, Nesting
 
 _MU_RANGE, _LOG_SD_RANGE = (-400.0, 400.0), (-12.0, 5.0)
 _LOG_DROP = 13.0
@@ -66,7 +66,7 @@ def _closer(grid: Grid, mass: Floats, limits: tuple[float, float]) -> tuple[tupl
 
 def joint_posterior(nesting: Nesting, prior: ClusterPrior) -> JointPosterior:
     levels = len(nesting.parents)
-    centre = float(rough_logits(nesting.counts, np.zeros(nesting.counts.strata, int))[0][0])
+    centre = nesting.overall[0]
     boxes = [(*_LOG_SD_RANGE, -0.5, 1.0)] * levels + [(*_MU_RANGE, centre, 0.5)]
 
     def grids(sd_points: int, mu_points: int) -> list[Grid]:

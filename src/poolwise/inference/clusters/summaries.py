@@ -7,7 +7,7 @@ import numpy as np
 from poolwise.core.arrays import Floats, Rows
 from poolwise.core.grids import Grid, Smoother, refinement
 from poolwise.core.roots import secant
-from poolwise.inference.clusters.nesting import LOGIT_REACH, NestedLikelihood, Nesting, rough_logits
+from poolwise.inference.clusters.nesting import LOGIT_REACH, NestedLikelihood, Nesting
 from poolwise.inference.clusters.posterior import JointPosterior
 
 _FINE_POINTS = 300_000
@@ -81,7 +81,7 @@ def cluster_quantiles(
 
     margin = posterior.mass.reshape(len(posterior.mass), -1).sum(axis=1)
     small_sd = posterior.sds[-1][np.searchsorted(margin.cumsum(), 0.05)]
-    overall = rough_logits(nesting.counts, np.zeros(nesting.counts.strata, int))[1][0]
+    overall = nesting.overall[1]
     model = NestedLikelihood(nesting, posterior.mu, posterior.sds, np.hypot(small_sd, overall))
     mass = model.cluster_masses(posterior.mass)
     mass /= mass.sum(axis=1, keepdims=True)

@@ -9,7 +9,7 @@ from poolwise.core.arrays import Flags, Floats, Ints
 from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError
 from poolwise.core.progress import track
-from poolwise.core.scale import normal_cdf, normal_quantile, two_sided_z
+from poolwise.core.scale import limit_z, normal_cdf
 from poolwise.inference.comparison.contrasts import DIFFERENCE, RATIO, Contrast
 from poolwise.inference.comparison.convolution import Convolution
 from poolwise.inference.comparison.profile import profile_limit
@@ -83,7 +83,7 @@ class Pairs:
 
     def limits(self, contrast: Contrast) -> tuple[Floats, Floats]:
         level, bound, count = self._method.level, self._method.bound, len(self._first)
-        z = two_sided_z(level) if bound == "both" else normal_quantile(level)
+        z = limit_z(level, bound)
         least, most = (-1.0, 1.0) if contrast is DIFFERENCE else (0.0, np.inf)
         lower = np.full(count, least) if bound == "upper" else self.limit(contrast, -z)
         return lower, np.full(count, most) if bound == "lower" else self.limit(contrast, z)
