@@ -13,6 +13,7 @@ import poolwise
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "tests" / "reference"
+FAULTS = ROOT / "tests" / "faults"
 DATA = ROOT.parent / "shared" / "data"
 CHICAGO = {"size": "NUMBER OF MOSQUITOES", "result": "RESULT"}
 
