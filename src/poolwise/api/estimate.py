@@ -13,7 +13,7 @@ from poolwise.api import methods as words
 from poolwise.api import options as opt
 from poolwise.api import parsing as parse
 from poolwise.api.command import Given, Option, command, refuse
-from poolwise.api.methods import SETTINGS, count_columns, methods_of, settings_columns, threshold_of, verdicts
+from poolwise.api.methods import SETTINGS, count_columns, methods_of, served_by_columns, threshold_of, verdicts
 from poolwise.api.reading import context, read_survey, with_labels
 from poolwise.core.arrays import Flags
 from poolwise.core.counts import Counts
@@ -29,15 +29,39 @@ Cluster = Annotated[
     opt.Names, Option(parse.name, "COL", "A column of clusters, outermost first; up to three levels.", True)
 ]
 PerCluster = Annotated[bool, Option(parse.switch, None, "With --cluster, add each cluster's own shrunken estimate.")]
+
+
+def _sameness(value: Any) -> tuple[str, bool]:
+    column, _, meaning = "=".join(value).rpartition("=") if isinstance(value, tuple) else str(value).rpartition("=")
+    if not column.strip() or meaning.strip().lower() not in ("same", "different"):
+        raise ValueError("must be COLUMN=same or COLUMN=different")
+    return column.strip(), meaning.strip().lower() == "same"
+
+
+ClustersAcross = Annotated[
+    opt.Pairs,
+    Option(
+        _sameness,
+        "COL=same|different",
+        "With --cluster and --totals: whether clusters of one name are the same across this column's strata.",
+        True,
+    ),
+]
 _STUDENT = parse.listed(parse.within(-100, 1000))
 InterceptPrior = Annotated[
     opt.Numbers,
-    Option(_STUDENT, "DF,MEAN,SCALE", "With --cluster, the t prior on the typical cluster's logit (default: 3,0,4)."),
+    Option(
+        _STUDENT,
+        "DF,MEAN,SCALE",
+        "With --cluster, a t prior on the typical cluster's logit, in place of the usual prior on the mean prevalence.",
+    ),
 ]
 SdPrior = Annotated[
     opt.Numbers,
     Option(
-        _STUDENT, "DF,MEAN,SCALE", "With --cluster, the half-t prior on the total SD of the logit (default: 3,0,2.5)."
+        _STUDENT,
+        "DF,MEAN,SCALE",
+        "With --cluster, a half-t prior on the total SD of the logit (default: nearly flat up to 2).",
     ),
 ]
 
@@ -76,6 +100,7 @@ def estimate(
     like: opt.Like = None,
     cluster: Cluster = None,
     per_cluster: PerCluster = False,
+    clusters_across: ClustersAcross = None,
     intercept_prior: InterceptPrior = None,
     sd_prior: SdPrior = None,
     config: opt.Config = None,
@@ -83,7 +108,7 @@ def estimate(
     """Estimate prevalence from pooled tests, for one sample or by stratum.
 
     The default is the posterior mode with the guarded interval: the shortest interval with the stated
-    probability, its upper end raised to the likelihood-ratio limit where that is higher.
+    probability, widened wherever the prior would supply a bound that the data do not.
 
     >>> estimate(positives=3, pools=24, size=7, per=1000)["estimate"].round(2)
     array([18.54])
@@ -93,12 +118,14 @@ def estimate(
         from poolwise.api.clustered import estimate_clustered
 
         return estimate_clustered(given)
-    refuse(given, "per_cluster intercept_prior sd_prior", "needs --cluster")
+    refuse(given, "per_cluster clusters_across intercept_prior sd_prior", "needs --cluster")
     methods = methods_of(given, threshold_of(given))
     survey = read_survey(given)
     methods = [method.fitted(survey.counts) for method in methods]
     strata, counts, is_total = with_totals(given, survey.strata, survey.counts, list(survey.strata.columns))
-    tables = [_table(given, method, strata, counts, is_total) for method in methods]
+    estimates = [apply_with_totals(method, counts, is_total) for method in methods]
+    tables = [estimate_columns(given, strata, counts, found) for found in estimates]
+    used = [method for found in estimates for method in found.methods_used]
     labels, table = strata.labels(), tables[0]
     if len(tables) > 1:
         labels = {name: np.repeat(values, len(tables)) for name, values in labels.items()}
@@ -109,9 +136,9 @@ def estimate(
         title(given, "Prevalence"),
         table,
         SETTINGS,
-        summary(given, methods[0], table, survey.counts, names),
-        words.signed(words.method_words(methods), words.assay_words(counts), rollup_words(given)),
-        _picture=partial(picture, given.per, methods[0], counts, names),
+        summary(given, used[0], tables[0], survey.counts, is_total),
+        words.signed(words.method_words(used), words.assay_words(counts), rollup_words(given)),
+        _picture=partial(picture, given.per, used[0] if len(used) == 1 else methods[0], counts, names),
         **context(given, *survey.sheets, notices=methods[0].prior.remarks),
     )
 
@@ -131,41 +158,31 @@ def apply_with_totals(method: Method, counts: Counts, is_total: Flags | None) ->
         return (method if is_total is None else method.fitted(counts)).apply(counts)
     parts = [(method, (~is_total).nonzero()[0]), (replace(method, prior=DefaultPrior()), is_total.nonzero()[0])]
     found = [part.apply(counts.take(rows)) for part, rows in parts]
-    order = np.argsort(np.concatenate([rows for _, rows in parts]))
-    columns = {name: np.concatenate([part[name] for part in found])[order] for name in found[0].columns}
-    return Estimates(columns, np.concatenate([part.note for part in found])[order])
+    return Estimates.joined(found, np.argsort(np.concatenate([rows for _, rows in parts])))
 
 
-def estimate_columns(
-    given: Given, method: Method, strata: Strata, counts: Counts, found: Estimates
-) -> dict[str, NDArray[Any]]:
+def estimate_columns(given: Given, strata: Strata, counts: Counts, found: Estimates) -> dict[str, NDArray[Any]]:
     """The columns of an estimate, in their order."""
+    method = found.methods[0]
     scaled = {name: found[name] * given.per for name in ("estimate", "lower", "upper")}
     table = count_columns(counts) | scaled | {name: v for name, v in found.columns.items() if name not in scaled}
     if given.history:
         table |= history(strata, scaled["estimate"], given.history)
     if method.threshold is not None:
         table["verdict"] = verdicts(found["lower"], found["upper"], method.threshold)
-    table |= {"note": found.note} | settings_columns(method, given.per, counts.strata)
+    table |= {"note": found.note} | served_by_columns(found, given.per)
     if method.threshold is not None:
         value, is_percentage = given.threshold
         table["threshold"] = constant(value * given.per if is_percentage else value, counts.strata)
     return table
 
 
-def _table(
-    given: Given, method: Method, strata: Strata, counts: Counts, is_total: Flags | None
-) -> dict[str, NDArray[Any]]:
-    table = estimate_columns(given, method, strata, counts, apply_with_totals(method, counts, is_total))
-    if is_total is not None and method.prior.learned:
-        table["prior"][is_total] = str(DefaultPrior())
-    return table
-
-
 def _interleaved(tables: list[dict[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
     """One row for each estimator within each stratum. A column that a method lacks is blank there."""
-    blank = np.full(len(tables[0]["pools"]), np.nan)
-    return {name: np.stack([table.get(name, blank) for table in tables], 1).ravel() for name in max(tables, key=len)}
+    rows = len(tables[0]["pools"])
+    names = dict.fromkeys(name for table in sorted(tables, key=len, reverse=True) for name in table)
+    fillers = {name: constant("both" if name == "bound" else np.nan, rows) for name in names}
+    return {name: np.stack([(fillers | table)[name] for table in tables], 1).ravel() for name in names}
 
 
 def title(given: Given, subject: str) -> str:
@@ -190,18 +207,22 @@ def verdict_words(verdict: NDArray[Any], threshold: str) -> str:
     return f" Against the threshold of {threshold}: " + ", ".join(f"{n:,} {word}" for word, n in tally.items()) + "."
 
 
-def summary(given: Given, method: Method, table: dict[str, NDArray[Any]], counts: Counts, names: list[str]) -> str:
+def summary(
+    given: Given, method: Method, table: dict[str, NDArray[Any]], counts: Counts, is_total: Flags | None
+) -> str:
+    """`table` has one row a stratum or total, by one method."""
     pools, positives, individuals = counts.pools.sum(), counts.positives.sum(), counts.individuals.sum()
     text = f"{positives:,.0f} of {counted(pools, 'pool')} tested positive ({counted(individuals, 'individual')}"
     text += f" in {counted(counts.strata, 'stratum')})." if given.by or given.date else ")."
-    if not names and not np.isnan(table["upper"][0]):
+    if not (given.by or given.date) and not np.isnan(table["upper"][0]):
         value, lower, upper = (words.in_units(table[name][0], given.per) for name in ("estimate", "lower", "upper"))
         text += (
             f" The estimated prevalence is {value} "
             f"({words.interval_words(method, lower.split(' per')[0] if method.bound == 'both' else lower, upper)})."
         )
     if method.threshold is not None:
-        text += verdict_words(table["verdict"], words.in_units(method.threshold * given.per, given.per))
+        verdict = table["verdict"] if is_total is None else table["verdict"][~is_total]
+        text += verdict_words(verdict, words.in_units(method.threshold * given.per, given.per))
     return text
 
 

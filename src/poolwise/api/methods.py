@@ -1,5 +1,6 @@
 """The estimating options of any command, turned into methods; and those methods put into words."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,13 @@ from poolwise.core.arrays import Floats, Texts
 from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError
 from poolwise.inference.estimators import CLASSICAL
-from poolwise.inference.method import Method
+from poolwise.inference.method import Estimates, Method
 from poolwise.inference.presets import PRESETS
 from poolwise.inference.priors import DefaultPrior
 from poolwise.report.display import percent, shown
 from poolwise.report.result import constant
 
-SETTINGS = ("per", "level", "estimator", "interval", "prior", "bound", "threshold")
+SETTINGS = ("per", "level", "estimator", "interval", "prior", "bound", "like", "threshold")
 
 ESTIMATOR_WORDS = {
     "mode": "the posterior mode",
@@ -33,24 +34,25 @@ ESTIMATOR_WORDS = {
 }
 _INTERVALS = {
     "guarded": (
-        "highest posterior density limits, widened to the likelihood-ratio limit so that the prior supplies no bound "
-        "that the data do not"
+        "highest posterior density limits, widened to the likelihood-ratio limit and to the exact bound from the "
+        "negative pools alone, so that the prior supplies no bound that the data do not"
     ),
     "hpd": "highest posterior density limits",
     "equal-tailed": "posterior quantiles",
-    "skew-score": "skewness-corrected score limits (plain score limits where no pool or every pool was positive)",
-    "bc-skew-score": (
-        "bias- and skewness-corrected score limits (plain score limits where no pool or every pool was positive)"
-    ),
+    "skew-score": "skewness-corrected score limits",
+    "bc-skew-score": "bias- and skewness-corrected score limits",
     "score": "score limits",
     "likelihood": "likelihood-ratio limits",
-    "wald": "Wald limits (score limits where no pool or every pool was positive)",
-    "mir": "Wald limits on the minimum infection rate (score limits where no pool or every pool was positive)",
+    "wald": "Wald limits",
+    "mir": "Wald limits on the minimum infection rate",
     "exact": "exact limits (Clopper-Pearson for one pool size, Hepworth's for several)",
     "mid-p": "mid-P exact limits",
     "blaker": "Blaker's exact limits",
     "agresti-coull": "Agresti-Coull limits",
     "soc": "Cai's second-order corrected limits",
+    "unpooled-wilson": "Wilson's limits, as if each individual had been tested alone",
+    "poolscreen-likelihood": "likelihood-ratio limits at PoolScreen's wider cut-off",
+    "bingroup2-soc": "Cai's second-order corrected limits, centred as in binGroup2",
 }
 
 
@@ -76,7 +78,10 @@ def methods_of(given: Given, threshold: float | None = None) -> list[Method]:
     methods = []
     for estimator in dict.fromkeys(estimators or [like.estimator if like else "mean" if chosen else "mode"]):
         usual = "skew-score" if estimator in CLASSICAL else "hpd" if chosen else "guarded"
-        interval = given.interval or (like.interval if like else usual)
+        if like:
+            usual = like.interval
+        # The minimum infection rate is no estimate of the prevalence, so only its own interval is about it.
+        interval = given.interval or ("mir" if estimator == "mir" else usual)
         absent = getattr(given, "prior_absent", None) or 0.0
         methods.append(Method(estimator, interval, prior, absent, given.level, given.bound, threshold, like))
     if not any(method.uses_prior for method in methods):
@@ -89,6 +94,7 @@ def methods_of(given: Given, threshold: float | None = None) -> list[Method]:
 
 
 def settings_columns(method: Method, per: float, rows: int) -> dict[str, NDArray[Any]]:
+    """For rows that each sum up a method, its stand-ins included."""
     values = {
         "per": int(per) if float(per).is_integer() else per,
         "level": method.level,
@@ -98,7 +104,19 @@ def settings_columns(method: Method, per: float, rows: int) -> dict[str, NDArray
     }
     if method.bound != "both":
         values["bound"] = method.bound
+    if method.like:
+        values["like"] = next(name for name, preset in PRESETS.items() if preset is method.like)
     return {name: constant(value, rows) for name, value in values.items()}
+
+
+def served_by_columns(found: Estimates, per: float) -> dict[str, NDArray[Any]]:
+    """For rows that each come from one method: its settings, with which the row can be made again."""
+    settings = [settings_columns(replace(method, like=None), per, 1) for method in found.methods]
+    usual = {"bound": constant("both", 1)}
+    return {
+        name: np.concatenate([(usual | row)[name] for row in settings])[found.served_by]
+        for name in max(settings, key=len)
+    }
 
 
 def count_columns(counts: Counts) -> dict[str, NDArray[Any]]:
@@ -135,17 +153,22 @@ def assay_words(counts: Counts) -> str:
     return "The test's sensitivity ({}) and specificity ({}) were taken as known.".format(*spans)
 
 
+def _method_phrase(method: Method) -> str:
+    estimator = ESTIMATOR_WORDS[method.estimator or ""]
+    if method.interval is None:
+        return f"{estimator}, with no limits"
+    kind = "interval has" if method.bound == "both" else f"one-sided {method.bound} bound comes from"
+    return f"{estimator}; its {percent(method.level, 8)} {kind} {_INTERVALS[method.interval]}"
+
+
 def method_words(methods: list[Method]) -> str:
     """Sentences for a methods section."""
-    sentences = []
-    for method in methods:
-        kind = "interval has" if method.bound == "both" else f"one-sided {method.bound} bound comes from"
-        sentences.append(
-            f"Prevalence was estimated from the pooled results by {ESTIMATOR_WORDS[method.estimator or '']}; "
-            f"its {percent(method.level, 8)} {kind} {_INTERVALS[method.interval or '']}."
-        )
+    first, *others = dict.fromkeys(map(_method_phrase, methods))
+    sentences = [f"Prevalence was estimated from the pooled results by {first}."]
+    sentences += [f"In the rows that say so, it was estimated by {phrase}." for phrase in others]
     if bayesian := next((method for method in methods if method.uses_prior), None):
-        prior = bayesian.prior.description
+        priors = dict.fromkeys(method.prior.description for method in methods if method.uses_prior)
+        prior = ", or in the rows that say so ".join(priors)
         absent = f", with prior probability {bayesian.absent:g} on a prevalence of 0" * bool(bayesian.absent)
         sentences.append(
             f"The posterior used {prior}{absent}, and was integrated numerically (after S. Luo, Bayesian Estimation "

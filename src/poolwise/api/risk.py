@@ -139,7 +139,7 @@ def risk(
 def _moments(given: Given, methods: list[Method], assay: Assay, truths: Floats, design: Design) -> Iterator[Floats]:
     pools, size = design
     if len(size) == 1 and not given.simulate:
-        step = int(2**20 / (12 * np.sqrt(pools[0]) + 60)) or 1
+        step = int(2**20 / min(12 * np.sqrt(pools[0]) + 60, 2**15)) or 1
         for part in np.split(truths, range(step, len(truths), step)):
             yield moments(methods, [one_size(part, pools[0], size[0], assay)], part)
         return

@@ -6,6 +6,8 @@ import numpy as np
 
 from poolwise.core.arrays import Floats
 
+_LOG_FACTORIALS = np.append(0, np.log(np.arange(1, 256)).cumsum())
+
 
 def likely_counts(trials: Any, chance: Any, spread: float = 12.0) -> tuple[Floats, Floats]:
     """The least and greatest counts outside which lies less probability than `spread` normal SDs leave."""
@@ -28,6 +30,42 @@ def binomial_pmf(counts: Floats, trials: Any, success: Any, failure: Any) -> Flo
     logs -= logs.max(axis=0)
     pmf = np.exp(np.maximum(logs, -700)) * (logs > -700)
     return pmf / pmf.sum(axis=0)
+
+
+def binomial_table(trials: Any, success: Any, failure: Any, spread: float, most: int) -> tuple[Floats, Floats]:
+    """The likely counts and their probabilities, one column for each of the trials and chances.
+
+    Where over `most` counts are likely, every so-manyth stands for its neighbours. That is the trapezoid rule on a
+    bell curve, which leaves the mean of any smooth function exact.
+    """
+    trials, success, failure = np.broadcast_arrays(trials, success, failure)
+    low, high = likely_counts(trials, success, spread)
+    stride = np.ceil((high - low + 1) / most)
+    counts = low + stride * np.arange(((high - low) // stride).max() + 1)[:, None]
+    pmf = binomial_pmf(counts, trials, success, failure)
+    if (thinned := stride > 1).any():
+        pmf[:, thinned] = _stirling_pmf(counts[:, thinned], trials[thinned], success[thinned], failure[thinned])
+    return counts, pmf * (counts <= high)
+
+
+def _stirling_pmf(counts: Floats, trials: Floats, success: Floats, failure: Floats) -> Floats:
+    """For many successes and failures. Each x of them, with mean m, adds -x log(x / m) - log(x) / 2 - 1 / (12 x)."""
+    logs = np.zeros(counts.shape)
+    for count, mean in ((counts, trials * success), (trials - counts, trials * failure)):
+        x = np.maximum(count, 0.5)
+        logs -= x * np.log1p((x - mean) / mean) - (x - mean) + np.log(x) / 2 + 1 / (12 * x)
+    pmf = np.exp(np.maximum(logs - logs.max(axis=0), -700))
+    return pmf / pmf.sum(axis=0)
+
+
+def log_choose(trials: Floats, count: Floats) -> Floats:
+    """The log of the binomial coefficient. Small ones come from a table, so that small jobs need not load scipy."""
+    if trials.max(initial=0) < len(_LOG_FACTORIALS):
+        n, x = trials.astype(int), count.astype(int)
+        return _LOG_FACTORIALS[n] - _LOG_FACTORIALS[x] - _LOG_FACTORIALS[n - x]
+    from scipy.special import betaln
+
+    return -np.log1p(trials) - betaln(count + 1, trials - count + 1)
 
 
 def at_most(count: Any, trials: Any, chance: Any) -> Floats:

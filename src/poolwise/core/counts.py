@@ -1,7 +1,7 @@
 """Pooled results reduced to counts: the input of every method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from poolwise.core.arrays import Flags, Floats, Ints, group, runs, sums
 from poolwise.core.assay import Assay
+from poolwise.core.tabulated import Tabulated
 
 _BLOCK_STRATA = 4096
 _BLOCK_CELLS = 2**17
@@ -21,6 +22,9 @@ class Counts:
 
     The arrays have one entry a cell, sorted by stratum and then by size. No cell is empty, but a
     stratum may have no cell. A single sample is a batch of one, and so is each outcome of a design.
+
+    Where pools come in clusters, `integrated` is the log likelihood of each stratum's mean prevalence, with
+    the clusters integrated out. It then takes the place of the likelihood of independent pools.
     """
 
     strata: int
@@ -30,13 +34,15 @@ class Counts:
     positives: Floats
     sensitivity: Floats
     specificity: Floats
+    integrated: Tabulated | None = None
 
     @classmethod
     def of(cls, size: ArrayLike, pools: ArrayLike, positives: ArrayLike, assay: Assay) -> "Counts":
         """From arrays that broadcast to (strata, cells), with distinct sizes rising along the cells."""
         fields = np.broadcast_arrays(np.atleast_2d(size), pools, positives, assay.sensitivity, assay.specificity)
         strata, cells = fields[0].shape
-        return cls(strata, np.repeat(np.arange(strata), cells), *(f.astype(float).ravel() for f in fields))
+        size, pools, positives, se, sp = (field.astype(float).ravel() for field in fields)
+        return cls(strata, np.repeat(np.arange(strata), cells), size, pools, positives, se, sp)
 
     @classmethod
     def joined(cls, batches: Sequence["Counts"]) -> "Counts":
@@ -44,7 +50,10 @@ class Counts:
         starts = np.cumsum([0, *(batch.strata for batch in batches)])
         stratum = np.concatenate([b.stratum + start for b, start in zip(batches, starts, strict=False)])
         fields = zip(*(batch._fields for batch in batches), strict=True)
-        return cls(int(starts[-1]), stratum, *(np.concatenate(field) for field in fields))
+        size, pools, positives, se, sp = (np.concatenate(field) for field in fields)
+        tables = [batch.integrated for batch in batches if batch.integrated]
+        integrated = Tabulated.joined(tables) if tables else None
+        return cls(int(starts[-1]), stratum, size, pools, positives, se, sp, integrated)
 
     @property
     def _fields(self) -> tuple[Floats, ...]:
@@ -76,6 +85,11 @@ class Counts:
         return self.total(self.pools * self.size)
 
     @cached_property
+    def typical_size(self) -> Floats:
+        """The size of the pool that the average individual is in."""
+        return self.total(self.pools * self.size**2) / self.individuals
+
+    @cached_property
     def imperfect(self) -> Flags:
         """The strata in which some pool had an imperfect test."""
         flawed = self.sensitivity * self.specificity < 1
@@ -87,13 +101,29 @@ class Counts:
     def take(self, strata: Ints) -> "Counts":
         stratum, place = runs(self.cells[strata])
         cell = self.first_cell[strata][stratum] + place
-        return Counts(len(strata), stratum, *(field[cell] for field in self._fields))
+        size, pools, positives, se, sp = (field[cell] for field in self._fields)
+        integrated = self.integrated.take(strata) if self.integrated else None
+        return Counts(len(strata), stratum, size, pools, positives, se, sp, integrated)
+
+    def unclustered(self) -> "Counts":
+        """The same pools, taken as independent."""
+        return replace(self, integrated=None) if self.integrated else self
+
+    def without_empty_cells(self) -> "Counts":
+        kept = self.pools > 0
+        size, pools, positives, se, sp = (field[kept] for field in self._fields)
+        return Counts(self.strata, self.stratum[kept], size, pools, positives, se, sp, self.integrated)
+
+    def negative_pools(self) -> "Counts":
+        """The negative pools alone, taken as independent."""
+        negatives = replace(self, pools=self.pools - self.positives, positives=0 * self.positives, integrated=None)
+        return negatives.without_empty_cells()
 
     def scaled(self, factor: Floats) -> "Counts":
         """The same shares of positives, with `factor` times the information in each stratum."""
         scale = factor[self.stratum]
         pools, positives = self.pools * scale, self.positives * scale
-        return Counts(self.strata, self.stratum, self.size, pools, positives, *self._fields[3:])
+        return replace(self, pools=pools, positives=positives)
 
     def merged(self, into: Ints, strata: int) -> "Counts":
         """Pool the strata: stratum i becomes part of stratum `into[i]`."""
@@ -122,7 +152,7 @@ class Counts:
     def distinct(self) -> tuple[Ints, Ints]:
         """One stratum to stand for each set of tested strata with equal counts, and who stands for whom."""
         own = np.arange(self.strata)
-        if self.strata < 32:
+        if self.strata < 32 or self.integrated:
             return own[self.cells > 0], own
         mixed = np.sqrt(self.size + np.pi * self.pools + np.e * self.sensitivity + self.specificity)
         fingerprint = self.total(mixed * (self.positives + np.euler_gamma))

@@ -121,7 +121,7 @@ class Density:
         owner, low, high = owner[matters], low[matters], high[matters]
         # The kernel's own rounding, which no halving can smooth. Each pool adds some, up to where `Terms` takes care.
         magnitude = np.abs(top) + self.kernel.rate * np.exp(self._centre) + np.minimum(np.abs(self.kernel.count), 1e6)
-        noise = 1e-13 + 4e-15 * magnitude
+        noise = 1e-13 + 4e-15 * magnitude + self.kernel.error
         settled = []
         for splits_left in range(_MOST_SPLITS, -1, -1):
             half = 0.5 * (high - low)

@@ -1,13 +1,15 @@
 """Smoothly stretched grids: sums, interpolation and Gaussian smoothing on them, all as matrices."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
-from poolwise.core.arrays import Floats, Ints, Rows
+from poolwise.core.arrays import Flags, Floats, Ints, Rows
 from poolwise.core.roots import newton
 
 _STENCIL = 9
+_PEAK_HEIGHT = 0.1
 # The trapezoid rule is all but exact for a Gaussian at least this many steps wide.
 _RESOLVED = 0.9
 _NORMAL_MOMENTS = np.array([1.0, 0, 1, 0, 3, 0, 15, 0, 105])
@@ -66,9 +68,13 @@ class Smoother:
         self._grid, self._half_square = grid, -0.5 * (grid.points - targets[:, None]) ** 2
         self._columns, self._step, self._from_moments = _stencils(grid.points, grid.step, targets)
 
+    def is_narrow(self, sd: float) -> Flags:
+        """The targets at which the grid cannot resolve that Gaussian."""
+        return sd < _RESOLVED * self._step
+
     def matrix(self, sd: float) -> Floats:
         matrix = np.zeros(self._half_square.shape)
-        wide = sd >= _RESOLVED * self._step
+        wide = ~self.is_narrow(sd)
         if wide.any():
             rows = np.exp(np.maximum(self._half_square[wide] / (sd * sd), -230)) * self._grid.step
             matrix[wide] = rows / rows.sum(axis=1, keepdims=True)
@@ -97,3 +103,30 @@ def refinement(count: int, factor: int) -> tuple[Floats, Floats]:
     smooth = np.zeros((len(finer), count))
     np.put_along_axis(smooth, columns, cubic, axis=1)
     return np.sinc(finer[:, None] - index) / factor, smooth
+
+
+class Interpolation:
+    """From values at each row's own rising points to values at common targets.
+
+    It uses Lagrange's cubic through the four nearest points. Beyond a row's ends it gives the value at the end.
+    """
+
+    def __init__(self, points: Floats, targets: Floats) -> None:
+        rows, count = points.shape
+        self.inside = np.clip(targets, points[:, :1], points[:, -1:])
+        above = np.stack([np.searchsorted(row, targets) for row in points])
+        first = np.clip(above - 2, 0, count - 4) + count * np.arange(rows)[:, None]
+        self._nearest = first + np.arange(4)[:, None, None]
+        x = points.ravel()[self._nearest]
+        self._weights = np.ones(x.shape)
+        for i, j in itertools.permutations(range(4), 2):
+            self._weights[i] *= (self.inside - x[j]) / (x[i] - x[j])
+
+    def of(self, values: Floats) -> Floats:
+        """From the axes (..., rows, points) to (..., rows, targets)."""
+        flat = values.reshape(*values.shape[:-2], -1)
+        four = flat[..., self._nearest]
+        cubic = np.einsum("...krt,krt->...rt", four, self._weights)
+        # Beside a steep fall a cubic overshoots. It may pass its four points only where they show a peak.
+        outer, inner = (np.maximum(four[..., a, :, :], four[..., b, :, :]) for a, b in ((0, 3), (1, 2)))
+        return np.where(inner > outer + _PEAK_HEIGHT, cubic, np.minimum(cubic, np.maximum(outer, inner) + _PEAK_HEIGHT))

@@ -13,7 +13,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from poolwise.core.arrays import Flags, Floats, Rows
+from poolwise.core.binomial import log_choose
 from poolwise.core.counts import Counts
+from poolwise.core.tabulated import INTERPOLATION_ERROR, Tabulated
 
 # exp(-300) is as good as 0, and smaller values are slow to compute with.
 LARGEST_EXPOSURE = 300.0
@@ -140,6 +142,11 @@ class Kernel:
     def strata(self) -> int:
         return len(self.rate)
 
+    @property
+    def error(self) -> float:
+        """The error in its values, beyond rounding."""
+        return INTERPOLATION_ERROR if any(isinstance(factor, Tabulated) for factor in self.factors) else 0.0
+
     def take(self, rows: Rows) -> "Kernel":
         if isinstance(rows, slice) and rows.stop is None:
             return self
@@ -214,6 +221,9 @@ def result_terms(counts: Counts, positive: bool, keep: Flags, weight: Floats) ->
 
 def likelihood(counts: Counts) -> Kernel:
     """The log likelihood of each stratum, less `log_constant`."""
+    if counts.integrated:
+        zero = np.zeros(counts.strata)
+        return Kernel((), zero, counts.total_positives, zero, counts.individuals).with_factor(counts.integrated)
     negatives = counts.pools - counts.positives
     certain = counts.sensitivity == 1
     doubtful = (negatives > 0) & ~certain
@@ -232,9 +242,7 @@ def likelihood(counts: Counts) -> Kernel:
 
 def log_constant(counts: Counts) -> Floats:
     """What `likelihood` leaves out of the log probability of the counts: the part free of prevalence."""
-    from scipy.special import betaln
-
     negatives = counts.pools - counts.positives
-    orders = -np.log1p(counts.pools) - betaln(counts.positives + 1, negatives + 1)
+    orders = log_choose(counts.pools, counts.positives)
     greatest = counts.positives * np.log(counts.sensitivity) + negatives * np.log(counts.specificity)
     return counts.total(orders + greatest)

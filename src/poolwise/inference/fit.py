@@ -30,7 +30,7 @@ class Fit:
     @property
     def one_size(self) -> bool:
         """Whether each stratum is a single cell, for which much has a closed form."""
-        return len(self.counts.size) == self.counts.strata
+        return len(self.counts.size) == self.counts.strata and not self.counts.integrated
 
     @cached_property
     def likelihood(self) -> Kernel:

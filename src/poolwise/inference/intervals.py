@@ -1,7 +1,7 @@
 """The table of intervals. Each gives limits for a block of strata; classical ones also give a test."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,13 @@ from poolwise.core.scale import normal_cdf, normal_quantile, two_sided_z
 from poolwise.inference import one_size
 from poolwise.inference.exact import ExactTest, too_many_outcomes
 from poolwise.inference.fit import Fit
+from poolwise.inference.guarded import guarded_bound, guarded_interval
 from poolwise.inference.score import ScoreTest, mir_parts, wald_parts
 
 Limit = Callable[[Fit, float], Floats]
 PValue = Callable[[Fit, float, bool], Floats]
+
+_EXTREMES = ("no positives", "all positive")
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,14 @@ class Interval:
 
     `both(fit, level)` is the two-sided interval where that is not two such limits. `p_value(fit, p, below)`
     tests whether the prevalence is below (or above) p. `unfit` marks the strata that it cannot serve.
-    `at_extremes` names the interval that stands in where no pool, or every pool, is positive.
+    `undefined` names the cases (see `presets.CASES`) in which plain score limits stand in for it.
     """
 
     limit: Limit
     p_value: PValue | None = None
     both: Callable[[Fit, float], Any] | None = None
     unfit: tuple[Callable[[Counts], Flags], str] | None = None
-    at_extremes: str | None = None
+    undefined: tuple[str, ...] = ()
 
     @property
     def bayesian(self) -> bool:
@@ -62,17 +65,8 @@ def _quantile(fit: Fit, z: float) -> Floats:
     return fit.posterior.quantile(normal_cdf(z))
 
 
-def _guarded_limit(fit: Fit, z: float) -> Floats:
-    return (np.maximum if z > 0 else np.minimum)(_quantile(fit, z), fit.likelihood_limit(z))
-
-
-def _guarded(fit: Fit, level: float) -> tuple[Floats, Floats]:
-    lower, upper = fit.posterior.hpd(level)
-    return lower, np.maximum(upper, fit.likelihood_limit(two_sided_z(level)))
-
-
 def _score(test: ScoreTest) -> Interval:
-    return Interval(test.limit, _from_z(test.z), at_extremes="score" if test.skew else None)
+    return Interval(test.limit, _from_z(test.z), undefined=_EXTREMES if test.skew else ())
 
 
 def _symmetric(parts: Callable[[Fit], tuple[Floats, Floats]]) -> Interval:
@@ -84,7 +78,20 @@ def _symmetric(parts: Callable[[Fit], tuple[Floats, Floats]]) -> Interval:
         estimate, error = parts(fit)
         return (estimate - p) / np.maximum(error, 1e-300)
 
-    return Interval(limit, _from_z(statistic), at_extremes="score")
+    return Interval(limit, _from_z(statistic), undefined=_EXTREMES)
+
+
+def _mir() -> Interval:
+    """With only positives, score limits could lie wholly above the minimum rate, so the interval spans both."""
+    wald = _symmetric(mir_parts)
+
+    def limit(fit: Fit, z: float) -> Floats:
+        found = wald.limit(fit, z)
+        if len(rows := np.flatnonzero(fit.counts.total_positives == fit.counts.total_pools)):
+            found[rows] = 1 if z > 0 else np.minimum(found[rows], ScoreTest().limit(fit.take(rows), z))
+        return found
+
+    return replace(wald, limit=limit, undefined=("no positives",))
 
 
 def _exact(test: ExactTest) -> Interval:
@@ -114,24 +121,6 @@ def _one_size(share: Callable[[Floats, Floats, Any], Floats], p_value: PValue | 
     return Interval(limit, p_value or _from_z(statistic), unfit=(lambda counts: counts.cells > 1, reason))
 
 
-INTERVALS: dict[str, Interval] = {
-    "guarded": Interval(_guarded_limit, both=_guarded),
-    "hpd": Interval(_quantile, both=lambda fit, level: fit.posterior.hpd(level)),
-    "equal-tailed": Interval(_quantile),
-    "skew-score": _score(ScoreTest(skew=True)),
-    "bc-skew-score": _score(ScoreTest(skew=True, bias=True)),
-    "score": _score(ScoreTest()),
-    "likelihood": Interval(Fit.likelihood_limit, _from_z(Fit.likelihood_z)),
-    "wald": _symmetric(wald_parts),
-    "mir": _symmetric(mir_parts),
-    "exact": _exact(ExactTest(1.0)),
-    "mid-p": _exact(ExactTest(0.5)),
-    "blaker": _one_size(one_size.blaker, ExactTest(1.0).p_value),
-    "agresti-coull": _one_size(one_size.agresti_coull),
-    "soc": _one_size(one_size.second_order),
-}
-
-
 def _unpooled_wilson(fit: Fit, z: float) -> Floats:
     return max(z, 0) ** 2 / (fit.counts.individuals + z * z)
 
@@ -146,10 +135,26 @@ def _one_sided_centre(x: Floats, n: Floats, z: Any) -> Floats:
     return one_size.cai_formula(x, n, z, ndtri(np.minimum(2 * ndtr(-np.abs(z)), 0.5)))
 
 
-# Other tools' own versions, which only --like reaches.
-PEER_INTERVALS: dict[str, Interval] = {
+INTERVALS: dict[str, Interval] = {
+    "guarded": Interval(guarded_bound, both=guarded_interval),
+    "hpd": Interval(_quantile, both=lambda fit, level: fit.posterior.hpd(level)),
+    "equal-tailed": Interval(_quantile),
+    "skew-score": _score(ScoreTest(skew=True)),
+    "bc-skew-score": _score(ScoreTest(skew=True, bias=True)),
+    "score": _score(ScoreTest()),
+    "likelihood": Interval(Fit.likelihood_limit, _from_z(Fit.likelihood_z)),
+    "wald": _symmetric(wald_parts),
+    "mir": _mir(),
+    "exact": _exact(ExactTest(1.0)),
+    "mid-p": _exact(ExactTest(0.5)),
+    "blaker": _one_size(one_size.blaker, ExactTest(1.0).p_value),
+    "agresti-coull": _one_size(one_size.agresti_coull),
+    "soc": _one_size(one_size.second_order),
+    # Other tools' own versions, which --like chooses.
     "unpooled-wilson": Interval(
-        _unpooled_wilson, _from_z(lambda fit, p: -np.sqrt(fit.counts.individuals * p / (1 - p)))
+        _unpooled_wilson,
+        _from_z(lambda fit, p: -np.sqrt(fit.counts.individuals * p / (1 - p))),
+        unfit=(lambda counts: counts.total_positives > 0, "needs a sample with no positive pool: use --interval score"),
     ),
     "poolscreen-likelihood": Interval(_wider_cut_off, _from_z(Fit.likelihood_z)),
     "bingroup2-soc": _one_size(_one_sided_centre),

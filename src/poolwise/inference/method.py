@@ -1,6 +1,6 @@
 """A method (estimator, interval and prior) applied to any number of strata: the engine's front door."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,21 +15,38 @@ from poolwise.core.scale import U_ONE, U_ZERO
 from poolwise.inference import thesis
 from poolwise.inference.estimators import BAYESIAN, ESTIMATORS
 from poolwise.inference.fit import Fit
-from poolwise.inference.intervals import INTERVALS, PEER_INTERVALS, Interval
+from poolwise.inference.intervals import INTERVALS, Interval
 from poolwise.inference.presets import CASES, Preset
 from poolwise.inference.priors import DefaultPrior, Prior
 
 MISFIT = "results do not fit the sensitivity and specificity: likelihood limits shown"
 _OUTCOME_NOTES = np.array([None, "no positives", "all positive", "not tested"], dtype=object)
-_ALL_INTERVALS = INTERVALS | PEER_INTERVALS
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """Columns with one entry a stratum; NaN is a blank, and `note` then says why."""
+    """Columns with one entry a stratum; NaN is a blank, and `note` then says why.
+
+    Stratum i was served by `methods[served_by[i]]`: the method asked for, which is first, or a stand-in for it.
+    """
 
     columns: dict[str, NDArray[Any]]
     note: Texts
+    methods: tuple["Method", ...]
+    served_by: Ints
+
+    @classmethod
+    def joined(cls, parts: Sequence["Estimates"], order: Ints) -> "Estimates":
+        """The parts end to end, and then put in that order."""
+        columns = {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0].columns}
+        methods = tuple(method for part in parts for method in part.methods)
+        starts = np.cumsum([0, *(len(part.methods) for part in parts)])
+        served_by = np.concatenate([part.served_by + start for part, start in zip(parts, starts, strict=False)])
+        return cls(columns, np.concatenate([part.note for part in parts])[order], methods, served_by[order])
+
+    @property
+    def methods_used(self) -> list["Method"]:
+        return [self.methods[number] for number in np.flatnonzero(np.bincount(self.served_by))]
 
     def __getitem__(self, name: str) -> Floats:
         return self.columns[name]
@@ -58,7 +75,7 @@ class Method:
 
     @property
     def rule(self) -> Interval | None:
-        return _ALL_INTERVALS[self.interval] if self.interval else None
+        return INTERVALS[self.interval] if self.interval else None
 
     @property
     def uses_prior(self) -> bool:
@@ -83,7 +100,11 @@ class Method:
     def point_estimates(self, counts: Counts) -> Floats:
         """The estimates alone, without the bookkeeping where that would cost more than they do."""
         closed_form = self.estimator == "mle" or (self.estimator == "mode" and self.prior == DefaultPrior())
-        if closed_form and not (self.like or self.absent or counts.imperfect.any()) and (counts.cells == 1).all():
+        if (
+            closed_form
+            and not (self.like or self.absent or counts.integrated or counts.imperfect.any())
+            and (counts.cells == 1).all()
+        ):
             return ESTIMATORS[self.estimator or ""](self.fit(counts))
         return replace(self, interval=None, threshold=None).apply(counts)["estimate"]
 
@@ -91,11 +112,12 @@ class Method:
         columns = {name: np.full(counts.strata, np.nan) for name in self._column_names()}
         note = outcome_notes(counts)
         solved, twin = counts.distinct()
-        work = [
-            (method, block)
-            for method, strata in self._variants(counts, solved, note)
-            for block in counts.blocks(strata)
-        ]
+        work, methods, served_by = [], [self], np.zeros(counts.strata, dtype=np.intp)
+        for method, strata in self._variants(counts, solved, note):
+            work += [(method, block) for block in counts.blocks(strata)]
+            if len(strata) and method != self:
+                served_by[strata] = len(methods)
+                methods.append(method)
 
         def summarise(job: tuple[Method, Ints]) -> dict[str, Floats]:
             return job[0]._summaries(job[0].fit(counts if counts.strata == 1 else counts.take(job[1])))
@@ -109,8 +131,9 @@ class Method:
                 if name in columns:
                     columns[name][block] = values
         if len(solved) == counts.strata:
-            return Estimates(columns, note)
-        return Estimates({name: values[twin] for name, values in columns.items()}, note[twin])
+            return Estimates(columns, note, tuple(methods), served_by)
+        columns = {name: values[twin] for name, values in columns.items()}
+        return Estimates(columns, note[twin], tuple(methods), served_by[twin])
 
     def _column_names(self) -> list[str]:
         names = ["estimate"] * bool(self.estimator) + ["lower", "upper"] * bool(self.interval)
@@ -156,10 +179,10 @@ class Method:
             add_note(note, strata[unfit], f"{self.interval} {rule.unfit[1]}")
             yield replace(plain, interval=None), strata[unfit]
             strata = strata[~unfit]
-        if rule.at_extremes:
-            mixed = CASES["mixed results"](counts)[strata]
-            yield from replace(plain, interval=rule.at_extremes)._variants(counts, strata[~mixed], note)
-            strata = strata[mixed]
+        if rule.undefined:
+            undefined = np.any([CASES[case](counts)[strata] for case in rule.undefined], axis=0)
+            yield from replace(plain, interval="score")._variants(counts, strata[undefined], note)
+            strata = strata[~undefined]
         if len(misfits := self._misfits(rule, counts, strata)):
             add_note(note, misfits, MISFIT)
             yield replace(plain, interval="likelihood"), misfits

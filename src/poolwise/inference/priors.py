@@ -71,6 +71,10 @@ class BetaFamily(Prior):
         return betaln(alpha, beta) - np.log(size) + np.zeros(counts.strata)
 
 
+def default_beta(typical_size: Any) -> Any:
+    return (typical_size + 1) / 2
+
+
 @dataclass(frozen=True)
 class DefaultPrior(BetaFamily):
     """Beta(1, (k + 1) / 2), where k is the pool size of the stratum's average individual.
@@ -79,7 +83,7 @@ class DefaultPrior(BetaFamily):
     """
 
     def parameters(self, counts: Counts) -> tuple[Any, Any, Any]:
-        return 1, (counts.total(counts.pools * counts.size**2) / counts.individuals + 1) / 2, 1
+        return 1, default_beta(counts.typical_size), 1
 
     @property
     def description(self) -> str:

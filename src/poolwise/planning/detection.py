@@ -8,10 +8,12 @@ import numpy as np
 
 from poolwise.core.arrays import Floats, Ints
 from poolwise.core.assay import Assay
-from poolwise.core.binomial import binomial_pmf, likely_counts
+from poolwise.core.binomial import binomial_table
 from poolwise.core.errors import MAX_POOLS, InputError
 from poolwise.core.roots import first_true
 from poolwise.planning.search import OPTIONS_SHOWN, Costs, Table, close_in, ranked, rows_of
+
+_MOST_COUNTS = 300
 
 
 def log_miss_chance(prevalence: Any, size: Any, sensitivity: float) -> Floats:
@@ -50,10 +52,9 @@ class Detection:
             clean = betaln(total - infected + 1, infected) - betaln(np.maximum(left - infected + 1, 1), infected)
             return np.where(left >= infected, -np.expm1(clean), 1.0)
 
-        low, high = likely_counts(full, works)
-        working = low + np.arange((high - low).max() + 1)[:, None]
+        working, chance = binomial_table(full, works, 1 - works, 12.0, _MOST_COUNTS)
         found = works * found_among(working * size + rest) + (1 - works) * found_among(working * size)
-        return (binomial_pmf(working, full, works, 1 - works) * found).sum(axis=0)
+        return (chance * found).sum(axis=0)
 
     def _most_pools(self, size: Ints) -> Ints:
         """A last, smaller pool takes what is left of a population."""

@@ -8,13 +8,15 @@ import numpy as np
 
 from poolwise.core.arrays import Floats, Ints, sums
 from poolwise.core.assay import Assay
-from poolwise.core.binomial import binomial_pmf, likely_counts
+from poolwise.core.binomial import binomial_table
 from poolwise.core.counts import Counts
 from poolwise.core.errors import MAX_OUTCOMES, InputError
 from poolwise.core.progress import track
 from poolwise.core.scale import hazard
 
 _AT_A_TIME = 2**18
+# Past this many likely counts (an SD of 800), a coverage is right to 1e-4; smooth means stay exact.
+_MOST_COUNTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,10 @@ def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool
     """
     prevalence, pools, size = (a.astype(float) for a in np.broadcast_arrays(np.atleast_1d(prevalence), pools, size))
     chances = assay.chances(size * hazard(prevalence))
-    low, high = likely_counts(pools, chances[0], 12.0 if for_mse else 7.0)
-    _check_limit((high - low).max() + 1)
-    positives = low + np.arange((high - low).max() + 1)[:, None]
-    pmf = binomial_pmf(positives, pools, *chances)
+    positives, pmf = binomial_table(pools, *chances, 12.0 if for_mse else 7.0, _MOST_COUNTS)
     floor = _negligible(prevalence, pools * size) if for_mse else 1e-8 * prevalence
-    case, row = ((pmf > floor) & (positives <= high)).T.nonzero()
-    counts = Counts.of(size[case][:, None], pools[case][:, None], (low[case] + row)[:, None], assay)
+    case, row = (pmf > floor).T.nonzero()
+    counts = Counts.of(size[case][:, None], pools[case][:, None], positives[row, case][:, None], assay)
     return Outcomes(counts, pmf[row, case], case, len(prevalence))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Flags, Floats, Ints, sums
+from poolwise.core.arrays import Flags, Floats, Ints, runs, sums
 from poolwise.core.assay import Assay
 from poolwise.core.binomial import at_least, at_most
 from poolwise.core.counts import Counts
@@ -16,10 +16,14 @@ from poolwise.core.roots import first_true
 from poolwise.core.scale import limit_z, normal_quantile
 from poolwise.inference.comparison.pairs import pair_blocks
 from poolwise.inference.method import Method
-from poolwise.planning.outcomes import one_size
+from poolwise.planning.outcomes import Outcomes, one_size
 from poolwise.planning.search import OPTIONS_SHOWN, Costs, Table, close_in, promising, ranked, rows_of
 
 MOST_POOLS = 10**6
+# In standard errors of the share of positive pools.
+_FAR_FROM_THE_ENDS = 12
+_AGREEMENT = 1e-4
+_MOST_PAIRS = 200_000
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,29 @@ class Power(ABC):
         spread = np.maximum(self.z * np.sqrt(null_variance) + normal_quantile(goal) * np.sqrt(variance), 0)
         gap = np.abs(np.subtract(*self._chances(size)))
         return np.where(gap > 1e-12, np.maximum(spread / np.maximum(gap, 1e-12), 1) ** 2, np.inf)
+
+    def _around_a_crossing(self, size: int, goal: float, before: int, after: int) -> tuple[int, int]:
+        """`pools_needed` from the counts near one at which the power reaches the goal."""
+        from scipy.special import ndtri
+
+        known: dict[int, float] = {}
+
+        def power(pools: Ints) -> Floats:
+            if fresh := sorted(set(pools.tolist()) - known.keys()):
+                known.update(zip(fresh, self.power(np.array(fresh), np.full(len(fresh), size)), strict=True))
+            return np.array([known[count] for count in pools.tolist()])
+
+        guess = np.ceil(np.minimum(self.rough_pools(np.array([size]), goal), MOST_POOLS)).astype(np.int64)
+        change = (self.z + ndtri(goal)) / np.maximum(self.z + ndtri(power(guess)), 0.1)
+        guess = np.ceil(guess * (change**2).clip(0.5, 2)).astype(np.int64)
+        crossing = int(
+            first_true(lambda pools, _: power(pools) >= goal, np.array([1]), np.array([MOST_POOLS]), guess)[0]
+        )
+        if crossing > 1000:
+            return crossing, crossing
+        pools = np.arange(max(crossing - before, 1), crossing + after + 1)
+        reached = power(pools) >= goal
+        return int(pools[np.argmax(reached)]), int(pools[~reached].max(initial=pools[0] - 1) + 1)
 
     def _described(self, table: Table, costs: Costs, *order: str) -> Table:
         pools, size = table["pools"], table["size"]
@@ -105,7 +132,10 @@ class Power(ABC):
 
 
 class ThresholdPower(Power):
-    """The verdict turns at a critical count of positive pools, so power is one binomial tail."""
+    """The verdict turns at a critical count of positive pools, so power is one binomial tail.
+
+    That holds for nearly every method and design. `ListedPower` checks it, and takes over where it does not.
+    """
 
     def _critical(self, pools: Ints, size: Ints, low: Ints | None = None, high: Ints | None = None) -> Ints:
         """The least count whose verdict is not `below` (or, for a prevalence above the threshold, is `above`)."""
@@ -174,6 +204,46 @@ class ThresholdPower(Power):
         return int(pools[np.argmax(power >= goal)]), int(pools[power < goal].max(initial=pools[0] - 1) + 1)
 
 
+class ListedPower(ThresholdPower):
+    """Power summed over every likely outcome, for verdicts that turn more than once.
+
+    Wald limits do: they widen without end as the share of positives nears the test's sensitivity.
+    """
+
+    def _right_verdicts(self, pools: Ints, size: Ints) -> tuple[Outcomes, Flags]:
+        outcomes = one_size(self.prevalence, pools, size, self.assay, for_mse=False)
+        found = replace(self.method, estimator=None).fitted(outcomes.counts).apply(outcomes.counts)
+        return outcomes, found["upper"] < self.other if self.prevalence < self.other else found["lower"] > self.other
+
+    def power(self, pools: Ints, size: Ints) -> Floats:
+        outcomes, right = self._right_verdicts(pools, size)
+        return outcomes.mean(right)
+
+    def confirms(self, table: Table) -> bool:
+        """Whether a plan made by critical counts has the power that it says, and keeps it from its stable count."""
+        pools, size = table["pools"], table["size"]
+        # Verdicts turn back only near no positives or near saturation, which larger surveys never see.
+        chance = self._chances(size)[0]
+        room = np.minimum(chance - (1 - self.assay.specificity), self.assay.sensitivity - chance)
+        doubtful = pools * room**2 < _FAR_FROM_THE_ENDS**2 * chance * (1 - chance)
+        if not doubtful.any():
+            return True
+        plain = ThresholdPower(self.method, self.assay, self.prevalence, self.other)
+        pools, size = np.append(pools[doubtful], table.get("stable_pools", pools)[doubtful]), np.tile(size[doubtful], 2)
+        return bool(np.abs(self.power(pools, size) - plain.power(pools, size)).max() < _AGREEMENT)
+
+    def details(self, pools: Ints, size: Ints) -> Table:
+        outcomes, right = self._right_verdicts(pools, size)
+        least, most = pools + 1, np.full(len(pools), -1)
+        positives = outcomes.counts.positives[right].astype(np.int64)
+        np.minimum.at(least, outcomes.case[right], positives)
+        np.maximum.at(most, outcomes.case[right], positives)
+        return {"least_positives": least, "most_positives": most}
+
+    def pools_needed(self, size: int, goal: float) -> tuple[int, int]:
+        return self._around_a_crossing(size, goal, before=30, after=30)
+
+
 class TwoGroupPower(Power):
     """Both groups get the same pools. Success is an interval for the difference on the right side of 0."""
 
@@ -185,7 +255,7 @@ class TwoGroupPower(Power):
         case, seen = lower.case[likely], lower.counts.positives[likely]
         count, k = pools[case], size[case]
 
-        def told_apart(positives: Ints, rows: Ints) -> Flags:
+        def told_apart(positives: Ints | Floats, rows: Ints) -> Flags:
             both = np.concatenate([positives, seen[rows]])[:, None]
             counts = Counts.of(np.tile(k[rows], 2)[:, None], np.tile(count[rows], 2)[:, None], both, self.assay)
             first, apart = np.arange(len(rows)), np.zeros(len(rows), dtype=bool)
@@ -193,6 +263,15 @@ class TwoGroupPower(Power):
                 apart[block] = pairs.clearly_greater(self.z)
             return apart
 
+        if self.method.interval == "wald":
+            # Its limits widen again near saturation, so every pair of outcomes is listed.
+            higher = one_size(max(self.prevalence, self.other), pools, size, self.assay, for_mse=False)
+            lengths = np.bincount(higher.case, minlength=len(pools))
+            if lengths[case].sum() < _MOST_PAIRS:
+                row, place = runs(lengths[case])
+                partner = (lengths.cumsum() - lengths)[case[row]] + place
+                chance = lower.probability[likely][row] * higher.probability[partner]
+                return sums(case[row], chance * told_apart(higher.counts.positives[partner], row), len(pools))
         angle = np.arcsin(np.sqrt(seen / count)) + self.z / np.sqrt(2 * count)
         guess = count * np.sin(np.minimum(angle, np.pi / 2)) ** 2 + 1
         critical = first_true(told_apart, seen.astype(np.int64) + 1, count, guess.astype(np.int64))
@@ -209,23 +288,4 @@ class TwoGroupPower(Power):
 
     def pools_needed(self, size: int, goal: float) -> tuple[int, int]:
         """The teeth of two groups mostly cancel, so only the counts near one crossing are looked at."""
-        from scipy.special import ndtri
-
-        known: dict[int, float] = {}
-
-        def power(pools: Ints) -> Floats:
-            if fresh := sorted(set(pools.tolist()) - known.keys()):
-                known.update(zip(fresh, self.power(np.array(fresh), np.full(len(fresh), size)), strict=True))
-            return np.array([known[count] for count in pools.tolist()])
-
-        guess = np.ceil(np.minimum(self.rough_pools(np.array([size]), goal), MOST_POOLS)).astype(np.int64)
-        change = (self.z + ndtri(goal)) / np.maximum(self.z + ndtri(power(guess)), 0.1)
-        guess = np.ceil(guess * (change**2).clip(0.5, 2)).astype(np.int64)
-        crossing = int(
-            first_true(lambda pools, _: power(pools) >= goal, np.array([1]), np.array([MOST_POOLS]), guess)[0]
-        )
-        if crossing > 1000:
-            return crossing, crossing
-        pools = np.arange(max(crossing - 3, 1), crossing + 6)
-        reached = power(pools) >= goal
-        return int(pools[np.argmax(reached)]), int(pools[~reached].max(initial=pools[0] - 1) + 1)
+        return self._around_a_crossing(size, goal, before=3, after=5)

@@ -14,6 +14,7 @@ from poolwise.inference.method import Method
 from poolwise.planning.outcomes import Outcomes, one_size
 from poolwise.planning.risk import mean_squared_error
 from poolwise.planning.search import (
+    MOST_SATURATED,
     OPTIONS_SHOWN,
     Costs,
     Table,
@@ -25,10 +26,9 @@ from poolwise.planning.search import (
 )
 
 MOST_POOLS = 10**7
-# With every pool positive, a finite estimate is a constant, and a size that makes it land near the truth
-# would look precise. Sizes that often give that outcome are not offered.
-MOST_ALL_POSITIVE = 0.05
 _OUTCOMES_AT_ONCE = 20_000
+# Each measure, to this power, falls in proportion to the pools.
+_POWERS = {"width": 2, "mse": 1}
 
 
 def width_in_errors(level: float, bound: str) -> float:
@@ -82,12 +82,14 @@ class Precision:
     def _all_positive(self, pools: Any, size: Ints) -> Floats:
         return self.assay.positive_chance(self.prevalences[-1], size) ** pools
 
+    def saturation(self, pools: Any, size: Any) -> Floats:
+        """The chance that every pool is infected. An imperfect test hides that outcome, but says no more in it."""
+        return Assay().positive_chance(self.prevalences[-1], size) ** pools
+
     def _fewest_pools(self, size: Ints) -> Floats:
-        """The pools that keep the all-positive outcome rare, unless the user has fixed the size."""
-        if len(self.sizes) == 1:
-            return np.ones(len(size))
-        negative = self.assay.chances(-size * np.log1p(-self.prevalences[-1]))[1].clip(1e-15, 1 - 1e-15)
-        return np.ceil(np.log(MOST_ALL_POSITIVE) / np.log1p(-negative))
+        """The pools that keep saturation rare."""
+        clean = Assay().chances(-size * np.log1p(-self.prevalences[-1]))[1].clip(1e-15, 1 - 1e-15)
+        return np.ceil(np.log(MOST_SATURATED) / np.log1p(-clean))
 
     def _search(self, trial: Any, score: str, sizes: Ints, rough_score: Floats, rough_pools: Floats) -> Table:
         chance = self.assay.positive_chance(self.prevalences[-1], sizes)
@@ -106,32 +108,36 @@ class Precision:
         }
         return table | measures | {"prob_all_positive": self._all_positive(pools, size)}
 
+    def _rough_pools(self, name: str, goal: float, size: Ints) -> Floats:
+        return np.maximum(np.ceil(self._rough(name, size) / goal ** _POWERS[name]), self._fewest_pools(size))
+
+    def _pools_needed(self, name: str, goal: float, size: Ints) -> Ints:
+        """For each size, the fewest pools whose measure is at most the goal; over the limit if none is."""
+        fewest = np.minimum(self._fewest_pools(size), MOST_POOLS).astype(np.int64)
+        if name == "mse" and not self.assay.perfect:
+            # A poor test leaves the estimate to its prior, and that can pass for a small error. So it must have
+            # the pools that a perfect test needs, and more in proportion to the information that it loses.
+            perfect = replace(self, assay=Assay())
+            loss = self._rough(name, size) / perfect._rough(name, size)
+            fewest = np.ceil(perfect._pools_needed(name, goal, size) * loss - 1e-9).clip(1, MOST_POOLS).astype(np.int64)
+        guess = self._rough_pools(name, goal, size).clip(fewest, MOST_POOLS).astype(np.int64)
+        for _ in range(2):
+            change = (np.maximum(self.measure(name, guess, size), 0) / goal) ** _POWERS[name]
+            guess = np.ceil(guess * change.clip(0.5, 2)).clip(fewest, MOST_POOLS).astype(np.int64)
+        most = np.full(len(size), MOST_POOLS)
+        return first_true(lambda pools, rows: self.measure(name, pools, size[rows]) <= goal, fewest, most, guess)
+
     def cheapest(self, name: str, goal: float) -> Table:
-        """For each size, the fewest pools whose measure is at most the goal."""
-        power = 2 if name == "width" else 1
-
-        def rough_pools(size: Ints) -> Floats:
-            return np.maximum(np.ceil(self._rough(name, size) / goal**power), self._fewest_pools(size))
-
         def trial(size: Ints) -> Table:
-            fewest = np.minimum(self._fewest_pools(size), MOST_POOLS).astype(np.int64)
-            guess = np.minimum(rough_pools(size), MOST_POOLS).astype(np.int64)
-            for _ in range(2):
-                change = (np.maximum(self.measure(name, guess, size), 0) / goal) ** power
-                guess = np.ceil(guess * change.clip(0.5, 2)).clip(fewest, MOST_POOLS).astype(np.int64)
-            most = np.full(len(size), MOST_POOLS)
-            pools = first_true(lambda pools, rows: self.measure(name, pools, size[rows]) <= goal, fewest, most, guess)
-            return {
-                "pools": pools,
-                "size": size,
-                "cost": np.where(pools <= MOST_POOLS, self.costs.of(pools, size), np.inf),
-            }
+            pools = self._pools_needed(name, goal, size)
+            cost = np.where(pools <= MOST_POOLS, self.costs.of(pools, size), np.inf)
+            return {"pools": pools, "size": size, "cost": cost}
 
-        rough = rough_pools(self.sizes)
+        rough = self._rough_pools(name, goal, self.sizes)
         sizes, rough = self.sizes[rough <= 1.05 * MOST_POOLS], rough[rough <= 1.05 * MOST_POOLS]
         table = self._search(trial, "cost", sizes, self.costs.of(rough, sizes), rough) if len(sizes) else {}
         if not len(table.get("size", ())):
-            best = (self._rough(name, self.sizes).min() / MOST_POOLS) ** (1 / power)
+            best = (self._rough(name, self.sizes).min() / MOST_POOLS) ** (1 / _POWERS[name])
             raise InputError(
                 f"No design of up to {MOST_POOLS:,} pools reaches that; the least {name} is about {best:.2g}. "
                 "Ask for less, or allow another pool size.",
@@ -150,6 +156,9 @@ class Precision:
             return {"pools": affordable(size), "size": size, name: self.measure(name, affordable(size), size)}
 
         sizes = self.sizes[affordable(self.sizes) >= self._fewest_pools(self.sizes)]
+        if not len(sizes) and (pools or len(self.sizes) == 1):
+            # The user's own limits leave only saturated designs, of which the least bad is reported as such.
+            sizes = self.sizes[:1][affordable(self.sizes[:1]) >= 1]
         if not len(sizes):
             needed = self._fewest_pools(self.sizes[:1])[0]
             raise InputError(

@@ -15,6 +15,9 @@ from poolwise.core.scale import hazard
 Table: TypeAlias = dict[str, NDArray[Any]]
 
 OPTIONS_SHOWN = 5
+# With every pool infected, the results say nothing and a finite estimate is a constant. A size that makes it land
+# near the truth would look precise, so no design is advised in which that outcome has more than this chance.
+MOST_SATURATED = 0.05
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def detect(
     """
     given = Given(**locals())
     require(given, "prevalence")
-    shared.only_one(given, "pools clusters confidence")
+    shared.only_one(given, "pools confidence")
     if given.size and given.size > (given.population or given.size):
         refuse(given, "size", "is larger than --population")
     goal, title = given.confidence or 0.95, "Plan for detection"
@@ -68,7 +68,9 @@ def detect(
         )
         table = {name: values for name, values in plan.table.items() if name != "prob_all_positive"}
         table["prob_false_alarm"] = 1 - given.specificity ** table["pools"]
-        return shared.plan_result(given, title, table, _summary(given, table), f"{_METHOD} {plan.method}", plan.picture)
+        return shared.plan_result(
+            given, title, table, _summary(given, table) + plan.remark, f"{_METHOD} {plan.method}", plan.picture
+        )
     planner = Detection(given.prevalence, checked_assay(given.sensitivity, given.specificity), given.population)
     sizes, costs = shared.sizes_of(given), shared.costs_of(given)
     table = planner.achieved(sizes, costs, given.pools) if given.pools else planner.cheapest(sizes, costs, goal)

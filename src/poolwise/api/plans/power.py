@@ -18,7 +18,7 @@ from poolwise.api.risk import planned_methods
 from poolwise.core.errors import InputError
 from poolwise.core.scale import limit_z
 from poolwise.planning.clustered.goals import PowerGoal
-from poolwise.planning.power import MOST_POOLS, Power, ThresholdPower, TwoGroupPower
+from poolwise.planning.power import MOST_POOLS, ListedPower, Power, ThresholdPower, TwoGroupPower
 from poolwise.planning.search import Table
 from poolwise.report.display import counted, percent
 from poolwise.report.pictures import Chart, Line, Picture
@@ -56,7 +56,7 @@ def power(
     prior: opt.Prior = None,
     level: opt.Level = 0.95,
     bound: opt.Bound = "both",
-    like: opt.Like = None,
+    like: cluster.Like = None,
     icc: cluster.Icc = None,
     variation: cluster.Variation = None,
     clusters: cluster.ClusterCount = None,
@@ -93,7 +93,7 @@ def power(
         )
     if given.bound == ("lower" if given.prevalence < other else "upper"):
         refuse(given, "bound", f"{given.bound} can never show that. Use the other side, or both")
-    shared.only_one(given, "pools clusters power")
+    shared.only_one(given, "pools power")
     if cluster.is_clustered(given):
         z = limit_z(given.level, given.bound)
         between = cluster.clusters_at(given, (given.prevalence + other) / 2) if given.versus else None
@@ -102,19 +102,27 @@ def power(
         )
         plan = cluster.plan_clusters(given, target, "power", True)
         table = plan.table | {name: plan.table[name] * (2 if given.versus else 1) for name in ("individuals", "cost")}
-        return shared.plan_result(given, "Plan for power", table, _summary(given, table), plan.method, plan.picture)
+        return shared.plan_result(
+            given, "Plan for power", table, _summary(given, table) + plan.remark, plan.method, plan.picture
+        )
     method = planned_methods(given)[0]
     assay, sizes, costs = (
         checked_assay(given.sensitivity, given.specificity),
         shared.sizes_of(given),
         shared.costs_of(given),
     )
-    planner = (
+    planner: Power = (
         TwoGroupPower(pair_method(given), assay, given.prevalence, other)
         if given.versus
         else ThresholdPower(method, assay, given.prevalence, other)
     )
-    table = planner.best(sizes, costs, given.pools) if given.pools else planner.cheapest(sizes, costs, goal)
+
+    def planned(planner: Power) -> Table:
+        return planner.best(sizes, costs, given.pools) if given.pools else planner.cheapest(sizes, costs, goal)
+
+    table, listed = planned(planner), ListedPower(method, assay, given.prevalence, other)
+    if not given.versus and not listed.confirms(table):
+        planner, table = listed, planned(listed)
     basis = (
         f"Power is summed exactly over the outcomes, for the {percent(given.level, 8)} {planner.method.interval} "
         "interval."
@@ -130,13 +138,18 @@ def _summary(given: Given, table: Table) -> str:
         f"Testing {shared.design_words(table)}{' in each group' * bool(given.versus)} has power "
         f"{percent(table['power'][0])} to show that a prevalence of {percent(given.prevalence)} is {claim}"
     )
-    if "most_positives" in table and table["most_positives"][0] >= 0:
-        text += f", which takes at most {counted(table['most_positives'][0], 'positive pool')}"
-    if "least_positives" in table and table["least_positives"][0] <= table["pools"][0]:
-        text += f", which takes at least {counted(table['least_positives'][0], 'positive pool')}"
+    least, most = (table.get(f"{end}_positives", [None])[0] for end in ("least", "most"))
+    if table["power"][0] and least is not None and most is not None:
+        text += f", which takes {least:,} to {counted(most, 'positive pool')}"
+    elif table["power"][0] and (least is not None or most is not None):
+        text += (
+            f", which takes {'at most' if least is None else 'at least'} {counted(least or most or 0, 'positive pool')}"
+        )
     if "stable_pools" in table and table["stable_pools"][0] > table["pools"][0]:
         text += f". A few more pools can have less power; from {table['stable_pools'][0]:,} on it stays at the goal"
-    return text + (", by Fisher information." if "design_effect" in table else ".")
+    return text + (
+        ", by a large-sample formula that can be far too hopeful." if given.like == cluster.LARGE_SAMPLE else "."
+    )
 
 
 def _picture(planner: Power, goal: float | None, result: Result) -> Picture:

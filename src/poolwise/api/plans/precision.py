@@ -57,7 +57,7 @@ def precision(
     prior: opt.Prior = None,
     level: opt.Level = 0.95,
     bound: opt.Bound = "both",
-    like: opt.Like = None,
+    like: cluster.Like = None,
     icc: cluster.Icc = None,
     variation: cluster.Variation = None,
     clusters: cluster.ClusterCount = None,
@@ -80,7 +80,8 @@ def precision(
     """
     given = Given(**locals())
     require(given, "prevalence")
-    goal = shared.only_one(given, "width mse pools budget clusters")
+    shared.only_one(given, "pools budget clusters")
+    goal = shared.only_one(given, "width mse pools budget") or ("clusters" if given.clusters else None)
     if goal in ("width", "mse"):
         refuse(given, "criterion", "is for --pools and --budget; a goal is its own criterion")
     measure = goal if goal in ("width", "mse") else given.criterion or "mse"
@@ -92,7 +93,9 @@ def precision(
         variance = (given.width / spread) ** 2 if given.width else given.mse or 1.0
         target = VarianceGoal(tuple(cluster.clusters_at(given, p) for p in truths), variance, spread)
         plan = cluster.plan_clusters(given, target, measure if goal else "width", goal in ("width", "mse"))
-        return shared.plan_result(given, title, plan.table, _summary(given, plan.table), plan.method, plan.picture)
+        return shared.plan_result(
+            given, title, plan.table, _summary(given, plan.table) + plan.remark, plan.method, plan.picture
+        )
     if goal is None:
         raise InputError("Give a goal (--width or --mse), or what you can spend (--pools or --budget).", "width")
     method, assay = planned_methods(given)[0], checked_assay(given.sensitivity, given.specificity)
@@ -104,7 +107,8 @@ def precision(
     )
     basis = f"{method_words([method])} The plan sums exactly over the outcomes of each design."
     picture = partial(_picture, planner, measure, getattr(given, measure))
-    return shared.plan_result(given, title, table, _summary(given, table), basis, picture)
+    remark = shared.saturation_words(float(planner.saturation(table["pools"][0], table["size"][0])))
+    return shared.plan_result(given, title, table, _summary(given, table) + remark, basis, picture)
 
 
 def _summary(given: Given, table: Table) -> str:

@@ -12,7 +12,7 @@ from poolwise.api.methods import signed
 from poolwise.api.reading import context
 from poolwise.core.arrays import Ints
 from poolwise.core.errors import InputError
-from poolwise.planning.search import Costs, Table
+from poolwise.planning.search import MOST_SATURATED, Costs, Table
 from poolwise.report.display import counted, percent, shown
 from poolwise.report.pictures import Picture
 from poolwise.report.result import Result
@@ -74,6 +74,16 @@ def design_words(table: Table) -> str:
     )
 
 
+def saturation_words(chance: float) -> str:
+    """For a design that the user fixed, given the chance that all of its pools are infected."""
+    if chance <= MOST_SATURATED:
+        return ""
+    return (
+        f" This design is saturated: every pool is infected {percent(chance)} of the time, and the results then set "
+        "no upper limit, whatever its MSE. Use smaller pools, or more of them."
+    )
+
+
 def plan_result(
     given: Given, title: str, table: Table, summary: str, method: str, picture: Callable[[Result], Picture]
 ) -> Result:
@@ -82,10 +92,6 @@ def plan_result(
         notices.append(
             f"Pools were limited to {USUAL_MAX_SIZE}. If the test keeps its sensitivity in larger ones, raise "
             "--max-size."
-        )
-    if "design_effect" in table and "clusters" in table and table["clusters"][0] < 20:
-        notices.append(
-            "With under 20 clusters this large-sample plan is optimistic. Prefer more clusters with fewer pools."
         )
     test = f"The test has sensitivity {percent(given.sensitivity, 6)} and specificity {percent(given.specificity, 6)}."
     return Result(

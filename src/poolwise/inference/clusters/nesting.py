@@ -24,16 +24,27 @@ _LOG_FLOOR = -230.0
 class Nesting:
     """`counts` has one stratum for each innermost cluster. `parents[level]` gives each cluster's parent.
 
-    Level 0 is the outermost, and its clusters all have parent 0.
+    Level 0 is the outermost, and its clusters all have parent 0. With one level, a cluster may stand for
+    several like it, or for a fraction of one: that is its entry in `copies`.
     """
 
     counts: Counts
     parents: tuple[Ints, ...]
+    copies: Floats | None = None
+
+    @cached_property
+    def _all_pools(self) -> Counts:
+        return self.counts if self.copies is None else self.counts.scaled(self.copies)
+
+    @cached_property
+    def typical_size(self) -> float:
+        counts = self._all_pools
+        return float(counts.typical_size @ counts.individuals / counts.individuals.sum())
 
     @cached_property
     def overall(self) -> tuple[float, float]:
         """The rough logit and width of all the pools taken together."""
-        logit, width = rough_logits(self.counts, np.zeros(self.counts.strata, int))
+        logit, width = rough_logits(self._all_pools, np.zeros(self.counts.strata, int))
         return float(logit[0]), float(width[0])
 
     def ancestors(self, level: int) -> Ints:
@@ -78,6 +89,9 @@ class NestedLikelihood:
             self.grid = self._grid(span, logit, np.minimum(width, sharpest if level == self._last else 1))
             smoother = Smoother(self.grid, targets)
             self._matrices.append([smoother.matrix(value).T for value in sd])
+            if level == 0:
+                self._narrow = [smoother.is_narrow(value) for value in sd]
+                self._below = np.clip(np.searchsorted(self.grid.points, mu) - 1, 0, len(self.grid.points) - 2)
             targets = self.grid.points
 
         # A cluster sharper than the grid is blunted to it; the spread between such clusters dwarfs the change.
@@ -87,7 +101,10 @@ class NestedLikelihood:
         self._twin = np.searchsorted(solved, twin)
         self._table = self._tabulated(counts.take(solved))
         children = [np.arange(len(parent)) for parent in self._parents[:-1]] + [self._twin]
-        self._sums = [csr_array((np.ones(len(p)), (p, c))) for p, c in zip(self._parents, children, strict=True)]
+        self._sums = [
+            csr_array((np.ones(len(parent)) if nesting.copies is None else nesting.copies, (parent, child)))
+            for parent, child in zip(self._parents, children, strict=True)
+        ]
 
     def _grid(self, span: tuple[float, float], logit: Floats, width: Floats) -> Grid:
         places = [(self._centre, _BASE_SCALE, _BASE_STEP)]
@@ -112,18 +129,33 @@ class NestedLikelihood:
             smoothed = np.maximum(table @ self._matrices[level][index], 1e-200)
             yield int(index), smoothed, self._sums[level] @ np.log(smoothed)
 
+    def _outermost(self, table: Floats) -> Iterator[Floats]:
+        """For each SD, the outermost clusters' log likelihoods given mu.
+
+        Far down a steep tail, the polynomial that stands in for a narrow Gaussian can go negative. The truth is
+        then at least about the lesser of the two values beside it.
+        """
+        least = np.maximum(np.minimum(table[:, self._below], table[:, self._below + 1]) / 2, 1e-200)
+        for matrix, narrow in zip(self._matrices[0], self._narrow, strict=True):
+            floor = least if narrow.all() else np.where(narrow, least, 1e-200) if narrow.any() else 1e-200
+            smoothed = table @ matrix
+            yield np.log(np.maximum(smoothed, floor, out=smoothed), out=smoothed)
+
     def log_likelihood(self, level: int | None = None, table: Floats | None = None) -> Floats:
         """Up to a constant, with axes (innermost SD, ..., outermost SD, mu)."""
         level, table = (self._last, self._table) if level is None or table is None else (level, table)
         if level == 0:
-            smoothed = (np.maximum(table @ matrix, 1e-200) for matrix in self._matrices[0])
             copies = self._sums[0].toarray()[0] if self._last == 0 else np.ones(len(table))
-            return np.stack([copies @ np.log(values, out=values) for values in smoothed])
+            return np.stack([copies @ logs for logs in self._outermost(table)])
         found = []
         for _, _, logs in self._integrated(level, table):
             scaled, offset = _scaled(logs)
             found.append(self.log_likelihood(level - 1, scaled) + offset)
         return np.stack(found)
+
+    def of_each_cluster(self) -> Floats:
+        """For one level: the log likelihoods, each up to a constant, with axes (cluster, SD, mu)."""
+        return np.stack(list(self._outermost(self._table)), axis=1)[self._twin]
 
     def cluster_masses(self, posterior: Floats, level: int | None = None, table: Floats | None = None) -> Floats:
         """Each innermost cluster's posterior on `grid`, by passing the posterior of mu and the SDs back down."""

@@ -6,55 +6,66 @@ import numpy as np
 
 from poolwise.core.arrays import Floats
 from poolwise.core.grids import Grid
+from poolwise.inference.clusters.logit_normal import logit_mean
 from poolwise.inference.clusters.nesting import NestedLikelihood, Nesting
+from poolwise.inference.clusters.priors import ClusterPrior, total_sd
+from poolwise.inference.priors import default_beta
 
-_MU_RANGE, _LOG_SD_RANGE = (-400.0, 400.0), (-12.0, 5.0)
-_LOG_DROP = 13.0
+# The ranges of the log SDs and of mu. A t prior on mu leaves longer tails than a prior on the mean prevalence.
+_RANGES = (-12.0, 3.0), (-150.0, 150.0)
+_LONG_RANGES = (-12.0, 5.0), (-400.0, 400.0)
+LOG_DROP = 13.0
 _MOST_PASSES = 12
 
 
 @dataclass(frozen=True)
-class ClusterPrior:
-    """Student t priors, as (df, mean, scale), on mu and (folded at 0) on the total SD.
-
-    The levels' shares of the total variance are uniform.
-    """
-
-    intercept: tuple[float, ...] = (3, 0, 4)
-    sd: tuple[float, ...] = (3, 0, 2.5)
-
-    def log_density(self, mu: Floats, sds: list[Floats]) -> Floats:
-        """In mu and the log SDs, with axes (innermost SD, ..., outermost SD, mu)."""
-        axes = np.meshgrid(*sds[::-1], indexing="ij", sparse=True)
-        total = np.sqrt(sum(axis**2 for axis in axes))
-        jacobian = sum(2 * np.log(axis) for axis in axes) - (2 * len(sds) - 1) * np.log(total)
-        return (_log_student(total, *self.sd) + jacobian)[..., None] + _log_student(mu, *self.intercept)
-
-
-def _log_student(x: Floats, df: float, mean: float, scale: float) -> Floats:
-    return -(df + 1) / 2 * np.log1p(((x - mean) / scale) ** 2 / df)
-
-
-@dataclass(frozen=True)
 class JointPosterior:
-    """`mass` sums to 1, with axes (innermost SD, ..., outermost SD, mu); `sds` runs from the outermost."""
+    """The tables have the axes (innermost SD, ..., outermost SD, mu); `sds` runs from the outermost.
+
+    `mass` sums to 1. `reach` is what the grid has to cover: that mass, and as much again from a flat prior, since
+    a guarded limit may lie where only the likelihood goes. `log_sd_mass` is the prior's, and lacks the last axis.
+    `logit_mean` is known only under a prior on the mean prevalence.
+    """
 
     mu: Floats
     sds: list[Floats]
+    likelihood: NestedLikelihood
+    log_likelihood: Floats
+    log_sd_mass: Floats
+    logit_mean: Floats | None
     mass: Floats
+    reach: Floats
+
+
+def _normalised(logs: Floats) -> Floats:
+    mass = np.exp(np.maximum(logs - logs.max(), -200))
+    return mass / mass.sum()
 
 
 def _evaluated(nesting: Nesting, prior: ClusterPrior, grids: list[Grid]) -> JointPosterior:
-    mu, sds = grids[-1].points, [np.exp(grid.points) for grid in grids[-2::-1]]
-    logs = NestedLikelihood(nesting, mu, sds).log_likelihood() + prior.log_density(mu, sds)
-    logs += sum(np.meshgrid(*(np.log(grid.step) for grid in grids), indexing="ij", sparse=True))
-    mass = np.exp(np.maximum(logs - logs.max(), -200))
-    return JointPosterior(mu, sds, mass / mass.sum())
+    *sd_grids, mu_grid = grids
+    mu, sds = mu_grid.points, [np.exp(grid.points) for grid in sd_grids[::-1]]
+    likelihood = NestedLikelihood(nesting, mu, sds)
+    log_likelihood = likelihood.log_likelihood()
+    log_steps = sum(np.meshgrid(*(np.log(grid.step) for grid in sd_grids), indexing="ij", sparse=True))
+    log_sd_mass = prior.log_sd_density(sds) + log_steps
+    logs = log_likelihood + log_sd_mass[..., None]
+    if prior.intercept:
+        logit = None
+        mass = reach = _normalised(logs + prior.intercept.log_density(mu) + np.log(mu_grid.step))
+    else:
+        # Beta(1, b) on P has the density P (1 - P)^b in logit P, whose steps follow from those of mu.
+        logit = logit_mean(mu, total_sd(sds))
+        logs += np.log(np.gradient(logit, mu, axis=-1, edge_order=1) * mu_grid.step) - np.logaddexp(0, -logit)
+        log_clean = -np.logaddexp(0, logit)
+        mass = _normalised(logs + default_beta(nesting.typical_size) * log_clean)
+        reach = (mass + _normalised(logs + log_clean)) / 2
+    return JointPosterior(mu, sds, likelihood, log_likelihood, log_sd_mass, logit, mass, reach)
 
 
 def _closer(grid: Grid, mass: Floats, limits: tuple[float, float]) -> tuple[tuple[float, float, float, float], bool]:
     """A range, centre and spread for one axis's margin, and whether the grid already suited it."""
-    points, held = grid.points, np.flatnonzero(mass > mass.max() * np.exp(-_LOG_DROP))
+    points, held = grid.points, np.flatnonzero(mass > mass.max() * np.exp(-LOG_DROP))
     width = points[-1] - points[0]
     low = max(points[held[0] - 1] if held[0] else points[0] - width / 2, limits[0])
     high = min(points[held[-1] + 1] if held[-1] < len(mass) - 1 else points[-1] + width / 2, limits[1])
@@ -64,10 +75,11 @@ def _closer(grid: Grid, mass: Floats, limits: tuple[float, float]) -> tuple[tupl
     return (low, high, centre, third - first), bool(mass.max() < 0.6 and not spills)
 
 
-def joint_posterior(nesting: Nesting, prior: ClusterPrior) -> JointPosterior:
+def joint_posterior(nesting: Nesting, prior: ClusterPrior, finer: int = 1) -> JointPosterior:
+    """`finer` multiplies the number of points for each SD."""
     levels = len(nesting.parents)
-    centre = nesting.overall[0]
-    boxes = [(*_LOG_SD_RANGE, -0.5, 1.0)] * levels + [(*_MU_RANGE, centre, 0.5)]
+    sd_range, mu_range = _LONG_RANGES if prior.intercept else _RANGES
+    boxes = [(*sd_range, -0.5, 1.0)] * levels + [(*mu_range, nesting.overall[0], 0.5)]
 
     def grids(sd_points: int, mu_points: int) -> list[Grid]:
         on_sds = [Grid.between(low, high, middle, 1.5 * spread, sd_points) for low, high, middle, spread in boxes[:-1]]
@@ -75,16 +87,17 @@ def joint_posterior(nesting: Nesting, prior: ClusterPrior) -> JointPosterior:
 
     for _ in range(_MOST_PASSES):
         coarse = grids(11, 40)
-        mass = _evaluated(nesting, prior, coarse).mass
+        reach = _evaluated(nesting, prior, coarse).reach
         margins = [
-            mass.sum(axis=tuple(other for other in range(levels + 1) if other != axis)) for axis in range(levels + 1)
+            reach.sum(axis=tuple(other for other in range(levels + 1) if other != axis)) for axis in range(levels + 1)
         ]
-        limits = [_LOG_SD_RANGE] * levels + [_MU_RANGE]
+        limits = [sd_range] * levels + [mu_range]
         found = [_closer(*axis) for axis in zip(coarse, margins, limits, strict=True)]
         boxes = [box for box, _ in found]
         if all(suited for _, suited in found):
             break
-    # Data that say little leave the priors' long tails in place, and those take more points.
-    vague = boxes[-1][1] - boxes[-1][0] > 100
+    # Data that say little leave the t priors' long tails in place, and those take more points.
+    vague = prior.intercept and boxes[-1][1] - boxes[-1][0] > 100
     points = ((80, 240), (36, 240), (20, 160)) if vague else ((40, 120), (24, 80), (18, 80))
-    return _evaluated(nesting, prior, grids(*points[levels - 1]))
+    sd_points, mu_points = points[levels - 1]
+    return _evaluated(nesting, prior, grids(finer * sd_points, mu_points))

@@ -51,7 +51,9 @@ def _moment_grid() -> tuple[Grid, Smoother]:
     return grid, Smoother(grid, grid.points)
 
 
-def prevalence_and_iccs(posterior: JointPosterior) -> tuple[Distribution, list[Distribution]]:
+def prevalence_and_iccs(
+    posterior: JointPosterior, with_prevalence: bool
+) -> tuple[Distribution | None, list[Distribution]]:
     """The mean over clusters, P; and for each level, Var(E[p | clusters down to it]) / (P (1 - P))."""
     from scipy.special import expit
 
@@ -66,9 +68,8 @@ def prevalence_and_iccs(posterior: JointPosterior) -> tuple[Distribution, list[D
     squares, mean, rest = moments[:-2], np.maximum(moments[-2], 1e-22), np.maximum(moments[-1], 1e-22)
     iccs = ((squares - mean**2) / (mean * rest)).clip(1e-20, 1 - 1e-9)
     at_mu = Smoother(grid, posterior.mu).matrix(0).T
-    logits = [np.log(mean / rest), *np.log(iccs / (1 - iccs))]
-    found = [Distribution(logit @ at_mu, posterior.mass) for logit in logits]
-    return found[0], found[1:]
+    prevalence = Distribution(np.log(mean / rest) @ at_mu, posterior.mass) if with_prevalence else None
+    return prevalence, [Distribution(np.log(icc / (1 - icc)) @ at_mu, posterior.mass) for icc in iccs]
 
 
 def cluster_quantiles(

@@ -13,6 +13,8 @@ MOST_CATCH = 5000
 
 Pooling: TypeAlias = tuple[tuple[int, int], ...]
 """A cluster's pools, as one or two (size, how many)."""
+Poolings: TypeAlias = list[tuple[Pooling, float]]
+"""Those that a design can give, with their chances."""
 
 
 @lru_cache(maxsize=64)
@@ -61,7 +63,7 @@ class ClusterDesign:
     catch: tuple[float, float] | None = None
     max_size: int = 10**6
 
-    def poolings(self) -> list[tuple[Pooling, float]]:
+    def poolings(self) -> Poolings:
         if self.catch is None:
             return [(((self.size or 1, self.pools or 1),), 1.0)]
         law = catch_law(self.catch[0] * self.periods, self.catch[1] * self.periods)

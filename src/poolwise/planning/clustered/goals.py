@@ -1,4 +1,7 @@
-"""What a clustered survey is for: each goal says how many clusters a design needs, and what so many give."""
+"""What a clustered survey is for: each goal says how many clusters a design needs, and what so many give.
+
+For precision and power these are large-sample figures. `delivery` gives the real ones.
+"""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -6,15 +9,21 @@ from typing import Protocol
 import numpy as np
 
 from poolwise.core.scale import normal_cdf, normal_quantile
-from poolwise.planning.clustered.catch import Pooling
+from poolwise.planning.clustered.catch import Poolings
 from poolwise.planning.clustered.information import Clusters
-
-Poolings = list[tuple[Pooling, float]]
+from poolwise.planning.search import OPTIONS_SHOWN
 
 
 class Goal(Protocol):
     @property
     def clusters(self) -> Clusters: ...
+
+    @property
+    def shortlist(self) -> int:
+        """The number of designs that there is time to simulate."""
+
+    def shortfall(self, measure: str, value: float) -> float:
+        """About how many times the clusters it would take to get from that value to the goal."""
 
     def needed(self, poolings: Poolings) -> float:
         """Clusters, not rounded. Less is better even where no number of clusters is asked for."""
@@ -29,13 +38,20 @@ class VarianceGoal:
     cases: tuple[Clusters, ...]
     variance: float
     spread: float
+    shortlist: int = 7
+
+    def shortfall(self, measure: str, value: float) -> float:
+        return (value if measure == "mse" else (max(value, 0) / self.spread) ** 2) / self.variance
+
+    def worst_case(self, poolings: Poolings) -> Clusters:
+        return max(self.cases, key=lambda case: case.variance(poolings))
 
     @property
     def clusters(self) -> Clusters:
         return self.cases[-1]
 
     def needed(self, poolings: Poolings) -> float:
-        return max(case.variance(poolings) for case in self.cases) / self.variance
+        return self.worst_case(poolings).variance(poolings) / self.variance
 
     def achieved(self, poolings: Poolings, clusters: int) -> dict[str, float]:
         mse = self.needed(poolings) * self.variance / clusters
@@ -51,6 +67,16 @@ class PowerGoal:
     between: Clusters | None
     z: float
     power: float
+
+    @property
+    def shortlist(self) -> int:
+        return 2 if self.between else 7
+
+    def shortfall(self, measure: str, value: float) -> float:
+        wanted, found = (self.z + normal_quantile(min(max(x, 1e-9), 1 - 1e-9)) for x in (self.power, value))
+        if min(wanted, found) < 0.1:
+            return 0.25 if value >= self.power else 4.0
+        return (wanted / found) ** 2
 
     def _parts(self, poolings: Poolings) -> tuple[float, float, float]:
         def variance(case: Clusters) -> float:
@@ -79,6 +105,10 @@ class PowerGoal:
 class DetectionGoal:
     clusters: Clusters
     confidence: float
+    shortlist: int = OPTIONS_SHOWN
+
+    def shortfall(self, measure: str, value: float) -> float:
+        return np.log1p(-self.confidence) / np.log1p(-min(max(value, 1e-300), 1 - 1e-16))
 
     def _log_miss(self, poolings: Poolings) -> float:
         return np.log1p(-min(self.clusters.found(poolings), 1 - 1e-16))

@@ -1,0 +1,54 @@
+"""Which clusters of different strata are one and the same, as a total over those strata has to know."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from poolwise.core.errors import InputError, listed, quoted
+from poolwise.tables import cells
+from poolwise.tables.column import Column
+from poolwise.tables.strata import PERIOD, Grouping, Strata
+
+
+def _meanings(grouping: Grouping, across: Sequence[tuple[str, bool]]) -> dict[str, bool]:
+    names = {cells.key(grouping.date): PERIOD} if grouping.date else {}
+    names |= {cells.key(name): name for name in grouping.names}
+    same: dict[str, bool] = {}
+    for name, meaning in across:
+        if cells.key(name) not in names:
+            raise InputError(
+                f"--clusters-across names {quoted(name)}, which is not one of the strata: {listed(grouping.names)}.",
+                "clusters_across",
+            )
+        if same.setdefault(names[cells.key(name)], meaning) != meaning:
+            raise InputError(f"--clusters-across gives {quoted(name)} two meanings. Give it one.", "clusters_across")
+    return same
+
+
+def told_apart(
+    clusters: Strata, grouping: Grouping, levels: Sequence[str], across: Sequence[tuple[str, bool]]
+) -> Strata:
+    """The clusters, with the outermost level renamed wherever one name stands for different clusters.
+
+    Villages 1 to 30 of each region are different clusters, and villages 1 to 30 of each year the same ones.
+    The table cannot say which, so `across` must, for each stratum column across which a name recurs.
+    """
+    same, outermost = _meanings(grouping, across), levels[0]
+    different = [name for name in grouping.names if same.get(name) is False]
+    distinct, which = clusters.over([*different, outermost])
+    for name in (name for name in grouping.names if name not in same):
+        finer, _ = clusters.over([*different, outermost, name])
+        if finer.count > distinct.count:
+            holder = finer.over([*different, outermost])[1]
+            example = finer.columns[outermost].cell(int(np.argmax(np.bincount(holder)[holder] > 1)))
+            raise InputError(
+                f"The {outermost} {quoted(example)} is in more than one {name}, and the totals must know whether it "
+                f"is one cluster. Give --clusters-across {quoted(name + '=same')} if those were sampled again, or "
+                f"{quoted(name + '=different')} if only the name is reused.",
+                "clusters_across",
+            )
+    if not different:
+        return clusters
+    parts = [distinct.columns[name] for name in (*different, outermost)]
+    labels = [" / ".join(column.cell(row) for column in parts) for row in range(distinct.count)]
+    return Strata(clusters.count, clusters.columns | {outermost: Column(which, labels)})
