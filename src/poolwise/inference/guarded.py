@@ -6,7 +6,8 @@ Each limit is the furthest of these, where alpha = 1 - level:
 2. The likelihood-ratio limit, for an upper limit and for a one-sided lower bound.
 3. The floor, for an upper limit: the prevalence at which the negative pools would all be negative with chance
    alpha. It is the exact bound of a clean survey, and positive pools beside them must not lower it.
-4. In a coarse sample, the last prevalence at which the observed counts have the chance of that limit's tail.
+4. For a one-sided bound, or in a coarse sample: the last prevalence at which the observed counts have the chance
+   of that limit's tail.
 
 With the first two alone, exact coverage of 95% intervals falls to 0.78. benchmarks/coverage.py shows that with
 all four it stays above 0.90.
@@ -14,7 +15,7 @@ all four it stays above 0.90.
 
 import numpy as np
 
-from poolwise.core.arrays import Floats
+from poolwise.core.arrays import Flags, Floats
 from poolwise.core.counts import Counts
 from poolwise.core.likelihood import log_constant
 from poolwise.core.peaks import fall_point
@@ -22,10 +23,10 @@ from poolwise.core.scale import normal_cdf, prevalence, searchable, two_sided_z
 from poolwise.inference.fit import Fit
 from poolwise.inference.priors import Beta
 
-# A sample is coarse if it has a positive pool, few negative ones, and pools too small for the prior to lean
-# towards 0. Enumeration set both bounds: beyond them, coverage needs no help.
-_COARSE_NEGATIVES = 20
-_COARSE_SIZE = 8
+# A sample is coarse if it has few negative pools, too small for the prior to lean towards 0. Enumeration set both
+# numbers: past them, coverage needs no help.
+_FEW_POOLS = 20
+_SMALL_POOL = 8
 
 
 def _last_likely(counts: Counts, chance: float, upward: bool) -> Floats:
@@ -66,10 +67,8 @@ def _with_room_for_clusters(fit: Fit, upper: Floats, alpha: float) -> Floats:
     return np.maximum(upper, np.where(fit.counts.total_positives == 0, clean_limit, flat_limit))
 
 
-def _widened_if_coarse(counts: Counts, limit: Floats, tail: float, upward: bool) -> Floats:
-    negatives = counts.total_pools - counts.total_positives
-    coarse = (counts.total_positives > 0) & (negatives < _COARSE_NEGATIVES) & (counts.typical_size < _COARSE_SIZE)
-    if len(rows := np.flatnonzero(coarse)):
+def _widened_for_counts(counts: Counts, limit: Floats, tail: float, upward: bool, among: Flags | bool = True) -> Floats:
+    if len(rows := np.flatnonzero(among & (counts.total_positives > 0))):
         further = np.fmax if upward else np.fmin
         limit = limit.copy()
         limit[rows] = further(limit[rows], _last_likely(counts.take(rows).unclustered(), tail, upward))
@@ -83,7 +82,7 @@ def guarded_bound(fit: Fit, z: float) -> Floats:
     bound = further(fit.posterior.quantile(normal_cdf(z)), fit.likelihood_limit(z))
     if upward:
         bound = _with_floor(fit.counts, _with_room_for_clusters(fit, bound, alpha), alpha)
-    return _widened_if_coarse(fit.counts, bound, alpha, upward)
+    return _widened_for_counts(fit.counts, bound, alpha, upward)
 
 
 def guarded_interval(fit: Fit, level: float) -> tuple[Floats, Floats]:
@@ -91,4 +90,6 @@ def guarded_interval(fit: Fit, level: float) -> tuple[Floats, Floats]:
     lower, upper = fit.posterior.hpd(level)
     upper = np.maximum(upper, fit.likelihood_limit(two_sided_z(level)))
     upper = _with_floor(counts, _with_room_for_clusters(fit, upper, alpha), alpha)
-    return _widened_if_coarse(counts, lower, alpha / 2, False), _widened_if_coarse(counts, upper, alpha / 2, True)
+    coarse = (counts.total_pools - counts.total_positives < _FEW_POOLS) & (counts.typical_size < _SMALL_POOL)
+    lower = _widened_for_counts(counts, lower, alpha / 2, False, coarse)
+    return lower, _widened_for_counts(counts, upper, alpha / 2, True, coarse)
