@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import close, counts_of, only, reference, sample
+from helpers import CHICAGO, close, counts_of, only, real_file, reference, sample
 from oracles import loglik
 from scipy import integrate, optimize, stats
 
@@ -108,3 +108,30 @@ def test_an_untested_group_is_blank_and_harms_no_other():
     rows = list(compared([1, 4, None], 20, 10))
     assert rows[0]["lower"] == close(only(compared([1, 4], 20, 10))["lower"], 1e-9)
     assert (rows[1]["difference"], rows[1]["note"]) == (None, "second: not tested")
+
+
+def test_one_small_clean_pool_is_not_likely_to_exceed_anything():
+    data = {"g": list("abc"), "y": [0, 400, 300], "n": [1, 4000, 4000], "size": [1, 20, 20]}
+    options = {"between": "g", "positives": "y", "pools": "n"}
+    rows = list(poolwise.compare(data, **options))
+    assert [row["prob_greater"] is None for row in rows] == [True, True, False]
+    assert "prior alone" in rows[0]["note"]
+    assert rows[0]["lower"] < 0 < rows[0]["upper"]
+    assert "it is the prior" in poolwise.compare(data, **options, interval="equal-tailed").summary
+    chosen = next(iter(poolwise.compare(data, **options, prior="beta:1,1")))
+    assert (chosen["prob_greater"] > 0.9, "prior alone" in chosen["note"]) == (True, True)
+    assert only(compared([0, 0], [5, 500], 10))["prob_greater"] is None
+
+
+def test_informative_pairs_keep_their_probability():
+    random = np.random.default_rng(3)
+    pools = random.integers(5, 300, 60)
+    data = {"g": np.arange(60), "n": pools, "y": random.integers(1, np.minimum(pools // 2, 12))}
+    data["size"] = random.choice([1, 10, 50], 60)
+    assert not np.isnan(poolwise.compare(data, between="g", positives="y", pools="n")["prob_greater"]).any()
+    assert only(compared([0, 8], 40, 25))["prob_greater"] < 0.01
+
+
+def test_chicagos_single_clean_pool():
+    result = poolwise.compare(real_file("chicago-portal/*.csv"), **CHICAGO, between="TRAP_TYPE")
+    assert all((row["prob_greater"] is None) == ("OVI" in (row["first"], row["second"])) for row in result)

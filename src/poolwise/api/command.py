@@ -1,24 +1,32 @@
 """How a function becomes a command. Its keywords are the flags, and their annotations say how to check them."""
 
 import inspect
-import os
+import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, wraps
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, ParamSpec, TypeVar, get_type_hints
 
-from poolwise.core.errors import InputError, flag, listed, quoted
+from poolwise.api.config import FILE_KEYS, command_name, configured
+from poolwise.api.layers import entries_of
+from poolwise.api.recording import record_of
+from poolwise.api.typed_lists import check_one_reading
+from poolwise.core.errors import InputError, flag, quoted
+from poolwise.core.floats import usual_floats
+from poolwise.report.inputs import Source, files_behind
+from poolwise.report.result import Result
 
 Keywords = ParamSpec("Keywords")
 Returned = TypeVar("Returned")
 
-OUTPUT_KEYS = ("output", "format")
-_PATH_KEYS = ("data", "traps", "predict", "output")
 
-Given = SimpleNamespace
-"""A command's options, all checked, as attributes."""
+class Given(SimpleNamespace):
+    """A command's options, all checked, as attributes."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A fitted model keeps its options. The tables were read already, and an open file cannot be pickled.
+        return Given, (), {name: None if name in FILE_KEYS else value for name, value in vars(self).items()}
 
 
 @dataclass(frozen=True)
@@ -35,9 +43,7 @@ class Option:
 
     def checked(self, name: str, value: Any) -> Any:
         if self.repeats:
-            several = isinstance(value, list | tuple)
-            items = value.items() if isinstance(value, Mapping) else value if several else [value]
-            return tuple(self._one(name, item) for item in items if item is not None)
+            return tuple(self._one(name, entry) for entry in entries_of(value) if entry is not None)
         return None if value is None else self._one(name, value)
 
     def _one(self, name: str, value: Any) -> Any:
@@ -64,53 +70,52 @@ def _checked_defaults(function: Callable[..., Any]) -> dict[str, Any]:
     return {name: option.checked(name, default) for name, (option, default) in options_of(function).items()}
 
 
-def read_config(path: Any, function: Callable[..., Any]) -> dict[str, Any]:
-    """A TOML file's options for one command: those at its top, and those in the command's own table."""
-    import tomllib
-
-    try:
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(
-            f"Cannot read the config file {str(path)!r}: {getattr(error, 'strerror', error)}.", "config"
-        ) from None
-    name, known = function.__name__, [*options_of(function), *OUTPUT_KEYS]
-    document = {key.replace("-", "_"): value for key, value in document.items()}
-    own = document.get("plan", {}).get(name) if isinstance(document.get("plan"), dict) else None
-    own = own or (document.pop(name) if isinstance(document.get(name), dict) else {})
-    entries = {
-        key: value for key, value in document.items() if key not in _COMMAND_TABLES or not isinstance(value, dict)
-    }
-    entries |= {key.replace("-", "_"): value for key, value in own.items()}
-    entries = {"data" if key == "file" else key: value for key, value in entries.items()}
-    if unknown := [key for key in entries if key not in known or key == "config"]:
-        raise InputError(
-            f"{Path(path).name} has {listed(unknown)}, which {name.replace('_', '-')} does not take. See its --help.",
-            "config",
-        )
-    for key in entries.keys() & _PATH_KEYS:
-        paths = entries[key] if isinstance(entries[key], list) else [entries[key]]
-        beside = [p if p == "-" else str(Path(path).parent / os.path.expanduser(str(p))) for p in paths]
-        entries[key] = beside if isinstance(entries[key], list) else beside[0]
-    return entries
+def input_files(keywords: Mapping[str, Any]) -> tuple[Source, ...]:
+    return tuple(source for name in (*FILE_KEYS, "config") for source in files_behind(keywords.get(name)))
 
 
-_COMMAND_TABLES = ("estimate", "compare", "check", "vector_index", "regress", "risk", "plan", "reproduce", "simulate")
+def piped_options(keywords: Mapping[str, Any]) -> list[str]:
+    """The options that read standard input."""
+    return [name for name in FILE_KEYS if isinstance(keywords.get(name), str) and keywords[name] == "-"]
+
+
+def _check_standard_input(keywords: Mapping[str, Any]) -> None:
+    piped = piped_options(keywords)
+    if piped and (sys.stdin is None or sys.stdin.closed):
+        raise InputError("Standard input is closed, so there is nothing to read. Name a file in place of -.", piped[0])
+    if len(piped) > 1:
+        raise InputError(f"Standard input holds one table only. Name a file for {flag(piped[1])}.", piped[1])
 
 
 def command(function: Callable[Keywords, Returned]) -> Callable[Keywords, Returned]:
-    """Call the function with every option checked, and with those not given taken from `config`."""
+    """Call the function with every option checked, and with those not given taken from `config`.
+
+    Its result is then told what was asked for, and which files it must never replace.
+    """
 
     @wraps(function)
+    @usual_floats
     def checked(*args: Keywords.args, **kwargs: Keywords.kwargs) -> Returned:
         options = options_of(function)
         if len(args) > ("data" in options) or not kwargs.keys() <= options.keys() or (args and "data" in kwargs):
             inspect.signature(function).bind(*args, **kwargs)
-        given = dict(zip(options, args, strict=False)) | {k: v for k, v in kwargs.items() if v is not None}
-        if config := given.get("config"):
-            given = {k: v for k, v in read_config(config, function).items() if k not in OUTPUT_KEYS} | given
-        values = _checked_defaults(function) | {k: options[k][0].checked(k, v) for k, v in given.items()}
-        return function(**values)  # type: ignore[call-arg]
+        named = dict(zip(options, args, strict=False)) | kwargs
+        call = configured(function, {name: value for name, value in named.items() if value is not None})
+        typed = call.keywords
+        parsed = _checked_defaults(function) | {k: options[k][0].checked(k, v) for k, v in typed.items()}
+        if "data" not in typed:
+            check_one_reading(typed, parsed)
+        _check_standard_input(typed)
+        sources = input_files(typed)
+        result = function(**parsed)  # type: ignore[call-arg]
+        if not isinstance(result, Result):
+            return result
+        return replace(
+            result,
+            record=record_of(command_name(function), options, typed, parsed),
+            notices=result.notices + call.notices,
+            _sources=result._sources + sources,
+        )
 
     return checked
 

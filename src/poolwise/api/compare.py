@@ -14,13 +14,14 @@ from poolwise.api import options as opt
 from poolwise.api import parsing as parse
 from poolwise.api.command import Given, Option, command, require
 from poolwise.api.reading import context, read_survey, with_labels
-from poolwise.core.arrays import Ints, Texts, runs
+from poolwise.core.arrays import Flags, Ints, Texts, runs
 from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError, listed, quoted
 from poolwise.inference.comparison.pairs import PAIR_INTERVALS, check_interval, compare_pairs
 from poolwise.inference.comparison.profile import homogeneity_test
 from poolwise.inference.intervals import INTERVALS
 from poolwise.inference.method import Method, add_note, outcome_notes
+from poolwise.inference.priors import DefaultPrior
 from poolwise.report.display import counted, percent, shown
 from poolwise.report.pictures import Forest, Picture, row_names
 from poolwise.report.result import Result
@@ -76,7 +77,7 @@ def compare(
 
     The difference is first - second and the ratio first / second. The default limits are those of the
     posterior, widened to the profile-likelihood limits where these are wider. The lr columns test
-    whether all of a stratum's groups are alike.
+    whether all of a stratum's groups are alike. prob_greater is blank where the default prior alone would decide it.
 
     >>> counts = {"zone": ["east", "west"], "positive": [9, 2]}
     >>> compare(counts, between="zone", positives="positive", pools=30, size=20)["prob_greater"].round(3)
@@ -96,6 +97,12 @@ def compare(
 
     estimate = method.point_estimates(counts)
     found = compare_pairs(method, counts, first, second)
+    by_prior = found["prior_decides"] == 1
+    notes = _notes(method, counts, first, second, found["saturated"] == 1)
+    add_note(notes, by_prior, "the prior alone decides which is greater")
+    # A prior that the user chose is their own evidence. The default one is nobody's.
+    if isinstance(method.prior, DefaultPrior):
+        found["prob_greater"][by_prior] = np.nan
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = estimate[first] / estimate[second]
     names = label_array(groups)
@@ -109,14 +116,14 @@ def compare(
         | {"ratio": ratio}
         | {name: found[name] for name in ("ratio_lower", "ratio_upper", "prob_greater")}
         | {name: values[family[first]] for name, values in zip(_TEST, test, strict=True)}
-        | {"note": _notes(method, counts, first, second, found["saturated"] == 1)}
+        | {"note": notes}
         | words.settings_columns(method, given.per, len(first)),
     )
     return Result(
         f"Difference in prevalence by {given.between}",
         table,
         words.SETTINGS + _TEST,
-        _summary(given, method, table),
+        _summary(given, method, table, by_prior),
         words.signed(_method_words(method), words.assay_words(counts)),
         _picture=partial(_picture, given.per, method, labels),
         **context(given, *survey.sheets, notices=notices),
@@ -171,7 +178,8 @@ def _notes(method: Method, counts: Counts, first: Ints, second: Ints, saturated:
     return notes
 
 
-def _summary(given: Given, method: Method, table: dict[str, NDArray[Any]]) -> str:
+def _summary(given: Given, method: Method, table: dict[str, NDArray[Any]], by_prior: Flags) -> str:
+    excludes_zero = (table["lower"] > 0) | (table["upper"] < 0)
     if len(table["first"]) == 1 and not np.isnan(table["difference"][0]):
         difference, lower, upper = (
             words.in_units(table[name][0], given.per) for name in ("difference", "lower", "upper")
@@ -182,11 +190,13 @@ def _summary(given: Given, method: Method, table: dict[str, NDArray[Any]]) -> st
             f"({words.interval_words(method, lower, upper)})."
         )
     else:
-        apart = int(((table["lower"] > 0) | (table["upper"] < 0)).sum())
+        apart = int(excludes_zero.sum())
         text = (
             f"In {apart:,} of {counted(len(table['first']), 'pair')} the {percent(method.level, 8)} interval excludes "
             "0."
         )
+    if unfounded := int((excludes_zero & by_prior).sum()):
+        text += f" In {counted(unfounded, 'pair')} it is the prior, and not the data, that excludes 0."
     if not (given.by or given.date) and not np.isnan(table["lr_p_value"][0]):
         text += (
             f" The likelihood-ratio test that all groups are alike gives p = {shown(float(table['lr_p_value'][0]), 2)}."

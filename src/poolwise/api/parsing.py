@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Collection
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
 from numbers import Real
 from typing import Any
 
@@ -15,6 +16,12 @@ from poolwise.tables.strata import Merge
 Parser = Callable[[Any], Any]
 
 _NUMBERS = re.compile(r"[-+.,\d\s%]*\d[-+.,\d\s%]*([eE][-+]?\d[-+.,\deE\s%]*)?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"\d+,\d+ ?%?")
+_LEADING_ZERO = re.compile(r"0\d+ ?%?")
+_SPACED_DIGITS = re.compile(r"\d\s+\d")
+# 2.500 is 2500 in much of the world, and few would write 2.5 that way.
+_DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d00")
+_NO_LIMIT = 1e18
 
 
 def anything(value: Any) -> Any:
@@ -44,16 +51,38 @@ def number(value: Any) -> float:
     return float(value)
 
 
+def _is_percentage(value: Any) -> bool:
+    return isinstance(value, str) and "%" in unicodedata.normalize("NFKC", value)
+
+
+def _number_up_to(value: Any, high: float) -> float:
+    """A number whose dot cannot be a thousands mark, given how large it may be."""
+    x = number(value)
+    if isinstance(value, str) and _DOTTED_THOUSANDS.fullmatch(value.strip()) and 1000 * x <= high:
+        raise ValueError(f"may have a decimal mark or a thousands mark. Write {x:g} or {1000 * x:.0f}")
+    return x
+
+
+def _amount(item: Parser) -> Parser:
+    """For counts, costs and the like, which are no share of anything."""
+
+    def parse(value: Any) -> Any:
+        if _is_percentage(value):
+            raise ValueError("must be a plain number, not a percentage")
+        return item(value)
+
+    return parse
+
+
 def within(low: float, high: float, ends: str = "[]", hint: str = "") -> Parser:
     """A number in a range. A round bracket in `ends` leaves that end out."""
 
     def parse(value: Any) -> float:
-        x = number(value)
+        x = _number_up_to(value, high)
         if not (low <= x <= high) or (x == low and ends[0] == "(") or (x == high and ends[1] == ")"):
-            limits = (
-                f"{'above' if ends[0] == '(' else 'at least'} {low:g} and {'below' if ends[1] == ')' else 'at most'} "
-                f"{high:g}"
-            )
+            limits = f"{'above' if ends[0] == '(' else 'at least'} {low:,.15g}"
+            if high < _NO_LIMIT or x > high:
+                limits += f" and {'below' if ends[1] == ')' else 'at most'} {high:,.15g}"
             raise ValueError(f"must be {limits}{hint}")
         return x
 
@@ -62,21 +91,54 @@ def within(low: float, high: float, ends: str = "[]", hint: str = "") -> Parser:
 
 def whole(low: int, high: int) -> Parser:
     def parse(value: Any) -> int:
-        x = number(value)
+        x = _number_up_to(value, high)
         if not (low <= x <= high and x.is_integer()):
             raise ValueError(f"must be a whole number from {low:,} to {high:,}")
         return int(x)
 
-    return parse
+    return _amount(parse)
+
+
+def _accepts(item: Parser, *texts: str) -> bool:
+    try:
+        for text in texts:
+            item(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _check_percent_signs(parts: list[str]) -> None:
+    if _is_percentage(parts[-1]) and not all(map(_is_percentage, parts)):
+        raise ValueError("has a % that may be meant for every number. Put it on each, with a dot for decimals")
+
+
+def _list_items(text: str, item: Parser) -> list[str]:
+    """The items of a comma list. Where the comma can only be a decimal mark, as in 0,95, there is one."""
+    parts = text.strip().split(",")
+    cut_inside_a_number = any(_LEADING_ZERO.fullmatch(part) for part in parts[1:])
+    if _DECIMAL_COMMA.fullmatch(text.strip()) and _accepts(item, text) and not number(text).is_integer():
+        if cut_inside_a_number or not _accepts(item, *parts):
+            return [text]
+        raise ValueError(f'may be one number or two. Write {".".join(parts)}, or for a list "{", ".join(parts)}"')
+    if cut_inside_a_number:
+        raise ValueError("has a thousands or decimal mark, but commas here separate a list. Write 10000 or 0.05")
+    if any(_SPACED_DIGITS.search(part) for part in parts):
+        raise ValueError("may be one number or several. Write a number without spaces, and a list with commas")
+    _check_percent_signs(parts)
+    return parts
 
 
 def listed(item: Parser) -> Parser:
     """One value or several: a comma list, or any sequence."""
 
     def parse(value: Any) -> tuple[Any, ...]:
-        items = value.split(",") if isinstance(value, str) else list(value) if hasattr(value, "__len__") else [value]
-        if isinstance(value, str) and any(re.fullmatch(r"0\d\d", part) for part in items[1:]):
-            raise ValueError("has a thousands mark, but commas here separate a list. Write 10000, not 10,000")
+        if isinstance(value, Mapping):
+            raise ValueError("must be one value or a list")
+        if isinstance(value, str):
+            items = _list_items(value, item)
+        else:
+            items = list(value) if hasattr(value, "__len__") else [value]
         if not items:
             raise ValueError("must not be empty")
         return tuple(map(item, items))
@@ -107,8 +169,8 @@ accuracy = within(0, 1, "(]", _SHARE_HINT)
 prevalence = within(1e-15, 1, "[)", ": write a prevalence as 0.01 or 1%")
 size = whole(1, MAX_SIZE)
 count = whole(0, MAX_POOLS)
-positive = within(0, 1e18, "(]")
-cost = within(0, 1e18)
+positive = _amount(within(0, _NO_LIMIT, "(]"))
+cost = _amount(within(0, _NO_LIMIT))
 
 
 def level(value: Any) -> float:
@@ -119,7 +181,12 @@ def level(value: Any) -> float:
 
 def prevalence_range(value: Any) -> tuple[float, float]:
     """A prevalence as a range of no width, or LOW..HIGH."""
-    ends = listed(prevalence)(value.split("..") if isinstance(value, str) else value)
+    if isinstance(value, str):
+        if "..." in value or re.search(r"[\d%]\s*(-|\N{EN DASH}|\N{HORIZONTAL ELLIPSIS}|to)", value):
+            raise ValueError("must have exactly two dots between the ends of a range, as in 0.1%..2%")
+        value = value.split("..")
+        _check_percent_signs(value)
+    ends = listed(prevalence)(value)
     if len(ends) > 2 or ends[0] > ends[-1]:
         raise ValueError("must be one prevalence, or a rising range such as 0.002..0.02")
     return ends[0], ends[-1]
@@ -127,14 +194,16 @@ def prevalence_range(value: Any) -> tuple[float, float]:
 
 def threshold(value: Any) -> tuple[float, bool]:
     """The number, and whether it was a percentage, which `per` leaves alone."""
-    return within(0, 1e18, "(]")(value), isinstance(value, str) and "%" in value
+    return within(0, _NO_LIMIT, "(]")(value), _is_percentage(value)
 
 
 def prior(value: Any) -> Prior:
     if isinstance(value, Prior):
         return value
     kind, _, rest = "".join(str(value).lower().split()).replace("_", "-").partition(":")
-    shape = [number(part) for part in rest.split(",")] if rest else []
+    if any(_LEADING_ZERO.fullmatch(part) for part in rest.split(",")[1:]):
+        raise ValueError("has a thousands or decimal mark, but commas here separate its numbers. Write 10000 or 0.05")
+    shape = [_number_up_to(part, _NO_LIMIT) for part in rest.split(",")] if rest else []
     match kind, shape:
         case "default", []:
             return DefaultPrior()

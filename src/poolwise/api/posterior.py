@@ -14,6 +14,7 @@ from poolwise.api.methods import axis_name
 from poolwise.api.reading import checked_assay
 from poolwise.core.arrays import Floats
 from poolwise.core.counts import Counts
+from poolwise.core.floats import usual_floats
 from poolwise.core.scale import U_END, U_ZERO, log_hazard
 from poolwise.inference.fit import Fit
 from poolwise.inference.posterior import Posteriors
@@ -69,6 +70,7 @@ class Posterior:
         self._posterior = self._fit.posterior
 
     @staticmethod
+    @usual_floats
     def _each(function: Any, values: ArrayLike) -> Any:
         array = np.asarray(values, dtype=float)
         result = np.where(np.isnan(array.ravel()), np.nan, function(np.nan_to_num(array.ravel(), nan=0.5)))
@@ -106,15 +108,18 @@ class Posterior:
         generator = random_state if hasattr(random_state, "uniform") else np.random.default_rng(random_state)
         return self.ppf(generator.uniform(size=size))
 
+    @usual_floats
     def mean(self) -> float:
         return float(self._posterior.mean()[0])
 
     def median(self) -> float:
         return self.ppf(0.5)
 
+    @usual_floats
     def mode(self) -> float:
         return float(self._posterior.mode()[0])
 
+    @usual_floats
     def std(self) -> float:
         return float(self._posterior.std()[0])
 
@@ -126,19 +131,23 @@ class Posterior:
         level = _LEVEL.checked("level", confidence)
         return self.ppf((1 - level) / 2), self.ppf((1 + level) / 2)
 
+    @usual_floats
     def hpd(self, confidence: float | str = 0.95) -> tuple[float, float]:
         """The shortest interval with that probability."""
         lower, upper = self._posterior.hpd(_LEVEL.checked("level", confidence))[:, 0].tolist()
         return lower, upper
 
+    @usual_floats
     def log_evidence(self) -> float:
         """The log of the marginal probability of the counts, binomial coefficients included."""
         return float(self._posterior.log_evidence()[0])
 
+    @usual_floats
     def prob_absent(self) -> float:
         """The probability that the prevalence is exactly 0, which needs `prior_absent`."""
         return float(self._posterior.prob_absent[0])
 
+    @usual_floats
     def plot(self) -> Figure:
         from poolwise.report.plots import draw
 

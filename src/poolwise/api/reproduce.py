@@ -17,7 +17,7 @@ from poolwise.api import parsing as parse
 from poolwise.api.command import Given, Option, command, refuse
 from poolwise.api.methods import signed
 from poolwise.core.assay import Assay
-from poolwise.core.errors import InputError
+from poolwise.core.errors import InputError, listed
 from poolwise.core.progress import track
 from poolwise.inference.method import Method
 from poolwise.planning.prior_choice import PriorChoice
@@ -32,6 +32,7 @@ Folder = Annotated[
     Option(parse.anything, "DIR", "The folder for the tables, the figures and index.html."),
 ]
 
+_INDEX = "index.html"
 _FIGURES = [[(5, 10)], [(5, 20)], [(5, 10), (5, 20)], [(10, 10)], [(5, 10), (10, 10)]]
 _EIGHT = {
     f"{family}b{number}{'_approx' * approx}": (estimator + "-approx" * approx, family == "i")
@@ -139,6 +140,18 @@ def _claims() -> dict[str, Result]:
     }
 
 
+def _check_nothing_else_is_replaced(folder: Path, names: list[str]) -> None:
+    """Files of these names are ours to replace only in a folder that an earlier run filled."""
+    index = folder / _INDEX
+    if index.is_file() and b"thesis, recomputed</title>" in index.read_bytes():
+        return
+    if taken := [name for name in (_INDEX, *names) if os.path.lexists(folder / name)]:
+        raise InputError(
+            f"{str(folder)!r} already holds {listed(taken, 3)}, which reproduce did not write. Choose another folder.",
+            "output",
+        )
+
+
 def _save(folder: Path, tables: dict[int, Result], optimal: Table, introduction: str) -> None:
     from poolwise.report.html import collection
 
@@ -149,15 +162,18 @@ def _save(folder: Path, tables: dict[int, Result], optimal: Table, introduction:
             f"Cannot make the folder {str(folder)!r}: {error.strerror}. Choose another.", "output"
         ) from None
     figures, claims = {number: _figure(number, optimal) for number in range(1, 6)}, _claims()
-    for name, result in (
+    files = (
         {f"table_{n:02}.csv": r for n, r in tables.items()}
         | {f"figure_{n}.png": r for n, r in figures.items()}
         | {f"{n}.csv": r for n, r in claims.items()}
-    ).items():
-        result.write(folder / name)
+    )
+    _check_nothing_else_is_replaced(folder, list(files))
     page = collection("Luo's thesis, recomputed", introduction, [*figures.values(), *claims.values(), *tables.values()])
-    with replacing(folder / "index.html") as stream:
+    # The index goes first, so that a run that was cut short can be repeated.
+    with replacing(folder / _INDEX) as stream:
         stream.write(page.encode())
+    for name, result in files.items():
+        result.write(folder / name)
 
 
 @command

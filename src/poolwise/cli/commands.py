@@ -75,8 +75,9 @@ def _built(name: str, function: Callable[..., Any], epilog: str) -> click.Comman
             params.append(click.Option(names, metavar=option.metavar, multiple=True, help=text))
     if name not in ("reproduce", "serve"):
         saved = "Write to .csv, .json, .parquet, .xlsx, .html, .png, .svg or .pdf. Repeatable."
+        printed = "Print as table (the default), csv or json."
         params.append(click.Option(["-o", "--output"], metavar="FILE", multiple=True, help=saved))
-        params.append(click.Option(["--format"], metavar="NAME", help="Print as table (the default), csv or json."))
+        params.append(click.Option(["--format"], metavar="NAME", multiple=True, help=printed))
     description = (inspect.getdoc(function) or "").split(">>>")[0]
     return click.Command(name, _HELP, lambda **flags: run(function, flags), params, description, epilog)
 

@@ -12,7 +12,7 @@ _PATIENCE = 0.7
 
 @contextmanager
 def progress_bar() -> Iterator[None]:
-    if not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty():
         yield
         return
     finished = threading.Event()

@@ -4,23 +4,24 @@ import io
 import os
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
 from poolwise.api import parsing
-from poolwise.api.command import OUTPUT_KEYS, Given, Option, options_of, read_config
-from poolwise.api.reading import sources_of
+from poolwise.api.command import Option, input_files, options_of, piped_options
+from poolwise.api.config import OUTPUT_KEYS, configured
 from poolwise.cli.progress import progress_bar
+from poolwise.cli.targets import WatchedInput, check_no_real_data_is_replaced, check_targets
 from poolwise.core.errors import InputError, flag
-from poolwise.report.files import PICTURE_ENDINGS, check_target
+from poolwise.report.files import PICTURE_ENDINGS
 from poolwise.report.result import Result
 from poolwise.report.text import FORMATS, printable
 
 _FORMAT = Option(parsing.one_of(FORMATS), "NAME", "")
-_OUTPUT = Option(lambda path: Path(parsing.name(path)), "FILE", "", repeats=True)
+_OUTPUT = Option(lambda path: Path(os.path.expanduser(parsing.name(path))), "FILE", "", repeats=True)
 
 
 def _say(message: object) -> None:
@@ -33,16 +34,23 @@ def _stop(message: object, status: int) -> NoReturn:
 
 
 def _keywords(function: Callable[..., Any], flags: dict[str, Any]) -> dict[str, Any]:
-    options = options_of(function)
+    repeatable = {"output"} - options_of(function).keys()
+    repeatable |= {name for name, (option, _) in options_of(function).items() if option.repeats}
     keywords = {name: value for name, value in flags.items() if value not in (None, ())}
     for name, value in keywords.items():
-        if name in options and isinstance(value, tuple) and not options[name][0].repeats:
+        if isinstance(value, tuple) and name not in repeatable:
             if len(set(value)) > 1:
                 raise InputError(f"{flag(name)} is given more than once. Give it once.")
             keywords[name] = value[0]
-    if "config" in keywords and not keywords.keys() & OUTPUT_KEYS:
-        return read_config(keywords["config"], function) | keywords
     return keywords
+
+
+def _destination(asked: dict[str, Any]) -> tuple[str | None, tuple[Path, ...]]:
+    """The format to print, and the files to write."""
+    form, outputs = _FORMAT.checked("format", asked.get("format")), _OUTPUT.checked("output", asked.get("output"))
+    if form and any(path.suffix.lower() != f".{form}" for path in outputs):
+        raise InputError("--format is for printing; with -o, the file's ending sets the format. Give one of them.")
+    return form, outputs
 
 
 def _show(result: Result, form: str | None, outputs: tuple[Path, ...]) -> None:
@@ -62,21 +70,34 @@ def _show(result: Result, form: str | None, outputs: tuple[Path, ...]) -> None:
         _say(line)
 
 
+def _run(function: Callable[..., Any], keywords: dict[str, Any]) -> None:
+    if function.__name__ == "serve":
+        function(**keywords)
+        return
+    asked = {key: keywords.pop(key) for key in OUTPUT_KEYS if key in keywords and key not in options_of(function)}
+    call = configured(function, keywords)
+    form, outputs = _destination(asked or call.destination)
+    check_targets(outputs, input_files(call.keywords))
+    if not outputs and sys.stdout is None:
+        raise InputError("Standard output is closed, so the result has nowhere to go. Give -o FILE.")
+    piped = None
+    if outputs and piped_options(call.keywords) and sys.stdin is not None:
+        piped = WatchedInput()
+        sys.stdin = io.TextIOWrapper(io.BufferedReader(piped))
+    with progress_bar():
+        # The config file is not read a second time: it may be a pipe.
+        result = function(**{name: value for name, value in call.keywords.items() if name != "config"})
+    result = replace(result, notices=result.notices + call.notices)
+    for path in outputs:
+        check_no_real_data_is_replaced(function.__name__, result, path)
+        if piped:
+            piped.check_did_not_come_from(path)
+    _show(result, form, outputs)
+
+
 def run(function: Callable[..., Any], flags: dict[str, Any]) -> None:
     try:
-        keywords = _keywords(function, flags)
-        form = _FORMAT.checked("format", keywords.pop("format", None))
-        outputs = () if "output" in options_of(function) else _OUTPUT.checked("output", keywords.pop("output", None))
-        for path in outputs:
-            check_target(path, sources_of(Given(**keywords)))
-            if form and path.suffix.lower() != f".{form}":
-                raise InputError(
-                    "--format is for printing; with -o, the file's ending sets the format. Give one of them."
-                )
-        with nullcontext() if function.__name__ == "serve" else progress_bar():
-            result = function(**keywords)
-        if result is not None:
-            _show(result, form, outputs)
+        _run(function, _keywords(function, flags))
     except InputError as error:
         _stop(error, 2)
     except MemoryError:
@@ -85,7 +106,8 @@ def run(function: Callable[..., Any], flags: dict[str, Any]) -> None:
         _stop("Interrupted.", 130)
     except OSError as error:
         # Python flushes stdout once more as it exits, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if sys.stdout is not None:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             sys.exit(141)
         _stop(f"{error.strerror or error}.", 2)

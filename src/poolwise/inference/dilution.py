@@ -17,11 +17,16 @@ from poolwise.core.roots import maximise, secant
 from poolwise.core.scale import U_END, normal_cdf, two_sided_z
 
 _EXPONENTS = np.array([-1.0]), np.array([3.0])
+# Log likelihoods this close are level.
+_LEVEL_WITH = 1e-6
 
 
 @dataclass(frozen=True)
 class SizeCheck:
-    """`counts` holds the strata that say anything about g, and `expected` their cells' positives if g = 1."""
+    """`counts` holds the strata that say anything about g, and `expected` their cells' positives if g = 1.
+
+    The exponent is NaN where the likelihood has no peak inside the range searched, and a limit where it lies outside.
+    """
 
     exponent: float
     lower: float
@@ -59,7 +64,10 @@ def check_sizes(counts: Counts, level: float) -> SizeCheck:
         return np.array([-1, 1])[rows] * (cut - profile(exponent))
 
     lower, upper = secant(shortfall, np.append(_EXPONENTS[0], best), np.append(best, _EXPONENTS[1]), tolerance=1e-7)
+    at_ends = profile(np.concatenate(_EXPONENTS))
+    lower, upper = np.where(at_ends >= cut, np.nan, [lower, upper])
+    exponent = np.nan if at_ends.max() >= height[0] - _LEVEL_WITH else best[0]
     u, modelled = _best_fit(counts, 1.0)
     p_value = 2 * normal_cdf(-np.sqrt(2 * max(height[0] - modelled, 0)))
     expected = counts.pools * counts.assay.chances(counts.size * np.exp(u)[counts.stratum])[0]
-    return SizeCheck(best[0], lower, upper, p_value, counts, expected)
+    return SizeCheck(exponent, lower, upper, p_value, counts, expected)

@@ -22,8 +22,10 @@ def shown(value: Any, digits: int = 4) -> str:
     if 10**digits <= abs(value) < 1e15:
         return f"{value:,.0f}"
     text = f"{value:.{digits}g}"
+    if 10**digits <= abs(float(text)) < 1e15:
+        return f"{float(text):,.0f}"
     # A chance just short of 1 must not pass for certainty.
-    return f"{value:.6g}" if text == "1" and value < 1 else text.replace("1e+04", "10,000")
+    return f"{value:.6g}" if text == "1" and value < 1 else text
 
 
 def percent(share: float, digits: int = 3) -> str:

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from poolwise.core.errors import InputError
 from poolwise.report import text
+from poolwise.report.inputs import Source, is_same_file
 from poolwise.report.result import Result
 
 Writer = Callable[[Result, BinaryIO], None]
@@ -38,7 +39,9 @@ def _picture_writer(form: str) -> Writer:
 
 def _write_parquet(result: Result, stream: BinaryIO) -> None:
     buffer = io.BytesIO()
-    result.to_polars().write_parquet(buffer)
+    entries = result.record.entries | {"Method": result.method}
+    metadata = {f"poolwise.{label.lower()}": text.printable(words) for label, words in entries.items() if words}
+    result.to_polars().write_parquet(buffer, metadata=metadata)
     stream.write(buffer.getvalue())
 
 
@@ -64,7 +67,11 @@ WRITERS: dict[str, Writer] = {
 }
 
 
-def check_target(path: Path, sources: Sequence[Path]) -> None:
+def input_error(path: Path) -> InputError:
+    return InputError(f"{path.name!r} is an input, and is never overwritten. Choose another name.", "output")
+
+
+def check_target(path: Path, sources: Sequence[Source]) -> None:
     """Refuse what `write` would refuse, before any long work."""
     if path.suffix.lower() not in WRITERS:
         raise InputError(
@@ -73,8 +80,11 @@ def check_target(path: Path, sources: Sequence[Path]) -> None:
     if not os.path.isdir(path.expanduser().parent):
         raise InputError(f"There is no folder {str(path.parent)!r} to write to. Create it first.", "output")
     path = path.expanduser()
-    if os.path.exists(path) and any(os.path.exists(source) and path.samefile(source) for source in sources):
-        raise InputError(f"{path.name!r} is an input, and is never overwritten. Choose another name.", "output")
+    if any(is_same_file(path, source) for source in sources):
+        raise input_error(path)
+    # A new file takes the old one's place, which the system would allow even for these.
+    if os.path.exists(path) and not (path.is_file() and os.access(path, os.W_OK)):
+        raise InputError(f"Cannot write {path.name!r}: it is read-only, or no file. Choose another name.", "output")
 
 
 @contextmanager
@@ -98,7 +108,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def write(result: Result, path: Path, sources: Sequence[Path]) -> None:
+def write(result: Result, path: Path, sources: Sequence[Source]) -> None:
     check_target(path, sources)
     with replacing(path) as stream:
         WRITERS[path.suffix.lower()](result, stream)

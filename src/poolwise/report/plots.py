@@ -3,6 +3,7 @@
 import io
 import itertools
 import math
+import textwrap
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,12 +11,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from poolwise.core.arrays import Floats, Ints
+from poolwise.core.floats import usual_floats
 from poolwise.report.display import shown
 from poolwise.report.pictures import Chart, Forest, Picture, Season
 from poolwise.report.result import Result
@@ -40,6 +43,8 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "poolwise",
 }
 _WIDTH = 9.0
+_LEGEND_DROP = 0.28
+_FOOTER_LINE_HEIGHT, _FOOTER_LETTERS_AN_INCH, _MOST_FOOTER_LINES = 0.15, 14, 6
 _MOST_NAMED, _TOP_NAMED, _MOST_PANELS, _MOST_IN_LEGEND = 50, 25, 12, 12
 # matplotlib's settings are global, and the local page draws from several threads.
 _LOCK = threading.RLock()
@@ -48,13 +53,20 @@ _LOCK = threading.RLock()
 class _NotebookFigure(Figure):
     """Shows in a notebook without pyplot."""
 
+    @usual_floats
+    def draw(self, renderer: Any) -> None:
+        # Ticks and their labels are made only now, whoever saves the figure.
+        with _styled():
+            super().draw(renderer)
+
     def _repr_png_(self) -> bytes:
         return _saved(self, "png")
 
 
 @contextmanager
 def _styled() -> Iterator[None]:
-    with _LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    """Our style over matplotlib's defaults: a user's own, such as text.usetex, could break the plot or its labels."""
+    with _LOCK, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
@@ -165,9 +177,10 @@ def _forest(figure: Figure, forest: Forest) -> None:
     left, right = figure.subplots(1, 2, width_ratios=[3, 2])
     _intervals(left, forest, named, True)
     ranked = np.lexsort((-forest.upper, -forest.estimate))
-    _intervals(right, forest, ranked[:: max(1, count // 1000)], False)
+    stride = max(1, count // 1000)
+    _intervals(right, forest, ranked[::stride], False)
     left.set_title(f"The {_TOP_NAMED} with the highest lower limits")
-    right.set_title(f"All {count:,}, ranked by estimate")
+    right.set_title(f"All {count:,}, ranked by estimate" + (f" (1 in {stride:,} drawn)" if stride > 1 else ""))
 
 
 def _time_axis(season: Season) -> tuple[Ints, int, dict[int, str], str]:
@@ -241,29 +254,62 @@ def _season(figure: Figure, season: Season) -> None:
         loc="upper right",
         ncols=4,
         fontsize=8,
-        bbox_to_anchor=(0.99, 1 - 0.28 / height),
+        bbox_to_anchor=(0.99, 1 - _LEGEND_DROP / height),
     )
 
 
-def draw(picture: Picture, title: str) -> Figure:
+def _add_footer(figure: Figure, sentences: Sequence[str]) -> None:
+    """Lengthen the figure by some lines of small print, leaving what is drawn at its size."""
+    letters = int(figure.get_figwidth() * _FOOTER_LETTERS_AN_INCH)
+    lines = [
+        line for text in sentences for line in textwrap.wrap(printable(text), letters, max_lines=_MOST_FOOTER_LINES)
+    ]
+    if not lines:
+        return
+    old_height = figure.get_figheight()
+    height = old_height + _FOOTER_LINE_HEIGHT * (len(lines) + 0.5)
+
+    def raised(share: float) -> float:
+        return 1 - (1 - share) * old_height / height
+
+    figure.set_figheight(height)
+    figure.subplots_adjust(bottom=raised(figure.subplotpars.bottom), top=raised(figure.subplotpars.top))
+    for text in figure.texts:
+        text.set_y(raised(text.get_position()[1]))
+    for legend in figure.legends:
+        legend.set_bbox_to_anchor((0.99, 1 - _LEGEND_DROP / height))
+    figure.text(0.01, 0.06 / height, "\n".join(lines), fontsize=8, color=_COLOURS[-1], va="bottom")
+
+
+@usual_floats
+def draw(picture: Picture, title: str, caption: str = "") -> Figure:
     with _styled():
         figure = _NotebookFigure()
         if isinstance(picture, Forest):
             _forest(figure, picture)
+            _add_footer(figure, [caption, picture.left_out])
         elif isinstance(picture, Season):
             _season(figure, picture)
+            _add_footer(figure, [caption, picture.rows.left_out])
         else:
             _charts(figure, picture)
+            _add_footer(figure, [caption])
         top = 1 - 0.1 / figure.get_figheight()
         figure.suptitle(_short(title, 90), x=0.01, y=top, ha="left", fontsize=11, fontweight="bold")
     return figure
 
 
-def _saved(figure: Figure, form: str) -> bytes:
+@usual_floats
+def _saved(figure: Figure, form: str, description: str = "") -> bytes:
     buffer = io.BytesIO()
-    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
+    # Each format has its own name for a description. Without a date, one result always gives the same file.
+    metadata: dict[str, dict[str, Any]] = {
+        "png": {"Description": description},
+        "svg": {"Description": description, "Date": None},
+        "pdf": {"Subject": description, "CreationDate": None},
+    }
     with _styled():
-        figure.savefig(buffer, format=form, dpi=150, metadata=undated)
+        figure.savefig(buffer, format=form, dpi=150, metadata=metadata[form])
     return buffer.getvalue()
 
 
@@ -271,4 +317,5 @@ def rendered(result: Result, form: str, titled: bool = True) -> bytes:
     figure = result.plot()
     if not titled:
         figure.suptitle("")
-    return _saved(figure, form)
+    description = "\n".join(f"{label}: {printable(text)}" for label, text in result.record.entries.items())
+    return _saved(figure, form, description)

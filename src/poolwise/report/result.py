@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poolwise.core.errors import InputError, listed
+from poolwise.core.floats import usual_floats
+from poolwise.report.inputs import Source
+from poolwise.report.record import Record
 from poolwise.tables.sheet import RowAccount
 
 if TYPE_CHECKING:
@@ -29,7 +32,7 @@ class Result:
 
     `summary` says the answer in words, and `method` how it was reached. `settings` names the columns
     that a printed table states once, in its caption. `accounts` says where each row of the input went,
-    and `notices` what else deserves a look.
+    and `notices` what else deserves a look. `record` holds the command, the filters and the assay.
     """
 
     title: str
@@ -39,12 +42,21 @@ class Result:
     method: str = ""
     accounts: tuple[RowAccount, ...] = ()
     notices: tuple[str, ...] = ()
-    _sources: tuple[Path, ...] = ()
+    _sources: tuple[Source, ...] = ()
     _picture: Callable[["Result"], "Picture"] | None = field(default=None)
+    record: Record = field(default_factory=Record)
 
     def __post_init__(self) -> None:
         for values in self._table.values():
             values.setflags(write=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A picture is made by a function that may be local to a command. What it makes is plain data.
+        return vars(self) | {"_picture": partial(_ready_made, self.picture) if self._picture else None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
 
     @property
     def columns(self) -> list[str]:
@@ -86,6 +98,7 @@ class Result:
 
         return pd.DataFrame({name: v.tolist() if v.dtype == object else v for name, v in self._table.items()})
 
+    @usual_floats
     def write(self, path: str | os.PathLike[str]) -> None:
         """Save as .csv, .json, .parquet, .xlsx, .html, .png, .svg or .pdf. The file appears whole or not at all."""
         from poolwise.report.files import write
@@ -93,6 +106,7 @@ class Result:
         write(self, Path(path), self._sources)
 
     @cached_property
+    @usual_floats
     def picture(self) -> "Picture | None":
         return self._picture(self) if self._picture else None
 
@@ -102,7 +116,7 @@ class Result:
 
         if self.picture is None:
             raise InputError("This result has no plot. Write it as a table.")
-        return draw(self.picture, self.title)
+        return draw(self.picture, self.title, self.record.caption)
 
     def __repr__(self) -> str:
         from poolwise.report.text import as_table
@@ -113,6 +127,10 @@ class Result:
         from poolwise.report.html import fragment
 
         return fragment(self, _ROWS_IN_A_REPR)
+
+
+def _ready_made(picture: Any, _: Result) -> "Picture":
+    return picture
 
 
 def plain_values(values: NDArray[Any]) -> list[Any]:

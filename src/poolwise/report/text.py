@@ -42,7 +42,8 @@ def as_table(result: Result, most_rows: int | None = None) -> str:
     if display.hidden_rows:
         lines.append(f"... and {display.hidden_rows:,} more rows")
     summary = textwrap.fill(printable(result.summary), 100, break_on_hyphens=False, break_long_words=False)
-    return "\n\n".join(filter(None, [summary, "\n".join(lines), printable(display.caption)]))
+    captions = [printable(caption) for caption in (display.caption, result.record.caption) if caption]
+    return "\n\n".join(filter(None, [summary, "\n".join(lines), "\n".join(captions)]))
 
 
 def _as_text_cell(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import io
 import math
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from poolwise.core.errors import InputError
 from poolwise.report.result import Result, plain_values
 
 _MOST_ROWS = 2**20 - 1
+# Like the plots, a workbook carries no date of its own, so that one result always gives the same file.
+_UNDATED = datetime(2000, 1, 1)
 
 
 def _number_format(values: NDArray[Any]) -> str:
@@ -61,12 +64,14 @@ def as_workbook(result: Result) -> bytes:
         )
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
+        book.set_properties({"created": _UNDATED})
         _add_table(book, "Results", {name: result[name] for name in result.columns})
         _add_table(book, "Skipped rows", _skipped_rows(result))
         sheet = book.add_worksheet("Method")
         sheet.set_column(0, 0, 12, book.add_format({"bold": True, "valign": "top"}))
         sheet.set_column(1, 1, 110, book.add_format({"text_wrap": True, "valign": "top"}))
         entries = [("Result", result.title), ("Summary", result.summary), ("Method", result.method)]
+        entries += result.record.entries.items()
         entries += [("Rows", str(account)) for account in result.accounts] + [("Notice", n) for n in result.notices]
         for row, (label, words) in enumerate(entry for entry in entries if entry[1]):
             sheet.write_string(row, 0, label)

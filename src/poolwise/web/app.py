@@ -41,7 +41,6 @@ class Answer:
 
     result: Result | None = None
     error: InputError | None = None
-    command: str = ""
     files: dict[str, Upload] = field(default_factory=dict)
     previews: dict[str, Preview] = field(default_factory=dict)
 
@@ -52,15 +51,15 @@ class Pages:
         self._progress: dict[str, tuple[str, int, int]] = {}
 
     def _run(self, task: Task, answer: Answer, files: dict[str, Upload]) -> Answer:
-        keywords, browser = task.keywords(request.args), g.browser
+        browser = g.browser
         token = listener.set(lambda *state: self._progress.update({browser: state}))
         try:
+            keywords = task.keywords(request.args)
             if task in FILE_TASKS.values() and "size" not in keywords and "pool_id" not in keywords:
                 raise InputError("Choose the column that holds the pool size, or type one size for all pools.", "size")
             if task in FILE_TASKS.values() and "result" not in keywords and "positives" not in keywords:
                 raise InputError("Choose the column that holds each pool's result.", "result")
             answer.result = task.function(**{name: file.opened() for name, file in files.items()}, **keywords)
-            answer.command = task.command_line(keywords, {name: file.name for name, file in files.items()})
         except InputError as error:
             answer.error = error
         finally:

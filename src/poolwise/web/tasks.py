@@ -1,8 +1,5 @@
 """What the page can do. Each task is a command, and the only options that its form may set."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,13 +8,13 @@ from werkzeug.datastructures import MultiDict
 
 import poolwise
 from poolwise.api.command import options_of
-from poolwise.core.errors import flag
+from poolwise.core.errors import InputError, flag
 
 _READING = "sheet size result positives pools pool_id by date period day_first month_first where merge label "
 _METHOD = "per level sensitivity specificity estimator interval prior "
 _DESIGN = " size max_size sensitivity specificity cost_individual cost_pool"
 _CLUSTERS = " icc pools_per_cluster cost_cluster"
-_ONE_A_LINE = ("where", "merge", "traps_where", "traps_column")
+_ONE_A_LINE = ("where", "merge", "traps_where", "catch_where", "traps_column", "clusters_across")
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,8 @@ class Task:
         """The fields that were filled in, as the flags' own text."""
         form, options, found = _with_composites(form), options_of(self.function), {}
         for name in self.fields.split():
+            if name not in options:
+                continue
             values = [
                 text
                 for value in form.getlist(name)
@@ -43,17 +42,10 @@ class Task:
             ]
             if values := [value.strip() for value in values if value.strip()]:
                 option = options[name][0]
+                if len(values) > 1 and option.metavar and not option.repeats:
+                    raise InputError(f"{flag(name)} takes one value. Choose one.", name)
                 found[name] = True if option.metavar is None else values if option.repeats else values[0]
         return found
-
-    def command_line(self, keywords: dict[str, Any], files: dict[str, str]) -> str:
-        words = ["poolwise", *self.command.split()]
-        for name, value in (
-            {key: "./" * text.startswith("-") + text for key, text in files.items()} | keywords
-        ).items():
-            for item in value if isinstance(value, list) else [value]:
-                words += [item] if name == "data" else [flag(name)] if item is True else [flag(name), item]
-        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _with_composites(form: MultiDict[str, str]) -> MultiDict[str, str]:
@@ -73,13 +65,14 @@ def _with_composites(form: MultiDict[str, str]) -> MultiDict[str, str]:
 
 
 FILE_TASKS = {
-    "estimate": Task("estimate", _READING + _METHOD + "threshold cluster totals history"),
+    "estimate": Task("estimate", _READING + _METHOD + "threshold cluster clusters_across totals history"),
     "compare": Task("compare", _READING + _METHOD + "between reference"),
     "vector-index": Task(
         "vector-index",
         _READING
         + _METHOD
-        + "threshold totals history species catch visit nights trap_count traps_sheet traps_where traps_column",
+        + "threshold totals history species catch visit nights trap_count traps_sheet traps_where traps_column "
+        + "catch_where repeats",
     ),
 }
 CALCULATOR = Task("estimate", "positives pools size threshold " + _METHOD)

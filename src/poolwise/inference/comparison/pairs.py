@@ -12,7 +12,7 @@ from poolwise.core.progress import track
 from poolwise.core.scale import limit_z, normal_cdf
 from poolwise.inference.comparison.contrasts import DIFFERENCE, RATIO, Contrast
 from poolwise.inference.comparison.convolution import Convolution
-from poolwise.inference.comparison.profile import profile_limit
+from poolwise.inference.comparison.profile import profile_limit, signed_root
 from poolwise.inference.comparison.score import score_limit
 from poolwise.inference.method import Method
 from poolwise.inference.score import ScoreTest, mir_parts, wald_parts
@@ -21,6 +21,9 @@ _SCORE_TESTS = {"skew-score": ScoreTest(True), "bc-skew-score": ScoreTest(True, 
 _SYMMETRIC = {"wald": wald_parts, "mir": mir_parts}
 PAIR_INTERVALS = ("guarded", "equal-tailed", *_SCORE_TESTS, "likelihood", *_SYMMETRIC)
 _PAIRS_AT_A_TIME = 1500
+# How much surer than the likelihood the posterior may be. The skew of a group with one positive pool accounts for
+# up to 0.25, and a group whose pools are too few to be positive at the other's prevalence brings nearly 0.5.
+_MOST_UNSUPPORTED = 0.3
 
 
 def check_interval(method: Method) -> None:
@@ -48,6 +51,21 @@ class Pairs:
         """Pairs with an MLE at an end where the normal approximations have no variance to work with."""
         at_end = (self._fit.mle == 1) | ((self._fit.mle == 0) & self._fit.counts.imperfect)
         return at_end[self._first] | at_end[self._second]
+
+    def prior_decides(self, prob_greater: Floats) -> Flags:
+        """Pairs in which the posterior says which group is greater, and the likelihood does not back it.
+
+        The likelihood's own probability is Phi(r), where r is the signed root of the likelihood-ratio statistic
+        for equal prevalences. With informative groups the two agree. Groups whose likelihoods both peak at 0, or
+        both at 1, cannot be ordered at all.
+        """
+        from scipy.special import ndtr
+
+        first, second = self._fit.mle[self._first], self._fit.mle[self._second]
+        at_the_same_end = (first == second) & ((first == 0) | (first == 1))
+        by_likelihood = ndtr(signed_root(self._fit, self._first, self._second))
+        unsupported = np.sign(prob_greater - 0.5) * (prob_greater - by_likelihood)
+        return at_the_same_end | (unsupported > _MOST_UNSUPPORTED)
 
     def limit(self, contrast: Contrast, z: float) -> Floats:
         """The upper limit for z > 0, and the lower for z < 0. A classical ratio has likelihood limits."""
@@ -99,13 +117,15 @@ def pair_blocks(method: Method, counts: Counts, first: Ints, second: Ints) -> It
 
 
 def compare_pairs(method: Method, counts: Counts, first: Ints, second: Ints) -> dict[str, Floats]:
-    names = ("lower", "upper", "ratio_lower", "ratio_upper", "prob_greater", "saturated")
+    names = ("lower", "upper", "ratio_lower", "ratio_upper", "prob_greater", "prior_decides", "saturated")
     table = np.full((len(names), len(first)), np.nan)
     for rows, pairs in pair_blocks(method, counts, first, second):
+        prob_greater = pairs.convolution.prob_greater()
         table[:, rows] = (
             *pairs.limits(DIFFERENCE),
             *pairs.limits(RATIO),
-            pairs.convolution.prob_greater(),
+            prob_greater,
+            pairs.prior_decides(prob_greater),
             pairs.saturated,
         )
     return dict(zip(names, table, strict=True))

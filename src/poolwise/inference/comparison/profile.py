@@ -39,6 +39,15 @@ def highest_likelihood(counts: Counts) -> Floats:
     return height
 
 
+def signed_root(fit: Fit, first: Ints, second: Ints) -> Floats:
+    """The root of the likelihood-ratio statistic that a pair is alike: positive where the first's MLE is higher."""
+    pair = np.arange(len(first))
+    joined = fit.counts.take(np.concatenate([first, second])).merged(np.concatenate([pair, pair]), len(pair))
+    height = fit.peaks.highest()[1]
+    gain = height[first] + height[second] - highest_likelihood(joined)
+    return np.sign(fit.mle[first] - fit.mle[second]) * np.sqrt(2 * np.maximum(gain, 0))
+
+
 def homogeneity_test(counts: Counts, family: Ints, families: int) -> tuple[Floats, Floats, Floats]:
     """Whether the groups of each family share one prevalence: the statistic, its df and the p-value."""
     from scipy.special import chdtrc

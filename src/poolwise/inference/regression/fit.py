@@ -1,5 +1,6 @@
 """Fitting by Newton's method, and predicting from the fit."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,14 @@ from poolwise.inference.regression.random_intercept import RandomIntercept
 _MOST_STEPS = 150
 _LONGEST_STEP = 4.0
 _LARGEST_SD = 15.0
+# Further starts, for a likelihood that may have several maxima. Rival maxima are a trouble of small tables, so
+# the starts grow fewer as the rows grow many.
+_MOST_STARTS, _MOST_CLUSTERED_STARTS = 48, 12
+_STARTS_TIMES_ROWS, _CLUSTERED_STARTS_TIMES_ROWS = 20_000, 2_000
+_START_DISTANCES = (2.0, 6.0, 20.0)
+_START_SPREADS = (2.0, 6.0, 1.0, 4.0)
+# Maxima whose log likelihoods are this close are the same one.
+_SAME_HEIGHT = 1e-5
 
 Evaluate = Callable[[Floats], tuple[float, Floats, Floats]]
 
@@ -58,15 +67,25 @@ class RegressionFit:
         return expit(np.log(p / q) + np.array([[0], [-1], [1]]) * margin)
 
 
-def _maximised(evaluate: Evaluate, start: Floats, x: Floats, slack: float = 0.0) -> tuple[Floats, float, Floats]:
-    """The parameters, log likelihood and Hessian at the maximum. `slack` is the error of the quadrature."""
+@dataclass(frozen=True)
+class _Climb:
+    """Where Newton's method ended: at a maximum, or on a `ridge` that has no top."""
+
+    parameters: Floats
+    value: float
+    hessian: Floats
+    ridge: Floats | None = None
+
+
+def _climb(evaluate: Evaluate, start: Floats, x: Floats, slack: float) -> _Climb:
+    """`slack` is the error of the quadrature."""
     parameters, (value, gradient, hessian) = start, evaluate(start)
     for _ in track(range(_MOST_STEPS), "Fitting"):
         curvature, axes = np.linalg.eigh(-hessian)
         step = axes @ (gradient @ axes / np.maximum(np.abs(curvature), 1e-14))
         reach = max(np.abs(x @ step[: x.shape[1]]).max(), np.abs(step[x.shape[1] :]).sum())
         if curvature[0] > 1e-9 and reach < 1e-6:
-            return parameters + step, value, hessian
+            return _Climb(parameters + step, value, hessian)
         # Long steps that gain nothing mean a ridge without a top.
         if (gradient @ step < 1e-9 and (reach > 0.02 or curvature[0] <= 1e-9)) or np.abs(
             parameters[x.shape[1] :]
@@ -78,7 +97,56 @@ def _maximised(evaluate: Evaluate, start: Floats, x: Floats, slack: float = 0.0)
         ) and length * reach > 1e-7:
             length /= 2
         parameters, (value, gradient, hessian) = parameters + length * step, trial
-    raise Separation(step if reach > 1e-6 else axes[:, 0])
+    return _Climb(parameters, value, hessian, step if reach > 1e-6 else axes[:, 0])
+
+
+def _highest(evaluate: Evaluate, starts: list[Floats], x: Floats, slack: float = 0.0) -> _Climb:
+    """The best of the climbs from each start. A ridge that rises above every maximum is the best."""
+    best = _climb(evaluate, starts[0], x, slack)
+    for start in starts[1:]:
+        # Far from the data, chances round to 0 or 1. A climb that is lost there compares as no better.
+        with np.errstate(all="ignore"):
+            try:
+                other = _climb(evaluate, start, x, slack)
+            except np.linalg.LinAlgError:
+                continue
+        if other.value > best.value + _SAME_HEIGHT + slack:
+            best = other
+    return best
+
+
+def _scattered(centre: Floats, count: int) -> list[Floats]:
+    """Starts at several distances from the centre, in opposite pairs. They are the same at every run."""
+    generator, starts = np.random.default_rng(0), []
+    for distance in itertools.islice(itertools.cycle(_START_DISTANCES), count // 2):
+        direction = generator.standard_normal(len(centre))
+        shift = distance * direction / np.linalg.norm(direction)
+        starts += [centre + shift, centre - shift]
+    return starts
+
+
+def _fit_without_clusters(data: Observations, link: str, start: Floats) -> _Climb:
+    starts = [start]
+    if data.imperfect:
+        starts += _scattered(start, min(_MOST_STARTS, max(2, _STARTS_TIMES_ROWS // len(data.x))))
+    return _highest(PoolModel(data, LINKS[link]).evaluate, starts, data.x)
+
+
+def _fit_with_clusters(data: Observations, link: str, start: Floats, unclustered: _Climb) -> _Climb:
+    assert data.cluster is not None
+    logits_per_unit = 2.5 if link == "probit" else 1.0
+    slack = 1e-5 * np.sqrt(data.cluster[-1] + 1)
+    near = unclustered.parameters if unclustered.ridge is None else start
+    starts = [np.append(near, 0.5 / logits_per_unit)]
+    if data.imperfect:
+        count = min(_MOST_CLUSTERED_STARTS, _CLUSTERED_STARTS_TIMES_ROWS // len(data.x))
+        for coefficients, spread in zip([start, *_scattered(start, count)], itertools.cycle(_START_SPREADS)):
+            starts.append(np.append(coefficients, spread / logits_per_unit))
+    best = _highest(RandomIntercept(data, LINKS[link], logits_per_unit).evaluate, starts, data.x, slack)
+    # The model without clusters is this one with an SD of 0, so its ridge is one here too.
+    if unclustered.ridge is not None and unclustered.value > best.value - slack:
+        return unclustered
+    return best
 
 
 def _whitening(x: Floats, names: list[str]) -> Floats:
@@ -106,17 +174,14 @@ def fit_regression(data: Observations, names: list[str], link: str) -> Regressio
     grid = np.linspace(-30, 5, 141)
     start = data.x.mean(axis=0) * np.interp(np.log(hazard), np.log(LINKS[link](grid)[0]), grid)
     constant = log_constant(pools).sum() + (log_constant(data.retests).sum() if data.retests else 0)
+    best = _fit_without_clusters(data, link, start)
     unclustered = None
-    try:
-        parameters, value, hessian = _maximised(PoolModel(data, LINKS[link]).evaluate, start, data.x)
-        if data.cluster is not None:
-            unclustered, logits_per_unit = value + constant, 2.5 if link == "probit" else 1.0
-            model = RandomIntercept(data, LINKS[link], logits_per_unit)
-            start = np.append(parameters, 0.5 / logits_per_unit)
-            parameters, value, hessian = _maximised(model.evaluate, start, data.x, 1e-5 * np.sqrt(data.cluster[-1] + 1))
-            back = np.block([[back, np.zeros((count, 1))], [np.zeros(count), np.copysign(1, parameters[-1])]])
-    except Separation as found:
-        raise Separation(np.append(back @ found.direction[:count], found.direction[count:])) from None
-    return RegressionFit(
-        link, back @ parameters, back @ np.linalg.inv(-hessian) @ back.T, value + constant, unclustered
-    )
+    if data.cluster is not None and (best.ridge is None or data.imperfect):
+        unclustered = best.value + constant
+        best = _fit_with_clusters(data, link, start, best)
+    if best.ridge is not None:
+        raise Separation(np.append(back @ best.ridge[:count], best.ridge[count:]))
+    if unclustered is not None:
+        back = np.block([[back, np.zeros((count, 1))], [np.zeros(count), np.copysign(1, best.parameters[-1])]])
+    covariance = back @ np.linalg.inv(-best.hessian) @ back.T
+    return RegressionFit(link, back @ best.parameters, covariance, best.value + constant, unclustered)

@@ -33,6 +33,11 @@ class Observations:
     retested: Ints | None = None
     retests: Counts | None = None
 
+    @property
+    def imperfect(self) -> bool:
+        """A test that errs puts a floor under each result's chance, so the likelihood can have several maxima."""
+        return bool(self.pools.imperfect.any() or (self.retests is not None and self.retests.imperfect.any()))
+
     def part(self, start: int, stop: int) -> "Observations":
         """The rows of some whole clusters."""
         rows = slice(start, stop)

@@ -2,6 +2,9 @@
 
 The predictor is x . beta + sd * z, so at each node the SD is one more coefficient, of the covariate z.
 That keeps the likelihood smooth through sd = 0.
+
+With an imperfect test a cluster's integrand can have several peaks, which nodes placed around one of them would
+miss. Its nodes are then spaced evenly over the whole range of z.
 """
 
 import itertools
@@ -15,6 +18,11 @@ from poolwise.inference.regression.links import Link
 from poolwise.inference.regression.model import Observations, PoolModel, starts
 
 _ROWS_AT_A_TIME = 2500
+_Z_RANGE = 8.0
+# The most that one pool can say about its log hazard: x^2 / (exp(x) - 1) at its peak.
+_POOL_INFORMATION = 0.65
+# Past this many pools in a cluster, one sharp peak holds the integral, and even nodes would be too many.
+_MOST_POOLS_FOR_EVEN_NODES = 300
 
 
 @cache
@@ -33,6 +41,8 @@ class _Clusters:
         self._rows = starts(data.cluster)
         self._pool_cluster = data.cluster if self._model.pool_starts is None else data.cluster[self._model.pool_starts]
         self._pools = starts(self._pool_cluster)
+        self._most_pools = float(np.add.reduceat(data.pools.total_pools, self._pools).max())
+        self._evenly = data.imperfect and self._most_pools <= _MOST_POOLS_FOR_EVEN_NODES
         self._mode: Floats = np.zeros(len(self._rows))
         self._sharpness: Floats = np.ones(len(self._rows))
 
@@ -51,14 +61,28 @@ class _Clusters:
 
         self._mode = newton(descent, -40.0, 40.0, self._mode.copy(), 0.02 / np.sqrt(np.maximum(self._sharpness, 1)))
 
-    def evaluate(self, beta: Floats, sd: float, nodes: int) -> tuple[float, Floats, Floats]:
-        x, eta = self._x, beta @ self._x
+    def _adaptive_nodes(self, eta: Floats, sd: float, nodes: int) -> tuple[Floats, Floats]:
+        """Nodes and their log weights, as (nodes, clusters) tables."""
         self._adapt(eta, sd)
         scale, (unit, log_weight) = 1 / np.sqrt(np.maximum(self._sharpness, 1)), _rule(nodes)
-        z = self._mode + scale * unit
+        return self._mode + scale * unit, log_weight + np.log(scale)
+
+    def _even_nodes(self, spread: float) -> tuple[Floats, Floats]:
+        """The trapezoid rule. With a step of a peak's SD its error is 2 exp(-2 pi^2), or 5e-9."""
+        narrowest_peak = 1 / np.sqrt(1 + _POOL_INFORMATION * self._most_pools * spread**2)
+        # A single pool's chance turns from 0 to 1 within a few units of the predictor.
+        step = min(narrowest_peak, 0.6 / max(spread, 1))
+        half = np.ceil(_Z_RANGE / step)
+        z = np.tile(step * np.arange(-half, half + 1)[:, None], len(self._rows))
+        return z, np.full(z.shape, np.log(step / np.sqrt(2 * np.pi)))
+
+    def evaluate(self, beta: Floats, sd: float, spread: float, nodes: int) -> tuple[float, Floats, Floats]:
+        """`spread` is the SD in logits."""
+        x, eta = self._x, beta @ self._x
+        z, log_weight = self._even_nodes(spread) if self._evenly else self._adaptive_nodes(eta, sd, nodes)
         at_rows = z[:, self._cluster]
         found = self._model.derivatives(eta + sd * at_rows)
-        logs = np.add.reduceat(found.value, self._pools, axis=-1) - z * z / 2 + log_weight + np.log(scale)
+        logs = np.add.reduceat(found.value, self._pools, axis=-1) - z * z / 2 + log_weight
         top = logs.max(axis=0)
         weight = np.exp(np.maximum(logs - top, -200))
         value = float((top + np.log(total := weight.sum(axis=0))).sum())
@@ -96,6 +120,6 @@ class RandomIntercept:
         # or the maximum could flicker between two rules.
         spread = abs(parameters[-1]) * self._logits_per_unit
         self._nodes = max(self._nodes, 13 if spread < 1 else 31 if spread < 2 else 75 if spread < 3.5 else 171)
-        found = [part.evaluate(parameters[:-1], parameters[-1], self._nodes) for part in self._parts]
+        found = [part.evaluate(parameters[:-1], parameters[-1], spread, self._nodes) for part in self._parts]
         value, gradient, hessian = (np.sum(part, axis=0) for part in zip(*found, strict=True))
         return float(value), gradient, hessian

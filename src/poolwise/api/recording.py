@@ -1,0 +1,102 @@
+"""What a call asked for, in words that go into its result: the command, the filters and the assay."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from poolwise.api.config import FILE_KEYS
+from poolwise.api.layers import FILTERS, entries_of, is_set
+from poolwise.api.typed_lists import has_thousands_shape
+from poolwise.core.errors import flag, quoted
+from poolwise.report.display import percent
+from poolwise.report.record import Record
+from poolwise.tables import cells
+
+if TYPE_CHECKING:
+    from poolwise.api.command import Option
+
+_FILTERED = {"where": "Rows", "traps_where": "Trap rows", "catch_where": "Catch"}
+_ASSAY = ("sensitivity", "specificity", "retest_sensitivity", "retest_specificity")
+
+
+def record_of(
+    command: str, options: Mapping[str, tuple["Option", Any]], typed: Mapping[str, Any], parsed: Mapping[str, Any]
+) -> Record:
+    """`typed` holds the options as they were given, a config file's included, and `parsed` all of them, checked."""
+    filters = [
+        f"{_FILTERED[name]} where " + " and ".join(_entry_text(entry) for entry in entries_of(typed[name]))
+        for name in FILTERS
+        if parsed.get(name)
+    ]
+    accuracies = {name: parsed[name] for name in _ASSAY if parsed.get(name) is not None}
+    return Record(
+        _command_line(command, options, _with_pools_for_each_size(typed, parsed)),
+        "; ".join(filters),
+        ", ".join(f"{name.replace('_', ' ')} {_accuracy_text(value)}" for name, value in accuracies.items()),
+        perfect_test=all(value in (1, (1,)) for value in accuracies.values()),
+    )
+
+
+def _with_pools_for_each_size(typed: Mapping[str, Any], parsed: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Python takes one number of pools for all sizes, and the command line does not."""
+    positives, pools = parsed.get("positives"), parsed.get("pools")
+    if isinstance(positives, tuple) and isinstance(pools, tuple) and len(pools) < len(positives):
+        return {**typed, "pools": pools * len(positives)}
+    return typed
+
+
+def _command_line(command: str, options: Mapping[str, tuple["Option", Any]], typed: Mapping[str, Any]) -> str:
+    """A config file's options are written out, since the file may have changed by the time this is read."""
+    words = ["poolwise", *command.split()]
+    for name, (option, _) in options.items():
+        value = typed.get(name)
+        if name == "config" or not is_set(value):
+            continue
+        if name == "data":
+            words.append(_file_text(value, name))
+        elif name in FILE_KEYS:
+            words += [flag(name), _file_text(value, name)]
+        elif option.metavar is None:
+            words += [flag(name)] if value else []
+        elif option.repeats:
+            words += [word for entry in entries_of(value) for word in (flag(name), _entry_text(entry))]
+        else:
+            words += [flag(name), _value_text(value, is_range=".." in option.metavar.replace("...", ""))]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _file_text(source: Any, option: str) -> str:
+    """A table in memory has no name, so the option's stands in for it, in capitals."""
+    if callable(getattr(type(source), "read", None)):
+        source = getattr(source, "name", None)
+    if not isinstance(source, str | os.PathLike):
+        return option.upper()
+    text = str(source)
+    return f"./{text}" if text.startswith("-") and text != "-" else text
+
+
+def _items(value: Any) -> list[str]:
+    is_sequence = hasattr(value, "__len__") and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    return [cells.text(item) for item in value] if is_sequence else [cells.text(value)]
+
+
+def _entry_text(entry: Any) -> str:
+    if isinstance(entry, tuple) and len(entry) == 2:
+        return f"{cells.text(entry[0])}={','.join(_items(entry[1]))}"
+    return str(entry)
+
+
+def _value_text(value: Any, is_range: bool) -> str:
+    if isinstance(value, str):
+        return value
+    text = (".." if is_range else ",").join(_items(value))
+    could_be_one_number = has_thousands_shape(text) or text.startswith("0,")
+    return text.replace(",", ", ") if could_be_one_number else text
+
+
+def _accuracy_text(value: Any) -> str:
+    if isinstance(value, str):
+        return f"from the column {quoted(value)}"
+    return " / ".join(percent(share, 6) for share in dict.fromkeys(value if isinstance(value, tuple) else (value,)))

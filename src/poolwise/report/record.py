@@ -1,0 +1,26 @@
+"""What was asked for, which every file that has room carries beside its numbers."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Record:
+    """`command` repeats the result. `filters` and `assay` are phrases, empty where the call had none."""
+
+    command: str = ""
+    filters: str = ""
+    assay: str = ""
+    perfect_test: bool = True
+
+    @property
+    def entries(self) -> dict[str, str]:
+        named = {"Filters": self.filters, "Assay": self.assay, "Command": self.command}
+        return {label: text for label, text in named.items() if text}
+
+    @property
+    def caption(self) -> str:
+        """What a reader of the table or plot alone would otherwise assume wrongly: all rows, and a perfect test."""
+        parts = [self.filters] if self.filters else []
+        if not self.perfect_test:
+            parts.append(f"Test {self.assay}")
+        return " ".join(f"{part}." for part in parts)
