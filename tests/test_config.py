@@ -130,6 +130,8 @@ COUNTED = {"data": {"size": [5], "y": [2]}, "positives": "y", "pools": 9}
         ("month_first = true", poolwise.estimate, DATED | {"day_first": True}),
         ('result = "r"\nlabel = "weak=positive"', poolwise.estimate, COUNTED),
         ('estimator = "mir"', poolwise.estimate, TYPED | {"like": "pooledinfrate"}),
+        ('prior = "jeffreys"', poolwise.estimate, TYPED | {"estimator": "mle"}),
+        ('estimator = "mle"', poolwise.estimate, TYPED | {"prior": "jeffreys"}),
         ("width = 0.01", plan.precision, {"prevalence": 0.02, "size": 10, "budget": 30}),
         ("confidence = 0.99", plan.detect, {"prevalence": 0.02, "size": 10, "pools": 30}),
         ("pools = 5\nsize = 5", poolwise.risk, {"prevalence": 0.02, "design": "3x10"}),

@@ -109,6 +109,15 @@ def test_names_stay_text_and_the_command_repeats_the_result(tmp_path):
     assert cli(*words[1:], "--format", "csv", cwd=tmp_path).stdout == download.text
 
 
+def test_the_page_filters_the_catch_and_says_so():
+    client = create_app(8765).test_client()
+    link = client.post("/upload", base_url=BASE, data={"example": "yes"}).location
+    link += "&run=1&size=size&result=result&task=vector-index&catch=catch&catch_where=species%3Dtarsalis"
+    text = client.get(link, base_url=BASE).text
+    assert "Catch where species=tarsalis." in text
+    assert "--catch-where species=tarsalis" in text
+
+
 def test_the_memory_for_uploads_is_bounded():
     store = Uploads(most_bytes=25)
     keys = [store.add("me", "f", bytes(10)) for _ in range(3)]

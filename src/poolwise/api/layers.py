@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from poolwise.api import parsing as parse
+from poolwise.inference.estimators import CLASSICAL
 from poolwise.tables import cells
 
 Layer: TypeAlias = dict[str, Any]
@@ -97,6 +98,16 @@ def _displaced_by(name: str, command: str) -> set[str]:
     return displaced
 
 
+def _leaves_a_prior_idle(options: Layer) -> bool:
+    """Classical estimators, with their usual interval, have no use for a prior."""
+    if "estimator" not in options or options.keys() & {"interval", "like"}:
+        return False
+    try:
+        return bool(parse.listed(parse.one_of(CLASSICAL))(options["estimator"]))
+    except (ValueError, TypeError):
+        return False
+
+
 def overlaid(lower: Layer, upper: Layer, command: str) -> Layer:
     """Both layers' options. The upper wins where they set the same thing; an empty list there clears the lower's.
 
@@ -104,6 +115,11 @@ def overlaid(lower: Layer, upper: Layer, command: str) -> Layer:
     {'where': ['method=L', 'week=33'], 'day_first': True}
     """
     displaced = {other for name, value in upper.items() if is_set(value) for other in _displaced_by(name, command)}
+    if "prior" in lower | upper and _leaves_a_prior_idle(lower | upper):
+        if "estimator" in upper:
+            displaced.add("prior")
+        elif "prior" in upper:
+            displaced.add("estimator")
     merged = {name: value for name, value in lower.items() if name not in displaced}
     for name, value in upper.items():
         if name in _ADD_UP and name in merged and is_set(value):

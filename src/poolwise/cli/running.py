@@ -71,11 +71,15 @@ def _show(result: Result, form: str | None, outputs: tuple[Path, ...]) -> None:
 
 
 def _run(function: Callable[..., Any], keywords: dict[str, Any]) -> None:
-    if function.__name__ == "serve":
-        function(**keywords)
-        return
     asked = {key: keywords.pop(key) for key in OUTPUT_KEYS if key in keywords and key not in options_of(function)}
     call = configured(function, keywords)
+    # The config file is not read a second time: it may be a pipe.
+    options = {name: value for name, value in call.keywords.items() if name != "config"}
+    if function.__name__ == "serve":
+        for notice in call.notices:
+            _say(notice)
+        function(**options)
+        return
     form, outputs = _destination(asked or call.destination)
     check_targets(outputs, input_files(call.keywords))
     if not outputs and sys.stdout is None:
@@ -85,8 +89,7 @@ def _run(function: Callable[..., Any], keywords: dict[str, Any]) -> None:
         piped = WatchedInput()
         sys.stdin = io.TextIOWrapper(io.BufferedReader(piped))
     with progress_bar():
-        # The config file is not read a second time: it may be a pipe.
-        result = function(**{name: value for name, value in call.keywords.items() if name != "config"})
+        result = function(**options)
     result = replace(result, notices=result.notices + call.notices)
     for path in outputs:
         check_no_real_data_is_replaced(function.__name__, result, path)

@@ -137,12 +137,18 @@ def _fit_with_clusters(data: Observations, link: str, start: Floats, unclustered
     logits_per_unit = 2.5 if link == "probit" else 1.0
     slack = 1e-5 * np.sqrt(data.cluster[-1] + 1)
     near = unclustered.parameters if unclustered.ridge is None else start
-    starts = [np.append(near, 0.5 / logits_per_unit)]
-    if data.imperfect:
-        count = min(_MOST_CLUSTERED_STARTS, _CLUSTERED_STARTS_TIMES_ROWS // len(data.x))
+    adaptive = RandomIntercept(data, LINKS[link], logits_per_unit)
+    first_start = np.append(near, 0.5 / logits_per_unit)
+    best = _climb(adaptive.evaluate, first_start, data.x, slack)
+    if not data.imperfect:
+        return best
+    # Adaptive nodes are quick, but may miss part of the integral. Their maximum is only a start for even ones.
+    starts = [best.parameters if best.ridge is None else first_start]
+    if count := min(_MOST_CLUSTERED_STARTS, _CLUSTERED_STARTS_TIMES_ROWS // len(data.x)):
         for coefficients, spread in zip([start, *_scattered(start, count)], itertools.cycle(_START_SPREADS)):
             starts.append(np.append(coefficients, spread / logits_per_unit))
-    best = _highest(RandomIntercept(data, LINKS[link], logits_per_unit).evaluate, starts, data.x, slack)
+    even = RandomIntercept(data, LINKS[link], logits_per_unit, evenly=True)
+    best = _highest(even.evaluate, starts, data.x, slack)
     # The model without clusters is this one with an SD of 0, so its ridge is one here too.
     if unclustered.ridge is not None and unclustered.value > best.value - slack:
         return unclustered

@@ -35,14 +35,14 @@ def _rule(nodes: int) -> tuple[Floats, Floats]:
 class _Clusters:
     """Some whole clusters."""
 
-    def __init__(self, data: Observations, link: Link) -> None:
+    def __init__(self, data: Observations, link: Link, evenly: bool) -> None:
         assert data.cluster is not None
         self._model, self._x, self._cluster = (PoolModel(data, link), np.ascontiguousarray(data.x.T), data.cluster)
         self._rows = starts(data.cluster)
         self._pool_cluster = data.cluster if self._model.pool_starts is None else data.cluster[self._model.pool_starts]
         self._pools = starts(self._pool_cluster)
         self._most_pools = float(np.add.reduceat(data.pools.total_pools, self._pools).max())
-        self._evenly = data.imperfect and self._most_pools <= _MOST_POOLS_FOR_EVEN_NODES
+        self._evenly = evenly and self._most_pools <= _MOST_POOLS_FOR_EVEN_NODES
         self._mode: Floats = np.zeros(len(self._rows))
         self._sharpness: Floats = np.ones(len(self._rows))
 
@@ -107,11 +107,11 @@ class _Clusters:
 
 
 class RandomIntercept:
-    def __init__(self, data: Observations, link: Link, logits_per_unit: float) -> None:
+    def __init__(self, data: Observations, link: Link, logits_per_unit: float, evenly: bool = False) -> None:
         assert data.cluster is not None
         first = starts(data.cluster)
         cuts = [*first[starts(first // _ROWS_AT_A_TIME)], len(data.cluster)]
-        self._parts = [_Clusters(data.part(start, stop), link) for start, stop in itertools.pairwise(cuts)]
+        self._parts = [_Clusters(data.part(start, stop), link, evenly) for start, stop in itertools.pairwise(cuts)]
         self._logits_per_unit, self._nodes = logits_per_unit, 0
 
     def evaluate(self, parameters: Floats) -> tuple[float, Floats, Floats]:
