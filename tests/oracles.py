@@ -37,6 +37,31 @@ def mle(positives, pools, size, **assay):
     return found.x
 
 
+def last_with_chance(chance, upward, positives, pools, size, **assay):
+    """The highest (or lowest) prevalence at which the counts have that chance; NaN if there is none."""
+
+    def excess(p):
+        return loglik(p, positives, pools, size, **assay) + np.log(special.comb(pools, positives).prod() / chance)
+
+    grid = np.concatenate([np.geomspace(1e-14, 0.5, 2000), 1 - np.geomspace(0.5, 1e-14, 1000)[1:]])
+    grid = grid if upward else grid[::-1]
+    if not len(likely := np.flatnonzero(excess(grid) >= 0)):
+        return np.nan
+    if likely[-1] == len(grid) - 1:
+        return float(upward)
+    return optimize.brentq(excess, *grid[likely[-1] : likely[-1] + 2], xtol=1e-300, rtol=1e-13)
+
+
+def guarded_limits(lower, upper, level, counts, assay):
+    """The limits from the posterior and the likelihood, with the floor and the rule for coarse samples."""
+    y, n, k = (np.array(counts[name]) for name in ("positives", "pools", "size"))
+    upper = np.fmax(upper, last_with_chance(1 - level, True, 0 * y, n - y, k, **assay))
+    if y.sum() and (n - y).sum() < 20 and n @ k**2 / (n @ k) < 8:
+        lower = np.fmin(lower, last_with_chance((1 - level) / 2, False, y, n, k, **assay))
+        upper = np.fmax(upper, last_with_chance((1 - level) / 2, True, y, n, k, **assay))
+    return lower, upper
+
+
 class BrutePosterior:
     """Gauss rules on thousands of small panels of log t."""
 

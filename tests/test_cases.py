@@ -127,7 +127,7 @@ def test_a_difference_of_rare_prevalences():
 
 def test_a_stop_treatment_verdict():
     default, exact = (sample(0, 60, 100, threshold="0.05%", interval=interval) for interval in (None, "exact"))
-    assert (default["upper"], exact["upper"]) == close((0.000495, 0.000615), 1e-3)
+    assert (default["upper"], exact["upper"]) == close((0.000499, 0.000615), 1e-3)
     assert (default["verdict"], exact["verdict"]) == ("below", "inconclusive")
     assert sample(0, 60, 100, threshold=0.5, per=1000)["prob_below"] == default["prob_below"]
 

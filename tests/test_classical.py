@@ -134,7 +134,11 @@ def test_score_limits_stand_in_at_the_extremes(interval):
     low, high = (stats.binomtest(x, 10).proportion_ci(method="wilson") for x in (0, 10))
     none, every = (sample(x, 10, 50, interval=interval) for x in (0, 10))
     assert (none["lower"], none["upper"]) == close((0, 1 - (1 - low.high) ** 0.02), 1e-8)
-    assert (every["lower"], every["upper"]) == close((1 - (1 - high.low) ** 0.02, 1), 1e-8)
+    # The minimum infection rate, 0.02, lies below the score limit, so its interval reaches down to its own limit.
+    own = 0.02 - stats.norm.ppf(0.975) * np.sqrt(0.02 * 0.98 / 500)
+    assert (every["lower"], every["upper"]) == close(
+        (own if interval == "mir" else 1 - (1 - high.low) ** 0.02, 1), 1e-8
+    )
 
 
 def test_great_skewness_does_not_narrow_the_interval():

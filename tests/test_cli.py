@@ -159,7 +159,8 @@ def test_a_full_disk_gives_a_message_and_no_broken_file(tmp_path):
         ("estimate --positives 1 --pools 5 --size 1000001", 2),
         ("estimate --positives 1,2,3,4,5,6,7 --pools 9,9,9,9,9,9,9 --size 1,2,3,5,8,13,21 --interval exact", 0),
         ("estimate --positives 1,2,3,4,5,6,7 --pools 10,10,10,10,10,10,10 --size 1,2,3,5,8,13,21 --interval exact", 2),
-        ("risk --prevalence 0.1 --pools 1e12 --size 7", 2),
+        ("risk --prevalence 0.1 --pools 1e12 --size 7", 0),
+        ("risk --prevalence 0.1 --design 1e9x7+1e9x8", 2),
         ("simulate --prevalence 0.1 --pools 1e7 --size 7 --runs 100", 2),
     ],
 )

@@ -20,7 +20,7 @@ COUNTS = {"positives": "y", "pools": "n"}
 def test_agrees_with_pooltestr_within_its_noise(row):
     levels = row["hierarchy"].split()
     data = INPUT.filter(dataset=row["dataset"])
-    found = only(poolwise.estimate(data, cluster=levels, threshold=row["upper"]))
+    found = only(poolwise.estimate(data, cluster=levels, threshold=row["upper"], like="pooltestr"))
     if row["dataset"] == "all_negative":
         # One seed only, so its noise is taken as that of a 95% quantile from 1,000 effective draws.
         assert (found["estimate"], found["lower"]) == (0, 0)
@@ -42,7 +42,7 @@ def test_pooltestrs_outer_icc_is_its_approximation_applied_to_our_posterior(row,
     monkeypatch.setattr(
         method, "joint_posterior", lambda *args: posteriors.append(joint_posterior(*args)) or posteriors[0]
     )
-    poolwise.estimate(INPUT.filter(dataset=row["dataset"]), cluster=["village", "site"])
+    poolwise.estimate(INPUT.filter(dataset=row["dataset"]), cluster=["village", "site"], like="pooltestr")
     inner, outer, mu = (axis[..., None] for axis in np.ix_(*posteriors[0].sds[::-1], posteriors[0].mu))
     z = np.linspace(-7, 7, 57)
     weight = special.softmax(-z * z / 2)
@@ -98,7 +98,15 @@ def test_one_level_matches_brute_force(assay):
     mean, square = (np.exp([smoothed(power * special.log_expit(ETA), sd) for sd in sds]) for power in (1, 2))
     data = {"site": list(range(12)), "y": y}
     *own, row = poolwise.estimate(
-        data, positives="y", pools=15, size=10, cluster="site", per_cluster=True, threshold=0.03, **assay
+        data,
+        positives="y",
+        pools=15,
+        size=10,
+        cluster="site",
+        per_cluster=True,
+        threshold=0.03,
+        like="pooltestr",
+        **assay,
     )
     shares = [0.5, 0.025, 0.975]
     assert [row["estimate"], row["lower"], row["upper"]] == close(rising_quantiles(mean, weight, shares), 1e-3)
@@ -126,7 +134,11 @@ def test_no_positives_match_brute_force_far_into_the_tails():
     expected = rising_quantiles(
         np.array([blurred(special.expit(eta), sd) for sd in sds]), weight / weight.sum(), [0.95]
     )
-    row = only(poolwise.estimate({"c": range(20), "y": [0] * 20}, positives="y", pools=5, size=20, cluster="c"))
+    row = only(
+        poolwise.estimate(
+            {"c": range(20), "y": [0] * 20}, positives="y", pools=5, size=20, cluster="c", like="pooltestr"
+        )
+    )
     assert row["upper"] == close(expected[0], 1e-3)
 
 
@@ -148,7 +160,7 @@ def test_two_levels_match_brute_force():
             iccs.append((square - mean**2) / (mean * (1 - mean) + 1e-300))
     weight = special.softmax(logs)
     data = {"village": np.repeat(np.arange(8), 2), "site": [1, 2] * 8, "y": y.ravel()}
-    row = only(poolwise.estimate(data, positives="y", pools=15, size=10, cluster=["village", "site"]))
+    row = only(poolwise.estimate(data, positives="y", pools=15, size=10, cluster=["village", "site"], like="pooltestr"))
     expected = np.array(rising_quantiles(np.array(means), weight, [0.5, 0.025, 0.975]))
     assert [row["estimate"], row["lower"], row["upper"]] == close(expected.tolist(), 1e-3)
     assert [row["icc_village"], row["icc_village_upper"]] == close(
@@ -178,7 +190,7 @@ def test_strata_totals_and_priors():
     both = pl.concat(
         [small.with_columns(g=pl.lit("a")), INPUT.filter(dataset="all_negative").with_columns(g=pl.lit("b"))]
     )
-    a, b, total = poolwise.estimate(both, by="g", cluster="village", totals=True)
+    a, b, total = poolwise.estimate(both, by="g", cluster="village", totals=True, clusters_across="g=different")
     assert a["upper"] == only(poolwise.estimate(small, cluster="village"))["upper"]
     assert (b["estimate"], b["lower"], b["note"], total["pools"]) == (0, 0, "no positives", len(both))
     tight = only(poolwise.estimate(small, cluster="village", sd_prior="100,0,0.01", intercept_prior="100,0,100"))
@@ -201,13 +213,16 @@ def test_designs_that_say_little_get_a_wide_answer_and_a_note(data, note):
     assert row["upper"] >= plain["upper"]
 
 
-def test_huge_clusters_behave_like_known_logits():
+@pytest.mark.parametrize("like", [None, "pooltestr"])
+def test_huge_clusters_behave_like_known_logits(like):
     logit = stats.norm.ppf((np.arange(30) + 0.5) / 30, -4, 0.5)
     rows = []
     for pools in (10**5, 10**9):
         data = {"c": np.arange(30), "y": np.round(pools * (1 - special.expit(-logit) ** 10))}
-        rows.append(only(poolwise.estimate(data, positives="y", pools=pools, size=10, cluster="c")))
-    assert rows[0]["estimate"] == close(special.expit(logit).mean(), 0.02)
+        rows.append(only(poolwise.estimate(data, positives="y", pools=pools, size=10, cluster="c", like=like)))
+    if like:
+        assert rows[0]["estimate"] == close(special.expit(logit).mean(), 0.02)
+    assert rows[0]["lower"] < special.expit(logit).mean() < rows[0]["upper"]
     assert [rows[1][end] for end in ("lower", "upper")] == close([rows[0][end] for end in ("lower", "upper")], 1e-3)
 
 

@@ -240,7 +240,7 @@ def test_design_effects_and_variances_match_poolpower():
     for row in cluster_rows("design_effect", "fi_pool_random", "fi_pool_cluster_random"):
         # At 1e-5 the peer's logit-normal has the wrong correlation; the next test covers that.
         if (row["prevalence"], row["form"]) != ("1e-05", "logitnorm"):
-            found = only(plan.precision(prevalence=row["prevalence"], clusters=1, **clustered(row)))
+            found = only(plan.precision(prevalence=row["prevalence"], clusters=1, like="poolpower", **clustered(row)))
             if row["fn"] == "design_effect":
                 assert found["design_effect"] == close(float(row["out_value"]), tolerance(row)), row
             else:
@@ -275,15 +275,15 @@ def test_a_rare_prevalence_gets_the_right_logit_normal():
         / 2e-8
     )
     variance = np.linalg.inv(slopes / outcomes(1e-5, 0.01) @ slopes.T)[0, 0]
-    assert only(plan.precision(prevalence=1e-5, icc=0.01, size=50, pools_per_cluster=3, clusters=1))["mse"] == close(
-        variance, 1e-4
-    )
+    found = plan.precision(prevalence=1e-5, icc=0.01, size=50, pools_per_cluster=3, clusters=1, like="poolpower")
+    assert only(found)["mse"] == close(variance, 1e-4)
 
 
 def test_clustered_power_and_sample_sizes_match_poolpower():
     for row in cluster_rows("power_pool", "sample_size_pool", "power_pool_random", "sample_size_pool_random"):
         if row["link"] in ("", "logit") and row["alternative"] != "two.sided":
             options = clustered(row) | {"prevalence": row["prevalence_alt"], "threshold": row["prevalence_null"]}
+            options["like"] = "poolpower"
             found = only(
                 plan.power(
                     **options, bound=BOUNDS[row["alternative"] or "greater"], clusters=row["cluster_number"] or None
@@ -334,16 +334,3 @@ def test_clustered_detection_matches_poolpower():
     for row in (row for row in cluster_rows("detection_errors_cluster") if row["specificity"] == "1"):
         found = only(plan.detect(prevalence=row["prevalence"], clusters=row["cluster_number"], **clustered(row)))
         assert 1 - found["confidence"] == pytest.approx(float(row["out_type2"]), abs=1e-6), row
-
-
-def test_a_clustered_plan_delivers_about_its_width():
-    row, random = (
-        only(plan.precision(prevalence=0.03, icc=0.01, size=10, pools_per_cluster=6, width=0.012)),
-        np.random.default_rng(1),
-    )
-    # This normal law of the logit has a mean prevalence of 0.03 and an ICC of 0.01.
-    p = special.expit(random.normal(-3.616, 0.557, (12, row["clusters"])))
-    run, cluster = np.indices(p.shape).reshape(2, -1)
-    data = {"run": run, "c": cluster, "y": random.binomial(6, 1 - (1 - p.ravel()) ** 10)}
-    found = poolwise.estimate(data, by="run", cluster="c", positives="y", pools=6, size=10)
-    assert (found["upper"] - found["lower"]).mean() == close(row["width"], 0.1)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from helpers import close, counts_of, reference, sample
-from oracles import BrutePosterior, loglik, mle
+from oracles import BrutePosterior, guarded_limits, loglik, mle
 from scipy import integrate, stats
 
 import poolwise
@@ -34,9 +34,12 @@ def test_every_reference_row():
         for name, value in found.items():
             assert not row[name] or value == close(float(row[name]), 1e-7), (name, row)
         guarded = sample(**options, level=level, estimator="mean", interval="guarded")
-        upper = max(float(row["hpd_upper"]), float(row["likelihood_upper"]))
+        counts, assay = counts_of(row), {name: float(row[name]) for name in ("sensitivity", "specificity")}
+        lower, upper = guarded_limits(
+            float(row["hpd_lower"]), max(float(row["hpd_upper"]), float(row["likelihood_upper"])), level, counts, assay
+        )
         assert (guarded["estimate"], guarded["lower"], guarded["upper"]) == close(
-            (float(row["mean"]), float(row["hpd_lower"]), upper), 1e-7
+            (float(row["mean"]), lower, upper), 1e-7
         )
 
 
@@ -151,11 +154,14 @@ def test_a_false_positive_leaves_absence_possible():
 
 
 def test_one_sided_bounds_are_guarded():
-    counts = {"positives": [3, 0], "pools": [3, 1], "size": [200, 1]}
+    counts = {"positives": [30, 2], "pools": [30, 6], "size": [200, 1]}
     upper = sample(**counts, bound="upper")["upper"]
-    assert 2 * (loglik(mle(**counts), **counts) - loglik(upper, **counts)) == close(stats.norm.ppf(0.95) ** 2, 1e-7)
+    assert 2 * (loglik(mle(**counts), **counts) - loglik(upper, **counts)) >= stats.norm.ppf(0.95) ** 2
+    assert stats.binom.pmf(2, 6, upper) == close(0.05, 1e-7)
+    assert sample([3, 0], [3, 1], [200, 1], bound="upper")["upper"] == close(0.95, 1e-9)
     assert sample(0, 10, 50, bound="lower")["lower"] == 0
-    assert sample(0, 10, 50, bound="upper")["upper"] == close(stats.beta.ppf(0.95, 1, 525.5), 1e-8)
+    assert sample(0, 10, 50, bound="upper")["upper"] == close(1 - 0.05 ** (1 / 500), 1e-8)
+    assert 1 - (1 - sample(1, 1, 50, bound="lower")["lower"]) ** 50 == close(0.05, 1e-7)
 
 
 def test_the_default_mode_is_firths_estimate_for_one_size():

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from poolwise.api import methods as words
 from poolwise.api.command import Given, refuse
 from poolwise.api.estimate import estimate_columns, picture, rollup_words, summary, title, with_totals
-from poolwise.api.reading import context, grouping_of, layout_of, with_labels
+from poolwise.api.reading import Survey, context, grouping_of, layout_of, with_labels
 from poolwise.core.arrays import Flags
 from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError
-from poolwise.inference.clusters.method import MAX_LEVELS, ClusterEstimates, estimate_clusters
+from poolwise.inference.clusters.method import MAX_LEVELS, ClusterEstimates, estimate_clusters, with_clusters_integrated
 from poolwise.inference.clusters.priors import POOLTESTR_PRIOR, ClusterPrior, Student
 from poolwise.inference.method import Estimates, Method
 from poolwise.report.display import percent
@@ -95,6 +95,30 @@ def estimate_clustered(given: Given) -> Result:
         _picture=partial(picture, given.per, method, None, names),
         **context(given, sheet),
     )
+
+
+def clustered_groups(given: Given) -> tuple[Method, Survey]:
+    """For `compare`: each group's counts, with its own clusters integrated out."""
+    check_levels(given)
+    refuse(given, "estimator prior like", "cannot go with --cluster, which compares posterior medians")
+    if given.interval not in ("guarded", "equal-tailed"):
+        refuse(given, "interval", "must be guarded or equal-tailed with --cluster")
+    if any(same for _, same in given.clusters_across):
+        raise InputError(
+            "compare takes each group's clusters to be its own. For the same clusters in each group, use poolwise "
+            "regress with --cluster, and the groups in its formula.",
+            "clusters_across",
+        )
+    grouping = grouping_of(given, given.between)
+    grouping_of(given, given.between, *given.cluster)
+    sheet, clusters, counts = read_clusters(given.data, layout_of(given), grouping, given.cluster)
+    apart = [(name, False) for name in grouping.names if name != given.between]
+    told_apart(clusters, grouping, given.cluster, [*apart, *given.clusters_across])
+    levels = [clusters.over([*grouping.names, *given.cluster[:depth]]) for depth in range(len(given.cluster) + 1)]
+    groups = levels[0][0]
+    counts = with_clusters_integrated(counts, [member for _, member in levels], groups.count, ClusterPrior())
+    method = Method("median", given.interval or "guarded", level=given.level, bound=given.bound)
+    return method, Survey(groups, counts, (sheet,))
 
 
 def _icc_columns(given: Given, found: ClusterEstimates) -> dict[str, NDArray[Any]]:

@@ -12,11 +12,15 @@ from numpy.typing import NDArray
 from poolwise.api import methods as words
 from poolwise.api import options as opt
 from poolwise.api import parsing as parse
-from poolwise.api.command import Given, Option, command, require
+from poolwise.api.clustered import cluster_model_words, clustered_groups
+from poolwise.api.command import Given, Option, command, refuse, require
+from poolwise.api.estimate import Cluster, ClustersAcross
 from poolwise.api.reading import context, read_survey, with_labels
 from poolwise.core.arrays import Flags, Ints, Texts, runs
 from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError, listed, quoted
+from poolwise.inference.clusters.method import estimate_means
+from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.inference.comparison.pairs import PAIR_INTERVALS, check_interval, compare_pairs
 from poolwise.inference.comparison.profile import homogeneity_test
 from poolwise.inference.intervals import INTERVALS
@@ -47,6 +51,8 @@ def compare(
     *,
     between: Between = None,
     reference: Reference = None,
+    cluster: Cluster = None,
+    clusters_across: ClustersAcross = None,
     size: opt.Size = None,
     result: opt.ResultColumn = None,
     positives: opt.Positives = None,
@@ -85,8 +91,11 @@ def compare(
     """
     given = Given(**locals())
     require(given, "data", "between")
-    method = pair_method(given)
-    survey = read_survey(given, given.between)
+    if given.cluster:
+        method, survey = clustered_groups(given)
+    else:
+        refuse(given, "clusters_across", "needs --cluster")
+        method, survey = pair_method(given), read_survey(given, given.between)
     counts, groups = survey.counts, survey.strata.columns[given.between]
     method = method.fitted(counts)
     families, family = survey.strata.over([name for name in survey.strata.columns if name != given.between])
@@ -95,7 +104,10 @@ def compare(
     if alone := families.count - len(np.unique(family[first])):
         notices += (f"Left out for lack of two groups to compare: {counted(alone, 'stratum')}.",)
 
-    estimate = method.point_estimates(counts)
+    if given.cluster:
+        estimate = estimate_means(counts, replace(method, interval=None))["estimate"]
+    else:
+        estimate = method.point_estimates(counts)
     found = compare_pairs(method, counts, first, second)
     by_prior = found["prior_decides"] == 1
     notes = _notes(method, counts, first, second, found["saturated"] == 1)
@@ -124,7 +136,11 @@ def compare(
         table,
         words.SETTINGS + _TEST,
         _summary(given, method, table, by_prior),
-        words.signed(_method_words(method), words.assay_words(counts)),
+        words.signed(
+            cluster_model_words(given, ClusterPrior()) if given.cluster else "",
+            _method_words(method),
+            words.assay_words(counts),
+        ),
         _picture=partial(_picture, given.per, method, labels),
         **context(given, *survey.sheets, notices=notices),
     )

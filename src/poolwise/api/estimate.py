@@ -43,7 +43,7 @@ ClustersAcross = Annotated[
     Option(
         _sameness,
         "COL=same|different",
-        "With --cluster and --totals: whether clusters of one name are the same across this column's strata.",
+        "For totals or comparisons: whether clusters of one name are the same across this column's strata.",
         True,
     ),
 ]

@@ -15,10 +15,11 @@ FILTERS = ("where", "traps_where", "catch_where")
 # Ways of saying one thing, by command. An option of one way displaces a lower layer's options of the others.
 _ALTERNATIVES: dict[str, list[list[Names]]] = {
     "precision": [
-        [("width",), ("mse",), ("pools",), ("budget",), ("clusters",)],
+        [("width",), ("mse",), ("pools",), ("budget",)],
+        [("pools",), ("budget",), ("clusters",)],
         [("width", "mse"), ("criterion",)],
     ],
-    "detect": [[("confidence",), ("pools",), ("clusters",)]],
+    "detect": [[("confidence",), ("pools",)], [("pools",), ("clusters",)]],
     "power": [[("threshold",), ("versus",)], [("pools",), ("power",)], [("pools",), ("clusters",)]],
     "prior": [[("guess", "at_most", "confidence"), ("prevalence", "pools", "size", "alpha", "prior", "estimator")]],
     "risk": [[("design",), ("pools", "size")]],

@@ -63,7 +63,8 @@ def threshold_of(given: Given) -> float | None:
     value, is_percentage = given.threshold
     if not 0 < (share := value if is_percentage else value / given.per) < 1:
         raise InputError(
-            f"--threshold is in the units of --per, so it must be below {given.per:g}. For a percentage, write 0.05%.",
+            f"--threshold is in the units of --per, so it must be below {given.per:,.12g}. "
+            "For a percentage, write 0.05%.",
             "threshold",
         )
     return share

@@ -42,8 +42,8 @@ def told_apart(
             holder = finer.over([*different, outermost])[1]
             example = finer.columns[outermost].cell(int(np.argmax(np.bincount(holder)[holder] > 1)))
             raise InputError(
-                f"The {outermost} {quoted(example)} is in more than one {name}, and the totals must know whether it "
-                f"is one cluster. Give --clusters-across {quoted(name + '=same')} if those were sampled again, or "
+                f"The {outermost} {quoted(example)} is in more than one {name}, and may or may not be one "
+                f"cluster. Give --clusters-across {quoted(name + '=same')} if those were sampled again, or "
                 f"{quoted(name + '=different')} if only the name is reused.",
                 "clusters_across",
             )

@@ -6,9 +6,12 @@ from poolwise.core.arrays import Floats, Ints, sums
 from poolwise.core.counts import Counts
 from poolwise.core.peaks import fall_point
 from poolwise.core.roots import maximise
-from poolwise.core.scale import prevalence
+from poolwise.core.scale import U_ONE, U_ZERO, prevalence
 from poolwise.inference.comparison.contrasts import Contrast
 from poolwise.inference.fit import Fit
+
+# With this many infected individuals expected, a prevalence is as good as 0.
+_UNSEEN = 1e-4
 
 
 def profile_limit(fit: Fit, first: Ints, second: Ints, contrast: Contrast, z: float) -> Floats:
@@ -39,12 +42,30 @@ def highest_likelihood(counts: Counts) -> Floats:
     return height
 
 
+def highest_in_common(counts: Counts, family: Ints, families: int) -> Floats:
+    """The highest likelihood of each family's groups if they share one prevalence."""
+    if not counts.integrated:
+        return highest_likelihood(counts.merged(family, families))
+    # Clustered groups each keep their own spread, so their likelihoods add but their pools do not merge.
+    tested = np.flatnonzero(counts.cells > 0)
+    fit, family = Fit(counts.take(tested)), family[tested]
+    peak = np.maximum(fit.peaks.highest()[0], np.log(_UNSEEN / fit.counts.individuals))
+    low, high = np.full(families, U_ONE), np.full(families, U_ZERO)
+    np.minimum.at(low, family, peak)
+    np.maximum.at(high, family, peak)
+
+    def together(u: Floats) -> Floats:
+        return np.stack([sums(family, row, families) for row in fit.likelihood.value(u[:, family])])
+
+    return maximise(together, np.minimum(low, high), high, points=129)[1]
+
+
 def signed_root(fit: Fit, first: Ints, second: Ints) -> Floats:
     """The root of the likelihood-ratio statistic that a pair is alike: positive where the first's MLE is higher."""
     pair = np.arange(len(first))
-    joined = fit.counts.take(np.concatenate([first, second])).merged(np.concatenate([pair, pair]), len(pair))
+    both = fit.counts.take(np.concatenate([first, second]))
     height = fit.peaks.highest()[1]
-    gain = height[first] + height[second] - highest_likelihood(joined)
+    gain = height[first] + height[second] - highest_in_common(both, np.concatenate([pair, pair]), len(pair))
     return np.sign(fit.mle[first] - fit.mle[second]) * np.sqrt(2 * np.maximum(gain, 0))
 
 
@@ -53,7 +74,7 @@ def homogeneity_test(counts: Counts, family: Ints, families: int) -> tuple[Float
     from scipy.special import chdtrc
 
     apart = sums(family, highest_likelihood(counts), families)
-    statistic = 2 * np.maximum(apart - highest_likelihood(counts.merged(family, families)), 0)
+    statistic = 2 * np.maximum(apart - highest_in_common(counts, family, families), 0)
     df = sums(family, counts.cells > 0, families) - 1
     statistic[df < 1] = df[df < 1] = np.nan
     return statistic, df, chdtrc(df, statistic)
