@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import close, only, real_file, sample
+from helpers import FAULTS, close, only, real_file, sample
 
 import poolwise
 from poolwise import InputError
@@ -56,13 +56,16 @@ def test_effort_is_never_lost_or_doubled():
         return keyed(result, "spp")["pip",], result.notices
 
     assert pip(traps_where="spp=pip")[0]["trap_nights"] == pip(catch_where="zone=C")[0]["trap_nights"] == 6
-    repeated, notices = pip({name: [*values, values[0]] for name, values in LONG.items()})
-    assert (repeated["trap_nights"], repeated["caught"]) == (6, 70)
-    assert "1 repeated trap row" in notices[0]
+    twice = {name: [*values, values[0]] for name, values in LONG.items()}
+    added, once = (pip(twice, repeats=choice)[0] for choice in ("add", "once"))
+    assert (added["trap_nights"], added["caught"], once["trap_nights"], once["caught"]) == (6, 70, 6, 40)
     assert pip(LONG | {"catch": [30, 4, None, 0, 6]})[0]["abundance"] == 10
-    assert "--traps-where" in pip(where="zone=A")[1][0]
+    assert pip(where="zone=A", traps_where="zone=A")[0]["trap_nights"] == 5
+    assert pip(where="zone=A", traps_where="zone=A,C")[0]["trap_nights"] == 6
     for options, message in (
         ({"visit": None}, "--visit"),
+        ({"where": "zone=A"}, "--traps-where zone=A"),
+        ({"where": "zone=A", "by": "zone", "totals": True}, "--traps-where zone=A"),
         ({"species": None, "by": "spp"}, "--species"),
         ({"traps": LONG | {"nights": [2, 1, 3, 3, 1]}}, "another effort"),
     ):
@@ -105,6 +108,55 @@ def test_the_interval_covers(traps, p):
         assert ((result["lower"][rows] <= truth) & (truth <= result["upper"][rows])).mean() > 0.92
 
 
+@pytest.mark.parametrize(("nights", "shape", "p"), [(4, 0.5, 0.02), (10, 0.3, 0.02), (4, 0.5, 0.01)])
+def test_the_interval_covers_with_skewed_catches(nights, shape, p):
+    random, runs = np.random.default_rng(3), 10_000
+    catch = random.poisson(random.gamma(shape, 100 / shape, (runs, nights)))
+    count = catch.sum(axis=1) // 10
+    pools = {"run": np.arange(runs), "n": count, "y": random.binomial(count, 1 - (1 - p) ** 10)}
+    traps = {"run": np.repeat(np.arange(runs), nights), "catch": catch.ravel()}
+    result = poolwise.vector_index(pools, traps=traps, by="run", positives="y", pools="n", size=10)
+    assert ((result["lower"] <= 100 * p) & (100 * p <= result["upper"])).mean() >= 0.92
+
+
+def test_an_upper_bound_has_no_lower_limit_even_in_the_total():
+    pools = {"spp": ["a", "b"], "y": [10, 10]}
+    traps = {"trap": np.repeat(range(9), 2), "spp": ["a", "b"] * 9, "catch": [100] * 18}
+    options = {"positives": "y", "pools": 30, "size": 20, "species": "spp", "visit": "trap"}
+    result = poolwise.vector_index(pools, traps=traps, **options, bound="upper", threshold=0.1)
+    assert result["lower"].tolist() == [0, 0, 0]
+    assert "above" not in result["verdict"]
+
+
+def test_more_tested_than_caught_is_never_below():
+    result = poolwise.vector_index(
+        FAULTS / "vi_pools.csv",
+        traps=FAULTS / "traps_lacking_species.csv",
+        species="species",
+        visit="trap",
+        threshold=50,
+    )
+    assert result["verdict"].tolist() == ["inconclusive", "below", "inconclusive"]
+    assert ["more tested than caught" in note for note in result["note"]] == [True, False, True]
+
+
+def test_pools_from_other_traps_can_explain_more_tested_than_caught():
+    pools = {"method": ["L", "G"], "size": [40, 40], "result": [0, 0]}
+    traps = {"trap": [1, 2, 3, 4, 5], "method": list("LLLLG"), "catch": [10, 10, 10, 10, 40]}
+
+    def row(threshold):
+        return only(poolwise.vector_index(pools, traps=traps, traps_where="method=L", threshold=threshold))
+
+    upper = row(1)["upper"]
+    assert (row(1.9 * upper)["verdict"], row(2.1 * upper)["verdict"]) == ("inconclusive", "below")
+
+
+def test_a_total_over_strata_that_one_table_lacks_is_never_below():
+    rows = keyed(poolwise.vector_index(POOLS, traps=LONG, **OPTIONS, totals=True, threshold=1000), "zone", "spp")
+    assert (rows["A", "pip"]["verdict"], rows["total", "pip"]["verdict"]) == ("below", "inconclusive")
+    assert "lack pools or traps" in rows["total", "total"]["note"]
+
+
 def test_fort_collins_week_33():
     week = ["year=2025", "week=33"]
     result = poolwise.vector_index(
@@ -126,6 +178,29 @@ def test_fort_collins_week_33():
     assert (be["abundance"], be["rate"], round(be["vector_index"], 2)) == close((60.8, 0.0100304, 0.61), 1e-5)
 
 
+def test_fort_collins_lists_some_visits_twice():
+    def season(**options):
+        return poolwise.vector_index(
+            real_file("fort-collins-2025/wnv-s*"),
+            traps=real_file("fort-collins-2025/culex*"),
+            size="total",
+            result="test_code",
+            species="spp",
+            catch="total",
+            visit=["trap_id", "trap_date"],
+            by="zone",
+            date="trap_date",
+            traps_where=["method=L", "trap_status!=malfunction"],
+            estimator="firth",
+            **options,
+        )
+
+    with pytest.raises(InputError, match="--repeats"):
+        season()
+    rows = keyed(season(repeats="once"), "zone", "period", "spp")
+    assert round(rows["NE", "2019-W35", "total"]["vector_index"], 3) == 0.697
+
+
 def test_the_vectorsurv_layout():
     traps = real_file("vectorsurv-sample/sample_collections.csv")
     result = poolwise.vector_index(
@@ -140,8 +215,12 @@ def test_the_vectorsurv_layout():
         nights="trap_nights",
         trap_count="num_trap",
         catch_where="sex_type=female",
+        pool_id="id",
+        traps_where="trap_problem_bit=FALSE",
+        repeats="add",
     )
-    frame = pd.read_csv(traps)
+    assert result.summary.startswith("154,343 caught in 15,950 trap nights")
+    frame = pd.read_csv(traps).query("not trap_problem_bit")
     visits, caught = (
         frame.drop_duplicates("collection_id"),
         frame.query("sex_type == 'female' and species_display_name == 'Cx tarsalis'"),

@@ -33,7 +33,12 @@ Size = Annotated[
 ResultColumn = Annotated[Text, Option(parse.name, "COL", "The column of results, one pool a row (default: result).")]
 Positives = Annotated[Numbers, Option(parse.column_or(parse.count), "COL|N", "Positive pools, in place of --result.")]
 Pools = Annotated[Numbers, Option(parse.column_or(parse.count), "COL|N", "Pools tested, with --positives.")]
-PoolId = Annotated[Text, Option(parse.name, "COL", "Rows of a stratum that share this id are one pool.")]
+PoolId = Annotated[
+    Names, Option(parse.name, "COL", "Rows that share this id are one pool; several columns make one id.", True)
+]
+AllowDependent = Annotated[
+    Names, Option(parse.name, "COL", "Filter or group by this column although it follows the result.", True)
+]
 Label = Annotated[
     Pairs, Option(parse.result_word, "WORD=MEANING", "Read a result word as positive, negative or skip.", True)
 ]

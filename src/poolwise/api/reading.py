@@ -17,7 +17,7 @@ from poolwise.tables.source import path_of
 from poolwise.tables.strata import PERIOD, Grouping, Strata
 from poolwise.tables.typed import typed_counts
 
-_FILE_ONLY = "result pool_id label where sheet encoding by date merge cluster totals history"
+_FILE_ONLY = "result pool_id label where allow_dependent sheet encoding by date merge cluster totals history"
 
 
 def checked_assay(sensitivity: Any, specificity: Any) -> Assay:
@@ -54,13 +54,25 @@ def layout_of(given: Given) -> Layout:
     return Layout(
         given.size, result, given.positives, given.pools, given.pool_id, given.sensitivity, given.specificity,
         dict(given.label), given.where, given.sheet, given.encoding,
+        day_first=_day_first(given),
+        totals=getattr(given, "totals", False),
+        allow_dependent=getattr(given, "allow_dependent", ()),
     )  # fmt: skip
+
+
+def _day_first(given: Given) -> bool | None:
+    if getattr(given, "day_first", False):
+        return True
+    return False if getattr(given, "month_first", False) else None
 
 
 def grouping_of(given: Given, *last: str | None) -> Grouping:
     """The strata of --by and --date. The columns in `last` divide them further."""
     if not given.date:
-        refuse(given, "period day_first month_first", "needs --date")
+        refuse(given, "period", "needs --date")
+    # Dates may also be part of an id.
+    if not (given.date or given.pool_id or getattr(given, "visit", ())):
+        refuse(given, "day_first month_first", "needs --date")
     if given.day_first:
         refuse(given, "month_first", "cannot go with --day-first")
     by = (*given.by, *filter(None, last))
@@ -68,8 +80,7 @@ def grouping_of(given: Given, *last: str | None) -> Grouping:
         raise InputError(
             "A column is named twice among the strata (--date adds one named period). Name each once.", "by"
         )
-    day_first = True if given.day_first else False if given.month_first else None
-    return Grouping(by, given.date, given.period, day_first, given.merge)
+    return Grouping(by, given.date, given.period, _day_first(given), given.merge)
 
 
 def sources_of(given: Given) -> tuple[Path, ...]:

@@ -68,6 +68,7 @@ def regress(
     retest_specificity: RetestAccuracy = None,
     label: opt.Label = None,
     where: opt.Where = None,
+    allow_dependent: opt.AllowDependent = None,
     sheet: opt.SheetName = None,
     encoding: opt.Encoding = None,
     level: opt.Level = 0.95,

@@ -46,6 +46,10 @@ CatchWhere = Annotated[
     opt.Pairs,
     Option(parse.row_filter, "COL=A,B", "Count only these rows as catch; the others keep their effort.", True),
 ]
+Repeats = Annotated[
+    opt.Text,
+    Option(parse.one_of(("add", "once")), "NAME", "add or once: trap rows that repeat a visit, species and catch."),
+]
 TrapsColumn = Annotated[
     opt.Pairs, Option(parse.renaming, "COL=NAME", "The trap table's name for a --by, --date or --species column.", True)
 ]
@@ -75,6 +79,7 @@ def vector_index(
     trap_count: TrapCount = 1,
     traps_where: TrapsWhere = None,
     catch_where: CatchWhere = None,
+    repeats: Repeats = None,
     traps_column: TrapsColumn = None,
     traps_sheet: TrapsSheet = None,
     traps_encoding: TrapsEncoding = None,
@@ -85,6 +90,7 @@ def vector_index(
     pool_id: opt.PoolId = None,
     label: opt.Label = None,
     where: opt.Where = None,
+    allow_dependent: opt.AllowDependent = None,
     sheet: opt.SheetName = None,
     encoding: opt.Encoding = None,
     by: opt.By = None,
@@ -123,10 +129,10 @@ def vector_index(
         given.data, layout_of(given), given.traps, _trap_layout(given), grouping_of(given), given.species
     )
     method = method.fitted(found.counts)
-    strata, counts, catches, is_total = _with_totals(given, found)
+    strata, counts, catches, is_total, uneven = _with_totals(given, found)
     rates = apply_with_totals(method, counts, is_total)
     z = limit_z(method.level, method.bound)
-    table = _table(given, found, counts, catches, rates, z)
+    table = _table(given, found, counts, catches, rates, z, uneven)
 
     if given.species:
         rows = np.arange(strata.count * (catches.species + 1))
@@ -161,13 +167,17 @@ def _trap_layout(given: Given) -> TrapLayout:
     for name in ("nights", "trap_count"):
         if isinstance(value := getattr(given, name), tuple) and len(value) > 1:
             refuse(given, name, "is a column or one number, not a list")
+    if not given.visit:
+        refuse(given, "repeats", "needs --visit, which says what one visit is")
     return TrapLayout(
         given.catch or ((None, "catch"),), given.visit, given.nights, given.trap_count, given.traps_where,
-        given.catch_where, dict(given.traps_column), given.traps_sheet, given.traps_encoding,
+        given.catch_where, dict(given.traps_column), given.traps_sheet, given.traps_encoding, given.repeats,
+        given.totals,
     )  # fmt: skip
 
 
-def _with_totals(given: Given, found: Surveillance) -> tuple[Strata, Counts, Catches, Flags | None]:
+def _with_totals(given: Given, found: Surveillance) -> tuple[Strata, Counts, Catches, Flags | None, Flags]:
+    """Also which rows are totals, and which totals cover a stratum that only one of the tables has."""
     strata, width = found.strata, len(found.species.values)
     if not strata.columns:
         refuse(given, "totals", "needs strata: give --by or --date")
@@ -180,11 +190,21 @@ def _with_totals(given: Given, found: Surveillance) -> tuple[Strata, Counts, Cat
     effort, count = (np.tile(values, len(homes)) for values in (found.effort, found.count))
     kind = np.tile(found.kind, len(homes))
     catches = Catches(rollup.strata.count, width, homes[:, found.stratum].ravel(), effort, visit, kind, count)
-    return rollup.strata, counts, catches, np.repeat(rollup.is_total, width) if given.totals else None
+    trapped, tested = _coverage(found)
+    caught = np.bincount(found.stratum[found.visit], minlength=strata.count) > 0
+    one_sided = (tested & ~trapped) | (caught & ~tested)
+    uneven = rollup.is_total & (np.bincount(rollup.into, one_sided[rollup.member]) > 0)
+    return rollup.strata, counts, catches, np.repeat(rollup.is_total, width) if given.totals else None, uneven
+
+
+def _coverage(found: Surveillance) -> tuple[Flags, Flags]:
+    """Which strata have trap visits, and which have tested pools."""
+    trapped = np.bincount(found.stratum, minlength=found.strata.count) > 0
+    return trapped, found.counts.cells.reshape(found.strata.count, -1).any(axis=1)
 
 
 def _table(
-    given: Given, found: Surveillance, counts: Counts, catches: Catches, rates: Estimates, z: float
+    given: Given, found: Surveillance, counts: Counts, catches: Catches, rates: Estimates, z: float, uneven: Flags
 ) -> dict[str, NDArray[Any]]:
     """Built as (strata, species and total) tables, and then flattened."""
     shape = catches.strata, catches.species
@@ -201,9 +221,28 @@ def _table(
         table[name] = np.column_stack([values * given.per, np.full(shape[0], np.nan)])
     table |= dict(zip(("vector_index", "lower", "upper"), index_table(catches, (rate, lower, upper), z), strict=True))
     lacking = (caught > 0) & np.isnan(rate)
-    table["complete"] = np.column_stack([~lacking, ~lacking.any(axis=1)])
     table["note"] = _notes(found, rates.note.reshape(shape), table["caught"], lacking)
+    tested = table["individuals"][:, :-1]
+    overdrawn = (tested > caught) & ~np.isnan(nights)
+    add_note(table["note"], _with_any(overdrawn), "more tested than caught")
+    uneven = uneven[:, None] & ~np.isnan(table["vector_index"])
+    add_note(table["note"], uneven, "covers strata that lack pools or traps")
+
+    # The upper limit that a verdict of "below" must clear. It is unknown where a part of the index is missing.
+    shortfall = np.where(overdrawn, np.inf, 1.0)
+    if found.fewer_traps:
+        # The other traps' pools explain an excess. The index must then be low even if all had been caught in these.
+        np.divide(tested, caught, out=shortfall, where=overdrawn & (caught > 0))
+    shortfall[lacking] = np.inf
+    shortfall = np.column_stack([shortfall, shortfall.max(axis=1)])
+    known = np.isfinite(shortfall) & ~uneven
+    table["ceiling"] = np.multiply(table["upper"], shortfall, out=np.full(known.shape, np.inf), where=known)
     return {name: (values if given.species else values[:, 0]).ravel() for name, values in table.items()}
+
+
+def _with_any(flags: Flags) -> Flags:
+    """A (strata, species) table, with a column for the total."""
+    return np.column_stack([flags, flags.any(axis=1)])
 
 
 def _notes(found: Surveillance, rate_notes: Texts, caught: Floats, lacking: Flags) -> Texts:
@@ -221,22 +260,22 @@ def _notes(found: Surveillance, rate_notes: Texts, caught: Floats, lacking: Flag
 
 
 def _finished(given: Given, method: Method, strata: Strata, table: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    note, complete = table.pop("note"), table.pop("complete")
+    note, ceiling = table.pop("note"), table.pop("ceiling")
     if method.bound == "lower":
         table["upper"] = table["upper"] + np.inf
+    elif method.bound == "upper":
+        table["lower"] = np.where(np.isnan(table["lower"]), np.nan, 0.0)
     if given.history:
         table |= history(strata, table["vector_index"], given.history)
     if given.threshold:
         table["verdict"] = verdict = words.verdicts(table["lower"], table["upper"], given.threshold)
-        # What an untested species would add is unknown, so a total without it is not known to be low.
-        verdict[~complete & (verdict == "below")] = "inconclusive"
+        verdict[(verdict == "below") & (ceiling > given.threshold)] = "inconclusive"
     table |= {"note": note} | words.settings_columns(method, given.per, strata.count)
     return table | ({"threshold": constant(given.threshold, strata.count)} if given.threshold else {})
 
 
 def _unmatched(found: Surveillance) -> list[str]:
-    trapped = np.bincount(found.stratum, minlength=found.strata.count) > 0
-    tested = found.counts.cells.reshape(found.strata.count, -1).any(axis=1)
+    trapped, tested = _coverage(found)
     notices = []
     for where, has, lacks in ((tested & ~trapped, "pool", "trap"), (trapped & ~tested, "trap", "pool")):
         if where.any() and found.strata.columns:

@@ -1,65 +1,131 @@
-"""Rows that belong together by an id, as a pool's members or a trap's visit do."""
+"""Rows that belong together by an id, as a pool's members, a trap's visit or a cluster's pools do."""
 
-from typing import Any
+import re
+import shlex
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from poolwise.core.arrays import Flags, Ints, group
-from poolwise.tables import cells
+from poolwise.core.arrays import Flags, Ints, group, renumber
+from poolwise.core.errors import quoted
+from poolwise.tables import cells, headings
 from poolwise.tables.column import Column
-from poolwise.tables.layout import Layout
 from poolwise.tables.sheet import Sheet
 
+Key: TypeAlias = tuple[Ints, int]
+"""A code for each row, and a number that every code is below."""
 
-def check_whole_pools(sheet: Sheet, layout: Layout, strata: list[str]) -> None:
-    """Where a pool's size is its number of rows, a filter or a stratum must not take only some of them.
-
-    Ids that are merely reused, as from one year to the next, show themselves by results that differ.
-    """
-    if not (layout.pool_id and layout.result and (layout.filters or strata)):
-        return
-    meanings = Column.of([cells.key(value) for value in sheet[layout.result].items]).take(sheet[layout.result].codes)
-
-    def splits(names: list[str], part: Ints) -> Flags:
-        pool, first = group(len(sheet), *(identities(sheet[name]) for name in names))
-        split = np.isin(pool, pool[part != part[first[pool]]])
-        return split & (meanings.codes == meanings.codes[first[pool]])[split].all()
-
-    kept = np.all([np.ones(len(sheet), bool), *map(sheet.passes, layout.filters)], axis=0)
-    sheet.check(
-        layout.pool_id,
-        splits([layout.pool_id, *strata], kept * 1) & kept,
-        "is a pool of which --where keeps only some rows, though its result came from all. Drop whole pools by their "
-        "ids, or give --size; if the id is reused for other pools, add the filter's column to --by",
-    )
-    if strata and splits([layout.pool_id], group(len(sheet), *(identities(sheet[name]) for name in strata))[0]).any():
-        sheet.notices.append("Some pool ids stand in several strata, and count as a separate, smaller pool in each.")
+_DATE_WITH_YEAR = re.compile(r"(19|20)\d\d[-/.]\d\d?[-/.]\d|\w[-/., ]+\w+[-/., ]+(19|20)\d\d\b")
+_DATES_SAMPLED = 20
+# A gap between two numbers matters: 1_11 is not 11_1.
+_GAP_BESIDE_A_LETTER = re.compile(r"[ _-]+(?=[^\W\d_])|(?<=[^\W\d_])[ _-]+(?=\d)")
+_GAP_BETWEEN_NUMBERS = re.compile(r"(?<=\d)[ _-]+(?=\d)")
+_NEEDLESS_ZEROS = re.compile(r"(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+$", re.MULTILINE)
+_PLAIN_ARGUMENT = re.compile(r"[\w!=,./:+-]+")
 
 
-def identities(column: Column) -> tuple[Ints, int]:
-    """Codes for ids, which match exactly but for the spacing around them, and their span."""
+def argument(text: str) -> str:
+    """Text for a message to advise, quoted where a shell would need that."""
+    return text if _PLAIN_ARGUMENT.fullmatch(text) else shlex.quote(text)
+
+
+def _used(column: Column) -> Column:
+    """The column without the values of rows that have been left out."""
+    codes, used = renumber(column.codes, len(column.values))
+    items = column.items
+    return Column(codes, [items[code] for code in used.tolist()])
+
+
+def _key(column: Column, labels: Sequence[Any]) -> Key:
+    same = Column.of(labels)
+    return same.codes[column.codes], max(len(same.values), 1)
+
+
+def identities(column: Column) -> Key:
+    """Codes for ids, which match exactly but for the amount of spacing."""
     if column.numeric:
         return column.codes, len(column.values)
-    same = Column.of([value.strip() if isinstance(value, str) else value for value in column.values])
-    return same.codes[column.codes], len(same.values)
+    column = _used(column)
+    return _key(column, [cells.text(value) for value in column.values])
 
 
-def number_pools(sheet: Sheet, name: str, stratum: Ints, tested: Flags) -> tuple[Ints, Ints]:
-    sheet.check(name, sheet[name].missing() & tested, "is no pool id. Give each tested row one, or leave out --pool-id")
-    return group(len(sheet), (stratum, int(stratum.max()) + 1), identities(sheet[name]))
+def loose_identities(column: Column) -> Key:
+    """Codes that are equal for ids which may be one: T1, t1, T-1 and T01, or 7 and 7.0."""
+    if column.numeric or not len(column.codes):
+        return identities(column)
+    column = _used(column)
+    # Ids can run to millions, so they are all rewritten as one text, an id a line.
+    lines = unicodedata.normalize("NFKC", "\n".join(map(cells.text, column.values))).casefold()
+    lines = _GAP_BETWEEN_NUMBERS.sub("-", _GAP_BESIDE_A_LETTER.sub("", lines))
+    return _key(column, _NEEDLESS_ZEROS.sub("", lines).split("\n"))
 
 
-def check_agreement(sheet: Sheet, name: str, first: Ints, claim: str, **fields: Any) -> None:
-    """Each row must match the row `first` in these fields, blanks included."""
-    for what, values in fields.items():
-        if (
-            np.ndim(values)
-            and (differs := (values != values[first]) & ((values == values) | (values[first] == values[first]))).any()
-        ):
-            other = sheet.row_numbers(np.arange(len(sheet)) == first[differs.argmax()])[0]
+def holds_dates(column: Column) -> bool:
+    return not column.numeric and any(_DATE_WITH_YEAR.match(cells.text(v)) for v in column.values[:_DATES_SAMPLED])
+
+
+def spells_a_day_twice(name: str, column: Column) -> bool:
+    if not (holds_dates(column) or headings.mentions(name, headings.TIME)):
+        return False
+    if len(texts := set(map(cells.text, _used(column).values))) < 2:
+        return False
+    from poolwise.tables.dates import readings
+
+    found = [readings(text) for text in texts]
+    day_first, month_first = ([each[order] for each in found if each[order]] for order in (0, 1))
+    return len(set(day_first)) < len(day_first) or len(set(month_first)) < len(month_first)
+
+
+def id_column(sheet: Sheet, name: str, day_first: bool | None) -> Column:
+    """The column as it is, or as dates where a day has several spellings."""
+    if not spells_a_day_twice(name, sheet[name]):
+        return sheet[name]
+    from poolwise.tables.dates import read_dates
+
+    return read_dates(sheet, name, day_first)
+
+
+def varies_within(unit: Ints, values: Ints) -> Flags:
+    """For each unit, whether its rows hold more than one of the values."""
+    units = int(unit.max(initial=-1)) + 1
+    some_value = np.zeros(units, dtype=values.dtype)
+    some_value[unit] = values
+    return np.bincount(unit[values != some_value[unit]], minlength=units) > 0
+
+
+def check_spellings(sheet: Sheet, columns: dict[str, Column], thing: str, advice: str = "") -> None:
+    """Stop where rows would be one thing but for how an id is spelled. The columns together make the id."""
+    if all(column.numeric for column in columns.values()):
+        return
+    alike, first = group(len(sheet), *map(loose_identities, columns.values()))
+    for name, column in columns.items():
+        codes = identities(column)[0]
+        if (differs := codes != codes[first[alike]]).any():
+            other = first[alike[differs.argmax()]]
             sheet.fail(
                 name,
                 differs,
-                f"{claim}, but has another {what} in row {other}. Make its rows agree, or name a column that tells "
-                "them apart",
+                f"may be the {thing} written {quoted(sheet[name].cell(other))} in row {row_number(sheet, other)}. If "
+                f"they are one, spell them alike{advice}; if they are two, give one of them another name",
+            )
+
+
+def row_number(sheet: Sheet, row: int) -> int:
+    return int(sheet.row_numbers(np.arange(len(sheet)) == row)[0])
+
+
+def check_agreement(sheet: Sheet, name: str, first: Ints, thing: str, option: str, **fields: Any) -> None:
+    """Each row must match the row `first` in these fields, blanks included."""
+    for what, values in fields.items():
+        if not np.ndim(values):
+            continue
+        both_blank = (values != values) & (values[first] != values[first])
+        if (differs := (values != values[first]) & ~both_blank).any():
+            sheet.fail(
+                name,
+                differs,
+                f"is one {thing}, but has another {what} in row {row_number(sheet, first[differs.argmax()])}. Make its "
+                f"rows agree, or add the column that tells them apart with another {option}",
             )

@@ -10,12 +10,13 @@ from poolwise.core.arrays import Flags, Floats, Ints, group, sums
 from poolwise.core.assay import Assay
 from poolwise.core.counts import Counts
 from poolwise.core.errors import MAX_POOLS, MAX_SIZE, InputError, quoted
-from poolwise.tables import cells
-from poolwise.tables.identities import check_agreement, check_whole_pools, number_pools
+from poolwise.tables import cells, headings, pool_ids
+from poolwise.tables.dependence import check_independent
+from poolwise.tables.identities import Key, argument, check_agreement
 from poolwise.tables.layout import Field, Layout
 from poolwise.tables.sheet import Sheet
 from poolwise.tables.source import open_table
-from poolwise.tables.strata import Grouping, Strata, read_strata
+from poolwise.tables.strata import PERIOD, Grouping, Strata, read_strata
 
 _NO_INFORMATION = "sensitivity and specificity must add up to more than 1, or the test says nothing"
 _MEANINGS = ("positive", "negative", "not tested", "pending", "inconclusive", "skip")
@@ -58,24 +59,53 @@ class Pools:
 def open_sheet(data: Any, layout: Layout, also: Mapping[str, str]) -> tuple[Sheet, Field | None]:
     """The filtered rows, and where the sizes are: None if a pool's size is its number of rows."""
     wanted = layout.wanted() | dict(also)
-    optional_size = layout.size is None and layout.pool_id is not None
+    optional_size = layout.size is None and bool(layout.pool_id)
     default = {} if layout.size is not None or optional_size else {"size": "size"}
     if not (default or wanted):
         raise InputError("No option names a column of the data. Name one, or leave the data out.", "data")
     table = open_table(data, [*default, *wanted], layout.sheet, layout.encoding)
     if optional_size and table.has("size"):
         default = {"size": "size"}
+    elif optional_size and (sizes := [title for title in table.header if headings.is_pool_size(title)]):
+        raise InputError(
+            f"{table.name} seems to have its pool sizes in {quoted(sizes[0])}, but without --size a pool's size is its "
+            f"number of rows. Give --size {argument(sizes[0])}, or rename that column if it is something else.",
+            "size",
+        )
     sheet = Sheet(table, default | wanted)
-    if optional_size and not default:
-        check_whole_pools(sheet, layout, [name for name, option in also.items() if option in ("by", "date")])
+    size_field = "size" if default else layout.size
+    dividers = [(name, option) for name, option in also.items() if option != "retest"]
+    if layout.filters or dividers:
+        results = _known_results(sheet, layout)
+        check_independent(sheet, layout, dividers, results)
+        if layout.pool_id and layout.filters:
+            strata = [name for name, option in dividers if option != "formula"]
+            pool_ids.check_filters(sheet, layout, strata, results, sized=size_field is not None)
     sheet.filter(layout.filters, "where")
-    return sheet, "size" if default else layout.size
+    return sheet, size_field
+
+
+def _meanings(sheet: Sheet, name: str, words: Mapping[str, str]) -> list[str | None]:
+    """What each distinct value of a column of results means, if that is known."""
+    return [words.get(word := cells.key(value)) or cells.RESULT_WORDS.get(word) for value in sheet[name].items]
+
+
+def _outcomes(meanings: Sequence[str | None]) -> Floats:
+    return np.array([{"positive": 1, "negative": 0}.get(meaning or "", np.nan) for meaning in meanings], float)
+
+
+def _known_results(sheet: Sheet, layout: Layout) -> Floats:
+    """Each row's positives, or NaN. Nothing is refused yet, since a filter may still drop the row."""
+    if layout.result:
+        return _outcomes(_meanings(sheet, layout.result, layout.words))[sheet[layout.result].codes]
+    assert isinstance(layout.positives, str)
+    return sheet.parsed_numbers(layout.positives, counting=True)[0][sheet[layout.positives].codes]
 
 
 def read_results(sheet: Sheet, name: str, words: Mapping[str, str]) -> tuple[Floats, dict[str, Flags]]:
     """1 for a positive row, 0 for a negative one and NaN for the rest, with the rest by reason."""
     column = sheet[name]
-    meanings = [words.get(word := cells.key(value)) or cells.RESULT_WORDS.get(word) for value in column.items]
+    meanings = _meanings(sheet, name, words)
     advice = "is not a known result. Say what it means with --label {}=positive, negative or skip"
     if None in meanings:
         items = column.items
@@ -89,13 +119,12 @@ def read_results(sheet: Sheet, name: str, words: Mapping[str, str]) -> tuple[Flo
         except InputError as error:
             error.words = list({cells.key(word): word for word in unknown.values()}.values())
             raise
-    value = np.array([{"positive": 1, "negative": 0}.get(meaning or "", np.nan) for meaning in meanings], float)
     reasons = {
         "labelled skip" if reason == "skip" else reason: np.array([m == reason for m in meanings])[column.codes]
         for reason in _MEANINGS[2:]
         if reason in meanings
     }
-    return value[column.codes], reasons
+    return _outcomes(meanings)[column.codes], reasons
 
 
 def read_field(sheet: Sheet, where: Field | None, whole: bool, among: Flags | bool = True) -> Any:
@@ -121,8 +150,21 @@ def _read_assay(sheet: Sheet, layout: Layout) -> Assay:
     return assay
 
 
-def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: Ints) -> Pools:
-    """Check the rows, and skip those that are untested or empty."""
+def stratum_keys(strata: Strata, stratum: Ints, layout: Layout, grouping: Grouping) -> dict[str, Key]:
+    """Each row's labels, under the table's own names for the columns. Only pool ids need them."""
+    if not layout.pool_id:
+        return {}
+    keys = {name: (column.codes[stratum], len(column.values)) for name, column in strata.columns.items()}
+    if grouping.date:
+        periods = keys.pop(PERIOD)
+        keys.setdefault(grouping.date, periods)
+    return keys
+
+
+def read_pools(
+    sheet: Sheet, layout: Layout, size_field: Field | None, stratum: Ints, labels: Mapping[str, Key]
+) -> Pools:
+    """Check the rows, and skip those that are untested or empty. `labels` are what made the strata."""
     pools: Any
     if layout.result:
         positives, reasons = read_results(sheet, layout.result, layout.words)
@@ -145,23 +187,26 @@ def read_pools(sheet: Sheet, layout: Layout, size_field: Field | None, stratum: 
             size_field, (size == 0) & (positives > 0), "is the size of a positive pool. Correct the size or the result"
         )
     if layout.pool_id:
-        pool, first = number_pools(sheet, layout.pool_id, stratum, tested)
-        check_agreement(sheet, layout.pool_id, first[pool], "is one pool", result=positives, size=size)
+        pool_ids.check_ids(sheet, layout, tested)
+        ids = pool_ids.number_ids(sheet, layout)
+        pool_ids.check_strata(sheet, layout, ids, labels, positives, size)
+        pool, first = group(len(sheet), (stratum, int(stratum.max()) + 1), (ids, len(sheet)))
+        check_agreement(sheet, layout.pool_id[0], first[pool], "pool", "--pool-id", result=positives, size=size)
     if np.any(empty := (size == 0) | (pools == 0)):
         reasons = {"empty pool": np.broadcast_to(empty, len(sheet))} | reasons
     if reasons and not (keep := sheet.skip(reasons)).all():
         stratum, positives = stratum[keep], positives[keep]
+        if layout.pool_id:
+            pool = pool[keep]
         size, pools = (values[keep] if np.ndim(values) else values for values in (size, pools))
     assay = _read_assay(sheet, layout)
     if not layout.pool_id or not len(sheet):
         return Pools(stratum, size, pools, positives, assay)
-    pool, first = number_pools(sheet, layout.pool_id, stratum, np.ones(len(sheet), dtype=bool))
-    check_agreement(
-        sheet, layout.pool_id, first[pool], "is one pool", sensitivity=assay.sensitivity, specificity=assay.specificity
-    )
+    pool, first = group(len(sheet), (pool, len(first)))
+    accuracy = {"sensitivity": assay.sensitivity, "specificity": assay.specificity}
+    check_agreement(sheet, layout.pool_id[0], first[pool], "pool", "--pool-id", **accuracy)
     if size_field is None:
-        size = np.bincount(pool).astype(float)[pool]
-        sheet.check(layout.pool_id, size > MAX_SIZE, f"has over {MAX_SIZE:,} rows, the limit for a pool's size")
+        size = pool_ids.sizes_from_rows(sheet, layout, pool)
     pools = (first[pool] == np.arange(len(pool))).astype(float)
     return Pools(stratum, size, pools, positives * pools, assay, pool)
 
@@ -171,4 +216,5 @@ def read_table(
 ) -> tuple[Sheet, Strata, Pools]:
     sheet, size_field = open_sheet(data, layout, grouping.wanted() | dict(also or {}))
     strata, stratum = read_strata(sheet, grouping)
-    return sheet, strata, read_pools(sheet, layout, size_field, stratum)
+    labels = stratum_keys(strata, stratum, layout, grouping)
+    return sheet, strata, read_pools(sheet, layout, size_field, stratum, labels)

@@ -9,12 +9,14 @@ import numpy as np
 from poolwise.core.arrays import Floats, Ints, group
 from poolwise.core.assay import Assay
 from poolwise.core.counts import Counts
-from poolwise.core.errors import InputError
+from poolwise.core.errors import InputError, quoted
+from poolwise.tables import headings
 from poolwise.tables.clusters import check_cluster_labels
 from poolwise.tables.covariates import Coding
 from poolwise.tables.formula import Formula
-from poolwise.tables.identities import check_agreement, identities
+from poolwise.tables.identities import check_agreement, check_spellings, id_column, identities, varies_within
 from poolwise.tables.layout import Layout
+from poolwise.tables.pool_ids import how_to_leave_out
 from poolwise.tables.pools import Pools, open_sheet, read_pools, read_results
 from poolwise.tables.sheet import Sheet
 
@@ -79,23 +81,46 @@ def _read_retests(sheet: Sheet, layout: Layout, pools: Pools, first: Ints, retes
     return results, assay
 
 
+def _read_clusters(sheet: Sheet, name: str, covariates: Sequence[str]) -> Ints:
+    check_cluster_labels(sheet, name)
+    labels = id_column(sheet, name, None)
+    check_spellings(sheet, {name: labels}, "cluster")
+    cluster = group(len(sheet), identities(labels))[0]
+    if not cluster.max():
+        raise InputError(
+            "There is one cluster only, so the spread between clusters is unknown. Leave out --cluster.", "cluster"
+        )
+    # A site may be seen in several years or hold several species, but it lies in one region.
+    for area in covariates:
+        if headings.names_only(area, headings.AREA) and headings.mentions(name, headings.SPOT):
+            sheet.check(
+                name,
+                varies_within(cluster, identities(sheet[area])[0])[cluster],
+                f"stands in more than one {quoted(area)}, and would count as one cluster. Give each cluster a label of "
+                "its own, such as North-1 and South-1; if it is indeed one cluster, name the column 'cluster'",
+            )
+    return cluster
+
+
+def _check_no_missing_member(sheet: Sheet, layout: Layout, covariates: Sequence[str]) -> None:
+    """A member cannot be left out alone, since the pool's result came from it too."""
+    missing = {name: sheet[name].missing() for name in covariates}
+    for name, rows in missing.items():
+        if rows.any():
+            advice = how_to_leave_out(sheet, layout, np.any(list(missing.values()), axis=0))
+            sheet.fail(name, rows, f"is a missing covariate. Fill it in, or leave out whole pools {advice}")
+
+
 def read_covariate_table(
     data: Any, layout: Layout, formulas: Sequence[Formula], cluster_name: str | None, retest: Retest | None
 ) -> CovariateTable:
     covariates = {variable.column: "formula" for formula in formulas for variable in formula.variables}
     extra = ({cluster_name: "cluster"} if cluster_name else {}) | ({retest.column: "retest"} if retest else {})
     sheet, size_field = open_sheet(data, layout, covariates | extra)
-    pools = read_pools(sheet, layout, size_field, np.zeros(len(sheet), dtype=np.intp))
+    pools = read_pools(sheet, layout, size_field, np.zeros(len(sheet), dtype=np.intp), {})
     if not (rows := len(sheet)):
         raise InputError(f"{sheet.name} has no tested pool. Check the result column, and --where.", "data")
-    cluster = None
-    if cluster_name:
-        check_cluster_labels(sheet, cluster_name)
-        cluster = group(rows, identities(sheet[cluster_name]))[0]
-        if not cluster.max():
-            raise InputError(
-                "There is one cluster only, so the spread between clusters is unknown. Leave out --cluster.", "cluster"
-            )
+    cluster = _read_clusters(sheet, cluster_name, list(covariates)) if cluster_name else None
     size = pools.size + np.zeros(rows)
     if pools.pool is None or not layout.pool_id:
         order = np.arange(rows) if cluster is None else np.argsort(cluster, kind="stable")
@@ -105,16 +130,17 @@ def read_covariate_table(
         )
 
     first, members = group(rows, (pools.pool, rows))[1], np.bincount(pools.pool)[pools.pool]
-    check_agreement(sheet, layout.pool_id, first[pools.pool], "is one pool", cluster=cluster)
-    unlike = np.zeros(rows, dtype=bool) | bool(retest)
-    for name in covariates:
-        unlike |= sheet[name].codes != sheet[name].codes[first[pools.pool]]
-    sheet.check(
-        layout.pool_id,
-        unlike & (members != size),
-        "is a pool whose rows are not as many as its size. Give one row for each member",
-    )
-    order = np.lexsort((pools.pool, *[cluster] * (cluster is not None)))  # type: ignore[arg-type]
+    check_agreement(sheet, layout.pool_id[0], first[pools.pool], "pool", "--pool-id", cluster=cluster)
+    _check_no_missing_member(sheet, layout, list(covariates))
+    # Once any row describes an individual, a pool that lacks a row lacks that member's covariates.
+    if retest or any(varies_within(pools.pool, identities(sheet[name])[0]).any() for name in covariates):
+        sheet.check(
+            layout.pool_id[0],
+            members != size,
+            "is a pool whose rows are not as many as its size. Give one row for each member, or leave out such pools "
+            + how_to_leave_out(sheet, layout, members != size),
+        )
+    order = np.lexsort((pools.pool,) if cluster is None else (pools.pool, cluster))
     new_pool = np.diff(pools.pool[order], prepend=-1) != 0
     retested = retests = None
     if retest:

@@ -1,5 +1,6 @@
 """A pool table and a trap table, joined on their strata and species."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +8,12 @@ import numpy as np
 
 from poolwise.core.arrays import Floats, Ints
 from poolwise.core.counts import Counts
-from poolwise.core.errors import InputError, listed, quoted
-from poolwise.tables import cells
+from poolwise.core.errors import InputError, flag, listed, quoted
+from poolwise.tables import cells, headings
 from poolwise.tables.column import Column
+from poolwise.tables.identities import argument
 from poolwise.tables.layout import Layout
-from poolwise.tables.pools import open_sheet, read_pools
+from poolwise.tables.pools import open_sheet, read_pools, stratum_keys
 from poolwise.tables.sheet import Sheet
 from poolwise.tables.strata import (
     Grouping,
@@ -32,6 +34,7 @@ class Surveillance:
     """`counts` has a stratum for each stratum and species, the species running fastest.
 
     `stratum` and `effort` have one entry a trap visit; `visit`, `kind` and `count` one for each catch.
+    `fewer_traps` says that the user chose traps by a column of both tables, but took the pools of all.
     """
 
     sheets: tuple[Sheet, Sheet]
@@ -43,6 +46,56 @@ class Surveillance:
     visit: Ints
     kind: Ints
     count: Floats
+    fewer_traps: bool
+
+
+def _check_same_choice(traps: Sheet, layout: Layout, trap_layout: TrapLayout, rows_apart: Sequence[str]) -> None:
+    """Pools chosen by a column of both tables must not meet the catch of all traps unasked.
+
+    The columns in `rows_apart` need no filter, since their other labels get rows of their own.
+    """
+    trap_filters = [rule.column for rule in (*trap_layout.filters, *trap_layout.catch_filters)]
+    settled = set(map(cells.key, (*rows_apart, *trap_filters, *trap_layout.amounts)))
+    for rule in layout.filters:
+        name = trap_layout.own_name(rule.column)
+        if not traps.has(name) or settled & {cells.key(name), cells.key(rule.column)}:
+            continue
+        option = "catch_where" if headings.mentions(name, headings.CATCH) else "traps_where"
+        same = name + ("!=" if rule.negated else "=") + ",".join(rule.values)
+        raise InputError(
+            f"--where chooses pools by {quoted(rule.column)}, but the abundance would come from all of {traps.name}, "
+            f"which has that column too. To choose alike there, add {flag(option)} {argument(same)}. To use the "
+            "others as well, list them there too.",
+            option,
+        )
+
+
+def _has_fewer_traps(sheet: Sheet, layout: Layout, trap_layout: TrapLayout, rows_apart: Sequence[str]) -> bool:
+    """Programmes often take abundance from light traps alone, and the rate from the pools of every trap."""
+    settled = set(map(cells.key, (*rows_apart, *(rule.column for rule in layout.filters))))
+    names = [rule.column for rule in trap_layout.filters]
+    one_sided = [name for name in names if sheet.has(name) and cells.key(name) not in settled]
+    if one_sided:
+        sheet.notices.append(
+            f"--traps-where chose traps by {listed(one_sided)}, but the rate comes from the pools of all. "
+            "To choose the same pools, repeat it with --where."
+        )
+    return bool(one_sided)
+
+
+def _check_common_species(kinds: Column, rows: int, listed_in_traps: Column, wide: bool) -> None:
+    """`kinds` holds the pools' rows and then the catches."""
+    ours, theirs = (
+        [cells.text(kinds.items[code]) for code in np.unique(part)] for part in np.split(kinds.codes, [rows])
+    )
+    known = {cells.key(name) for name in (*theirs, *listed_in_traps.items)}
+    if theirs and known.isdisjoint(map(cells.key, ours)):
+        advice = "--catch SPECIES=COLUMN" if wide else "--merge NAME=NAME_IN_TRAP_TABLE"
+        raise InputError(
+            f"The pools' species ({listed(ours, 8)}) and the traps' ({listed(theirs, 8)}) have no name in common. "
+            f"Say which is which with {advice}.",
+            "catch" if wide else "merge",
+        )
 
 
 def read_surveillance(
@@ -51,18 +104,11 @@ def read_surveillance(
     sheet, size_field = open_sheet(data, layout, grouping.wanted() | ({species: "species"} if species else {}))
     traps = read_traps(traps_data, trap_layout, grouping, species)
     rows = len(sheet)
-    matched = {
-        cells.key(name) for name in (*grouping.wanted(), species, *(rule.column for rule in trap_layout.filters))
-    }
-    for rule in layout.filters:
-        if traps.sheet.has(name := trap_layout.own_name(rule.column)) and not matched & {
-            cells.key(name),
-            cells.key(rule.column),
-        }:
-            sheet.notices.append(
-                f"--where chose pools by {quoted(rule.column)}, but abundance comes from all the traps. "
-                "To choose the same traps, repeat it with --traps-where."
-            )
+    rows_apart = [] if layout.totals else list(grouping.by)
+    if species:
+        rows_apart.append(species)
+    _check_same_choice(traps.sheet, layout, trap_layout, rows_apart)
+    fewer_traps = _has_fewer_traps(sheet, layout, trap_layout, rows_apart)
     pairs = {name: (column, traps.labels[name]) for name, column in label_columns(sheet, grouping).items()}
     if species and traps.species:
         pairs[species] = sheet[species], traps.species
@@ -73,20 +119,18 @@ def read_surveillance(
     columns = {name: tidy_labels(column, typed or name not in grouping.by) for name, column in merged.items()}
     sheet.notices += case_notices(columns)
     kinds = columns.pop(species) if species else Column(np.zeros(rows + len(traps.count), dtype=np.intp), [None])
-    if species and len(traps.count) and not np.intersect1d(kinds.codes[:rows], kinds.codes[rows:]).size:
-        ours, theirs = (
-            [cells.text(kinds.items[code]) for code in np.unique(part)] for part in np.split(kinds.codes, [rows])
-        )
-        message = f"The pools' species ({listed(ours, 8)}) and the traps' ({listed(theirs, 8)}) have no name in common."
-        if trap_layout.wide:
-            raise InputError(f"{message} Say which is which with --catch SPECIES=COLUMN.", "catch")
-        sheet.notices.append(f"{message} If they are the same, join them with --merge.")
+    if traps.species:
+        _check_common_species(kinds, rows, traps.species, trap_layout.wide)
 
     strata, stratum = Strata.of(columns, rows + len(traps.effort))
     width = len(kinds.values)
     if strata.count * width > MAX_ROWS:
         raise InputError(f"That makes over {MAX_ROWS:,} rows of strata and species. Check --by and --species.", "by")
-    pools = read_pools(sheet, layout, size_field, stratum[:rows] * width + kinds.codes[:rows])
+    labels = stratum_keys(strata, stratum[:rows], layout, grouping)
+    if species:
+        labels[species] = kinds.codes[:rows], width
+    pools = read_pools(sheet, layout, size_field, stratum[:rows] * width + kinds.codes[:rows], labels)
     counts = pools.counts(pools.stratum, strata.count * width)
     catches = stratum[rows:], traps.effort, traps.visit, kinds.codes[rows:], traps.count
-    return Surveillance((sheet, traps.sheet), strata, Column(np.arange(width), kinds.values), counts, *catches)
+    names = Column(np.arange(width), kinds.values)
+    return Surveillance((sheet, traps.sheet), strata, names, counts, *catches, fewer_traps)

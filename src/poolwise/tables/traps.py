@@ -1,21 +1,26 @@
 """A table of trap catches, checked and reduced to visits and their catches."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Flags, Floats, Ints, group, sums
+from poolwise.core.arrays import Flags, Floats, Ints, group
 from poolwise.core.errors import InputError, listed, quoted
-from poolwise.tables import cells
+from poolwise.tables import cells, visits
 from poolwise.tables.column import Column
-from poolwise.tables.identities import check_agreement, identities
+from poolwise.tables.identities import check_agreement, check_spellings, id_column, identities, loose_identities
 from poolwise.tables.layout import Field
 from poolwise.tables.pools import read_field
 from poolwise.tables.sheet import Filter, Sheet
 from poolwise.tables.source import open_table
-from poolwise.tables.strata import Grouping, label_columns
+from poolwise.tables.strata import Grouping, label_columns, merged_labels
+
+_SHARED_FLAGS = re.compile(r"--(where|sheet|encoding)\b")
+_OWN_OPTIONS = {"data": "traps", "where": "traps_where", "sheet": "traps_sheet", "encoding": "traps_encoding"}
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,8 @@ class TrapLayout:
     """`catches` pairs a species (None if the species column or the column's own name says) with its column.
 
     `names` gives the trap table's name for a column of the pool table. `filters` choose visits, and
-    `catch_filters` the rows of those visits that count as catch.
+    `catch_filters` the rows of those visits that count as catch. `repeats` is add, once or None, and `totals` says
+    that strata will be added up.
     """
 
     catches: tuple[tuple[str | None, str], ...]
@@ -35,6 +41,14 @@ class TrapLayout:
     names: Mapping[str, str]
     sheet: str | None = None
     encoding: str | None = None
+    repeats: str | None = None
+    totals: bool = False
+
+    @property
+    def amounts(self) -> list[str]:
+        """The columns of catches and of effort."""
+        efforts = [field for field in (self.nights, self.trap_count) if isinstance(field, str)]
+        return [name for _, name in self.catches] + efforts
 
     @property
     def wide(self) -> bool:
@@ -56,7 +70,18 @@ class Traps:
     count: Floats
 
 
-def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Sheet:
+@contextmanager
+def _with_trap_options() -> Iterator[None]:
+    """The readers of tables and cells advise the pool table's options. Here they must be the trap table's."""
+    try:
+        yield
+    except InputError as error:
+        message = _SHARED_FLAGS.sub(r"--traps-\1", str(error))
+        raise InputError(message, _OWN_OPTIONS.get(error.option or "", error.option)) from None
+
+
+def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> tuple[Sheet, list[str]]:
+    """The sheet, and the names of all its columns."""
     wanted = grouping.wanted() | dict.fromkeys(layout.visit, "visit") | {name: "catch" for _, name in layout.catches}
     wanted |= {name: option for option in ("nights", "trap_count") if isinstance(name := getattr(layout, option), str)}
     wanted |= {rule.column: "traps_where" for rule in layout.filters}
@@ -66,45 +91,29 @@ def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None
         if option in ("by", "date", "species") and not table.has(name):
             raise InputError(
                 f"{table.name} has no column {quoted(name)}. If it has another name there, give --traps-column "
-                f"{quoted(name + '=NAME')} (to choose pools only, use --where)."
+                f"{quoted(name + '=NAME')}."
                 f" Its columns: {listed(filter(None, table.header), 60)}.",
                 "traps_column",
             )
-    sheet = Sheet(table, wanted)
-    named = [title for title in table.header if _about_the_catch(title)]
-    if not layout.visit and not layout.wide and (len(sheet[species].values) > 1 if species else named):
-        raise InputError(
-            f"{table.name} has a row for each species, so one setting of a trap spans several rows. Name the columns "
-            "that identify it (such as the trap and the date) with --visit, so that its effort counts once.",
-            "visit",
-        )
-    return sheet
+    return Sheet(table, wanted), table.header
 
 
 def _visits(sheet: Sheet, layout: TrapLayout, grouping: Grouping, labels: Mapping[str, Column]) -> tuple[Ints, Ints]:
+    """Each row's visit, and its number by --visit alone, which ignores the strata."""
     if not layout.visit:
         return np.arange(len(sheet)), np.arange(len(sheet))
-    columns = list(labels.values())
-    for name in layout.visit:
-        if grouping.date and cells.key(name) == cells.key(grouping.date):
-            from poolwise.tables.dates import read_dates
-
-            columns.append(read_dates(sheet, name, grouping.day_first))
-        else:
-            columns.append(sheet[name])
-    return group(len(sheet), *map(identities, columns))
+    columns = {name: id_column(sheet, name, grouping.day_first) for name in layout.visit}
+    check_spellings(sheet, columns, "visit")
+    named = group(len(sheet), *map(identities, columns.values()))[0]
+    return group(len(sheet), *map(loose_identities, labels.values()), (named, len(sheet)))[0], named
 
 
-def _warn_of_lost_effort(sheet: Sheet, layout: TrapLayout, rules: list[Filter]) -> None:
-    """A filter on something like sex also drops the visits that caught only the other sex."""
-    visit = group(len(sheet), *(identities(sheet[name]) for name in layout.visit))[0]
-    for rule in rules if layout.visit else ():
-        passes = np.bincount(visit, sheet.passes(rule)) / np.bincount(visit)
-        if (passes == 0).any() and ((passes > 0) & (passes < 1)).mean() > 0.02:
-            sheet.notices.append(
-                f"{quoted(rule.column)} varies within visits, and --traps-where on it drops {(passes == 0).sum():,} "
-                "whole visits with their effort. To keep their effort and drop only their catch, use --catch-where."
-            )
+def _merged(labels: dict[str, Column], grouping: Grouping) -> dict[str, Column]:
+    """The stratum columns, merged as they will be, so that a visit is not split by labels that are then joined."""
+    for merge in grouping.merges:
+        if labels and (merge.column is None or cells.key(merge.column) in map(cells.key, labels)):
+            labels = merged_labels(labels, [merge], [])
+    return labels
 
 
 def _unknown_catch(sheet: Sheet, layout: TrapLayout, counts: Floats, species: str | None) -> Flags:
@@ -113,46 +122,23 @@ def _unknown_catch(sheet: Sheet, layout: TrapLayout, counts: Floats, species: st
         codes = sheet[species].codes
         return np.isnan(counts[0]) & np.isin(codes, codes[counts[0] > 0]) & ~sheet[species].missing()
     blank = np.stack([sheet[name].blank_values()[sheet[name].codes] for _, name in layout.catches])
-    if zeros := int((blank & ~np.isnan(counts).all(axis=0)).sum()):
+    zeros = blank & ~np.isnan(counts).all(axis=0)
+    if zeros.any():
+        advice = "Write 0 where none was caught, and NA where the catch is unknown"
+        for (_, name), count, rows in zip(layout.catches, counts, zeros, strict=True):
+            if (count == 0).any():
+                sheet.check(name, rows, f"may be no catch or an unknown one, as the column also has zeros. {advice}")
+        sheet.check(
+            layout.catches[0][1], blank.all(axis=0), f"may be an empty trap or one that was not counted. {advice}"
+        )
         sheet.notices.append(
-            f"{sheet.name}: blank catches beside counted ones ({zeros:,}) were read as 0. Write NA if unknown."
+            f"{sheet.name}: blank catches beside counted ones ({zeros.sum():,}) were read as 0. Write NA if unknown."
         )
     return np.asarray((np.isnan(counts) & ~blank).any(axis=0) & layout.wide)
 
 
-def _about_the_catch(name: str) -> bool:
-    return any(word in cells.key(name) for word in ("species", "spp", "genus", "sex"))
-
-
-def _check_visits(sheet: Sheet, layout: TrapLayout, grouping: Grouping, visits: int) -> None:
-    nameless = np.all([sheet[name].missing() for name in layout.visit], axis=0)
-    sheet.check(layout.visit[0], nameless, "names no visit. Fill it in, or leave the row out with --traps-where")
-    for name in grouping.by:
-        others = [identities(sheet[other]) for other in {*layout.visit, *grouping.wanted()} - {name}]
-        if name not in layout.visit and len(group(len(sheet), *others)[1]) < visits:
-            if _about_the_catch(name):
-                raise InputError(
-                    f"--by {quoted(name)} splits trap visits, so each stratum would lose the nights on which it caught "
-                    "nothing. Give it as --species instead.",
-                    "by",
-                )
-            sheet.notices.append(f"Rows alike in --visit but not in {quoted(name)} were counted as separate visits.")
-
-
-def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Traps:
-    own = replace(
-        grouping, by=tuple(map(layout.own_name, grouping.by)), date=grouping.date and layout.own_name(grouping.date)
-    )
-    species_column = layout.own_name(species) if species and not layout.wide else None
-    sheet = _open(data, layout, own, species_column)
-    # Choosing species must not lose the nights on which only others were caught.
-    on_species = [
-        rule for rule in layout.filters if species_column and cells.key(rule.column) == cells.key(species_column)
-    ]
-    on_visits = [rule for rule in layout.filters if rule not in on_species]
-    _warn_of_lost_effort(sheet, layout, on_visits)
-    sheet.filter(on_visits, "traps_where")
-
+def _read_amounts(sheet: Sheet, layout: TrapLayout, species_column: str | None) -> tuple[Floats, Floats, Flags]:
+    """The catches as (columns, rows), each row's effort, and which rows were counted."""
     counts = np.stack([sheet.numbers(name, counting=True) for _, name in layout.catches])
     for (_, name), count in zip(layout.catches, counts, strict=True):
         sheet.check(name, count < 0, "is not a catch of 0 or more. Correct it")
@@ -165,7 +151,49 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
             sheet.check(
                 field, counted & ~(values >= 0), "is no effort. Fill it in, or leave the row out with --traps-where"
             )
-    visit = _visits(sheet, layout, own, label_columns(sheet, own))[0]
+    return counts, effort, counted
+
+
+def _repeats(sheet: Sheet, header: Sequence[str], layout: TrapLayout, entry: Ints, counts: Floats) -> Flags:
+    """The rows to leave out as repeats. `entry` numbers each row's visit and species."""
+    if entry.max() + 1 == len(sheet):
+        return np.zeros(len(sheet), dtype=bool)
+    traits = visits.traits_of(sheet, header, but=layout.amounts)
+    again = visits.repeated_rows(entry, counts, traits, [rule.column for rule in layout.catch_filters])
+    visits.check_one_setting(sheet, entry, ~again, traits, layout.visit, layout.repeats is not None)
+    if again.any() and layout.repeats is None:
+        raise InputError(
+            f"{sheet.name}, row {sheet.row_numbers(again)[0]} repeats an earlier row's visit, species and catch (rows "
+            f"that do: {again.sum():,}). Give --repeats once if they are copies, or --repeats add if they are further "
+            "catches. If they are other visits, add the column that tells them apart with another --visit.",
+            "repeats",
+        )
+    return again if layout.repeats == "once" else np.zeros(len(sheet), dtype=bool)
+
+
+@_with_trap_options()
+def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Traps:
+    own = replace(
+        grouping, by=tuple(map(layout.own_name, grouping.by)), date=grouping.date and layout.own_name(grouping.date)
+    )
+    species_column = layout.own_name(species) if species and not layout.wide else None
+    sheet, header = _open(data, layout, own, species_column)
+    # Choosing species must not lose the nights on which only others were caught.
+    on_species = [
+        rule for rule in layout.filters if species_column and cells.key(rule.column) == cells.key(species_column)
+    ]
+    on_visits = [rule for rule in layout.filters if rule not in on_species]
+    if layout.visit:
+        visits.check_effort_kept(sheet, layout.visit, on_visits)
+    else:
+        traits = visits.traits_of(sheet, header, but=layout.amounts)
+        visits.check_one_row_a_visit(sheet, traits, list(own.wanted()), species_column)
+    sheet.filter(on_visits, "traps_where")
+
+    counts, effort, counted = _read_amounts(sheet, layout, species_column)
+    labels = label_columns(sheet, own)
+    merged = _merged(labels, own)
+    visit, named = _visits(sheet, layout, own, merged)
     incomplete = np.isin(visit, visit[_unknown_catch(sheet, layout, counts, species_column)])
     keep = sheet.skip({"not counted": ~counted, "visit not fully counted": incomplete, "no trap nights": effort == 0})
     if not len(sheet):
@@ -173,30 +201,24 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
     counts, effort = np.nan_to_num(counts[:, keep]), effort[keep]
     for rule in (*on_species, *layout.catch_filters):
         counts *= sheet.passes(rule, "catch_where")
+    visit, first = group(len(sheet), (visit[keep], len(keep)))
+    kinds = sheet[species_column] if species_column else None
 
-    labels = label_columns(sheet, own)
-    visit, first = _visits(sheet, layout, own, labels)
+    repeated = np.zeros(len(sheet), dtype=bool)
     if layout.visit:
-        _check_visits(sheet, layout, own, len(first))
-        check_agreement(sheet, layout.visit[0], first[visit], "is one visit", effort=effort)
-        _report_repeats(sheet, visit, species_column, bool(species or layout.wide), counts.any(axis=0))
-    column, row = counts.nonzero()
-    kinds = sheet[species_column].take(row) if species_column else None
-    if species and layout.wide:
+        nameless = np.all([sheet[name].missing() for name in layout.visit], axis=0)
+        sheet.check(layout.visit[0], nameless, "names no visit. Fill it in, or leave the row out with --traps-where")
+        strata = {name: column.take(keep) for name, column in merged.items()}
+        named = group(len(sheet), (named[keep], len(keep)))[0]
+        visits.check_strata(sheet, named, strata, counts.sum(axis=0), layout.totals)
+        check_agreement(sheet, layout.visit[0], first[visit], "visit", "--visit", effort=effort)
+        entry = group(len(sheet), (visit, len(sheet)), loose_identities(kinds))[0] if kinds else visit
+        repeated = _repeats(sheet, header, layout, entry, counts)
+        sheet.skip({"repeated": repeated})
+    column, row = (counts * ~repeated).nonzero()
+    if kinds:
+        kinds = kinds.take(row)
+    elif species:
         kinds = Column(column, [label or name for label, name in layout.catches])
-    by_visit = {name: values.take(first) for name, values in zip(grouping.names, labels.values(), strict=True)}
+    by_visit = {name: each.take(keep).take(first) for name, each in zip(grouping.names, labels.values(), strict=True)}
     return Traps(sheet, by_visit, effort[first], visit[row], kinds, counts[column, row])
-
-
-def _report_repeats(sheet: Sheet, visit: Ints, species: str | None, species_known: bool, caught: Any) -> None:
-    # With the species merged, only rows that are alike in every cell can be told to be repeats.
-    columns = [sheet[species]] if species else [] if species_known else sheet.every_column()
-    entry, first = group(len(sheet), (visit, len(sheet)), *map(identities, columns))
-    again = (first[entry] != np.arange(len(sheet))) & (sums(entry, caught, len(first))[entry] > 0)
-    if again.any():
-        rows = ", ".join(map(str, sheet.row_numbers(again)[:5])) + ", ..." * bool(again.sum() > 5)
-        sheet.notices.append(
-            f"{sheet.name}: {again.sum():,} repeated trap {'row' if again.sum() == 1 else 'rows'} ({rows}) for a "
-            "visit and species already listed. The catches were added and the effort counted once; if they are "
-            "other visits, add to --visit."
-        )

@@ -1,0 +1,41 @@
+"""What a column's heading suggests that it is about.
+
+The shape of a table often cannot tell two readings apart: trap by sex looks just like trap by week. A heading then
+decides whether to go on or to ask. It never chooses a column.
+"""
+
+import re
+
+TIME = frozenset({
+    "date", "datetime", "day", "night", "week", "epiweek", "wk", "month", "year", "yr", "season", "period", "round",
+    "time", "visit", "datum", "fecha", "woche", "semana", "semaine",
+})  # fmt: skip
+SPOT = frozenset({"trap", "site", "station", "location", "village", "house", "household", "farm", "plot"})
+AREA = frozenset({"zone", "region", "district", "province", "county", "state", "country", "area", "city", "town"})
+SETTING = frozenset({"collection", "method", "lure", "bait", "habitat", "latitude", "longitude", "lat", "lon"})
+VISIT = TIME | SPOT | AREA | SETTING
+CATCH = frozenset({"species", "spp", "genus", "taxon", "sex", "gender", "stage", "instar", "parity"})
+TARGET = frozenset({"virus", "target", "pathogen", "analyte"})
+SIGNAL = frozenset({"ct", "cq", "copies", "titre", "titer"})
+_NAMING = frozenset({"id", "no", "nr", "number", "code", "name", "collection"})
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def words(heading: str) -> set[str]:
+    """`TrapID`, `trap_id` and `Trap ID` are all "trap" and "id"."""
+    return {word.lower() for word in _WORD.findall(heading)}
+
+
+def mentions(heading: str, subject: frozenset[str]) -> bool:
+    return not subject.isdisjoint(words(heading))
+
+
+def names_only(heading: str, subject: frozenset[str]) -> bool:
+    """True of `trap` and `trap_id`, but not of `trap_comments`."""
+    return mentions(heading, subject) and words(heading) <= subject | _NAMING
+
+
+def is_pool_size(heading: str) -> bool:
+    found = words(heading)
+    return found in ({"pool", "size"}, {"poolsize"}, {"group", "size"}, {"num", "count"}, {"num", "in", "pool"})

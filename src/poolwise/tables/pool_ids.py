@@ -1,0 +1,166 @@
+"""Pools that span several rows. No filter or stratum may cut one up, since its result came from all of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from poolwise.core.arrays import Flags, Floats, Ints, group
+from poolwise.core.errors import MAX_SIZE, InputError, quoted
+from poolwise.tables import headings
+from poolwise.tables.identities import Key, argument, check_spellings, id_column, identities, varies_within
+from poolwise.tables.layout import Layout
+from poolwise.tables.sheet import Sheet
+
+# Separate tests under one id disagree about as often as chance has it. A pool's own rows do so only by a slip.
+_SHARE_OF_CHANCE = 0.5
+_MOST_IDS_ADVISED = 50
+
+
+def number_ids(sheet: Sheet, layout: Layout) -> Ints:
+    columns = [id_column(sheet, name, layout.day_first) for name in layout.pool_id]
+    return group(len(sheet), *map(identities, columns))[0]
+
+
+def check_ids(sheet: Sheet, layout: Layout, tested: Flags) -> None:
+    for name in layout.pool_id:
+        sheet.check(
+            name, sheet[name].missing() & tested, "is no pool id. Give each tested row one, or leave out --pool-id"
+        )
+    check_spellings(sheet, {name: id_column(sheet, name, layout.day_first) for name in layout.pool_id}, "pool")
+
+
+def how_to_leave_out(sheet: Sheet, layout: Layout, rows: Flags) -> str:
+    """Advice that drops the whole of each pool that has one of these rows."""
+    column = sheet[layout.pool_id[0]].take(rows)
+    first_rows = np.unique(column.codes, return_index=True)[1]
+    if len(layout.pool_id) == 1 and len(first_rows) <= _MOST_IDS_ADVISED:
+        ids = [column.cell(row) for row in first_rows]
+        if not any("," in each for each in ids):
+            return f"with --where {argument(layout.pool_id[0] + '!=' + ','.join(ids))}"
+    return "by blanking the result in all of their rows"
+
+
+def sizes_from_rows(sheet: Sheet, layout: Layout, pool: Ints) -> Floats:
+    """Each row's pool size, in a table with a row for each member."""
+    members = np.bincount(pool)
+    if (single := int((members == 1).sum())) > len(members) / 2:
+        raise InputError(
+            f"{sheet.name} has no column 'size', and {single:,} of its {len(members):,} pools have one row, so they "
+            "would count as one individual each. Give --size: the column of pool sizes, or a number. If each row is "
+            "indeed an individual, add a column with the size of its pool.",
+            "size",
+        )
+    size = members.astype(float)[pool]
+    sheet.check(layout.pool_id[0], size > MAX_SIZE, f"has over {MAX_SIZE:,} rows, the limit for a pool's size")
+    return size
+
+
+@dataclass(frozen=True)
+class _Cut:
+    """One way to divide the ids: `unit` numbers each row's id, and `piece` its part of that id."""
+
+    names: list[str]
+    unit: Ints
+    piece: Ints
+
+    @property
+    def of_targets(self) -> bool:
+        return len(self.names) == 1 and headings.mentions(self.names[0], headings.TARGET)
+
+    @property
+    def declaration(self) -> str:
+        return " ".join(f"--pool-id {argument(name)}" for name in self.names)
+
+    def shows_separate_tests(self, results: Floats) -> bool:
+        """Whether results differ within ids about as often as they would between unrelated pools."""
+        tested = ~np.isnan(results)
+        unit, piece, positive = self.unit[tested], self.piece[tested], results[tested].astype(np.intp)
+        first = np.unique(piece, return_index=True)[1]
+        pieces = np.bincount(unit[first])
+        if not (divided := pieces > 1).any():
+            return False
+        rate = positive[first][divided[unit[first]]].mean()
+        expected = (1 - rate ** pieces[divided] - (1 - rate) ** pieces[divided]).sum()
+        disagreeing = varies_within(unit, positive)[divided].sum()
+        lone_slip = disagreeing < min(2, divided.sum())
+        return bool(not lone_slip and disagreeing >= _SHARE_OF_CHANCE * expected)
+
+
+def _cuts(ids: Ints, columns: Mapping[str, Key], suspects: Sequence[str]) -> list[_Cut]:
+    """Each suspect with the other columns held fixed, and then all at once.
+
+    So ids that are reused at each site cannot excuse a pool that is cut up by sex within a site.
+    """
+    rows = len(ids)
+    if not (dividing := [name for name in suspects if varies_within(ids, columns[name][0]).any()]):
+        return []
+    piece = group(rows, (ids, rows), *columns.values())[0]
+    cuts = []
+    for name in dividing:
+        others = [key for other, key in columns.items() if other != name]
+        cuts.append(_Cut([name], group(rows, (ids, rows), *others)[0], piece))
+    if len(columns) > 1:
+        cuts.append(_Cut(dividing, ids, piece))
+    return cuts
+
+
+def check_filters(sheet: Sheet, layout: Layout, strata: Sequence[str], results: Floats, sized: bool) -> None:
+    """Before filtering: a filter keeps all of a pool's rows or none, unless they are plainly separate tests."""
+    passes = [(rule.column, sheet.passes(rule)) for rule in layout.filters]
+    kept = np.all([passed for _, passed in passes], axis=0)
+    # Where the size is given, an untested row says nothing of its pool, and may go.
+    matters = ~np.isnan(results) if sized else np.ones(len(sheet), dtype=bool)
+    ids = number_ids(sheet, layout)
+    nameless = np.any([sheet[name].missing() for name in layout.pool_id], axis=0)
+    ids = group(len(sheet), (np.where(nameless, np.arange(len(sheet)), 0), len(sheet)), (ids, len(sheet)))[0]
+    filtered = list(dict.fromkeys(name for name, _ in passes))
+    columns = {name: identities(sheet[name]) for name in (*filtered, *strata)}
+    for cut in _cuts(ids, columns, filtered):
+        dropped = matters & ~np.all([passed for name, passed in passes if name in cut.names], axis=0)
+        partial = kept & matters & np.isin(cut.unit, cut.unit[dropped])
+        if not partial.any() or cut.of_targets or cut.shows_separate_tests(results):
+            continue
+        advice = f"Leave out whole pools instead, {how_to_leave_out(sheet, layout, partial)}"
+        if not sheet[cut.names[0]].missing()[dropped].all():
+            advice += f". If the rows are separate pools or tests that share an id, add {cut.declaration}"
+        sheet.fail(
+            layout.pool_id[0],
+            partial,
+            f"is a pool of which --where keeps only some rows, though its result came from all. {advice}",
+        )
+
+
+def check_strata(
+    sheet: Sheet, layout: Layout, ids: Ints, strata: Mapping[str, Key], results: Floats, size: Floats | float
+) -> None:
+    """An id stands in one stratum, unless its rows are plainly separate tests."""
+    for cut in _cuts(ids, strata, list(strata)):
+        divided = varies_within(cut.unit, cut.piece)[cut.unit] & ~np.isnan(results)
+        if not divided.any():
+            continue
+        columns = " and ".join(map(quoted, cut.names))
+        if not (cut.of_targets or cut.shows_separate_tests(results)):
+            sheet.fail(
+                layout.pool_id[0],
+                divided,
+                f"is a pool with rows in several groups of {columns}, though its result came from all of them. If it "
+                "is one mixed pool, do not divide by that column (regress can compare a pool's members). If the rows "
+                f"are separate pools or tests that share an id, add {cut.declaration}",
+            )
+        if layout.totals and not _are_other_pools(cut, size):
+            sheet.fail(
+                layout.pool_id[0],
+                divided,
+                f"may be one pool, tested once for each {columns}, which --totals would count several times. Leave "
+                f"out --totals. If the rows are separate pools that share an id, add {cut.declaration}",
+            )
+
+
+def _are_other_pools(cut: _Cut, size: Floats | float) -> bool:
+    """Whether separate tests under one id were of different individuals, and not for different targets."""
+    if any(headings.mentions(name, headings.TARGET) for name in cut.names):
+        return False
+    if all(headings.mentions(name, headings.VISIT) for name in cut.names):
+        return True
+    return isinstance(size, np.ndarray) and bool(varies_within(cut.unit, np.nan_to_num(size).astype(np.intp)).any())
