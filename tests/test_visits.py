@@ -141,3 +141,9 @@ def test_row_order_and_copies_change_nothing(seed):
         "catch": catch[rows],
     }
     assert effort(traps, species="species", visit=["trap", "date"], repeats="once") == (catch.sum(), 12)
+
+
+def test_two_settings_on_one_day_are_not_merged_unasked():
+    traps = {"trap": [1, 1], "set": ["2025-07-14 06:00", "2025-07-14 18:00"], "catch": [4, 5]}
+    stops("time of day", traps, visit=["trap", "set"])
+    assert effort(traps | {"hour": [6, 18]}, visit=["trap", "set", "hour"]) == (9, 2)

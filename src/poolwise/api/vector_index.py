@@ -200,7 +200,7 @@ def _with_totals(given: Given, found: Surveillance) -> tuple[Strata, Counts, Cat
 def _coverage(found: Surveillance) -> tuple[Flags, Flags]:
     """Which strata have trap visits, and which have tested pools."""
     trapped = np.bincount(found.stratum, minlength=found.strata.count) > 0
-    return trapped, found.counts.cells.reshape(found.strata.count, -1).any(axis=1)
+    return trapped, found.counts.cells.reshape(found.strata.count, -1).sum(axis=1) > 0
 
 
 def _table(

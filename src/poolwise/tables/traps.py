@@ -103,9 +103,9 @@ def _visits(sheet: Sheet, layout: TrapLayout, grouping: Grouping, labels: Mappin
     if not layout.visit:
         return np.arange(len(sheet)), np.arange(len(sheet))
     columns = {name: id_column(sheet, name, grouping.day_first) for name in layout.visit}
-    check_spellings(sheet, columns, "visit")
+    check_spellings(sheet, {name: labels[name] for name in grouping.by} | columns, "visit")
     named = group(len(sheet), *map(identities, columns.values()))[0]
-    return group(len(sheet), *map(loose_identities, labels.values()), (named, len(sheet)))[0], named
+    return group(len(sheet), *map(identities, labels.values()), (named, len(sheet)))[0], named
 
 
 def _merged(labels: dict[str, Column], grouping: Grouping) -> dict[str, Column]:
@@ -129,7 +129,9 @@ def _unknown_catch(sheet: Sheet, layout: TrapLayout, counts: Floats, species: st
             if (count == 0).any():
                 sheet.check(name, rows, f"may be no catch or an unknown one, as the column also has zeros. {advice}")
         sheet.check(
-            layout.catches[0][1], blank.all(axis=0), f"may be an empty trap or one that was not counted. {advice}"
+            layout.catches[0][1],
+            np.asarray(blank.all(axis=0)),
+            f"may be an empty trap or one that was not counted. {advice}",
         )
         sheet.notices.append(
             f"{sheet.name}: blank catches beside counted ones ({zeros.sum():,}) were read as 0. Write NA if unknown."
@@ -159,9 +161,10 @@ def _repeats(sheet: Sheet, header: Sequence[str], layout: TrapLayout, entry: Int
     if entry.max() + 1 == len(sheet):
         return np.zeros(len(sheet), dtype=bool)
     traits = visits.traits_of(sheet, header, but=layout.amounts)
-    again = visits.repeated_rows(entry, counts, traits, [rule.column for rule in layout.catch_filters])
-    visits.check_one_setting(sheet, entry, ~again, traits, layout.visit, layout.repeats is not None)
-    if again.any() and layout.repeats is None:
+    copies = visits.repeated_rows(entry, counts, traits, [rule.column for rule in layout.catch_filters])
+    again, settled = copies & counts.any(axis=0), layout.repeats is not None
+    visits.check_one_setting(sheet, entry, copies if settled or again.any() else again, traits, layout.visit, settled)
+    if again.any() and not settled:
         raise InputError(
             f"{sheet.name}, row {sheet.row_numbers(again)[0]} repeats an earlier row's visit, species and catch (rows "
             f"that do: {again.sum():,}). Give --repeats once if they are copies, or --repeats add if they are further "

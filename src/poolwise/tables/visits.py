@@ -16,6 +16,7 @@ from poolwise.tables.sheet import Filter, Sheet
 _SEXES = frozenset({"f", "m", "female", "male", "females", "males"})
 _CODE = re.compile(r"[^\W\d_]+[ _-]?\d+\w?")
 _NUMBER = re.compile(r"[-+]?[\d.,]*")
+_CLOCK = re.compile(r"(\d\d?):(\d\d)")
 _LABELS_SAMPLED = 200
 _MOST_NUMBERED_PARTS = 4
 _NEARLY_ALL = 0.9
@@ -139,7 +140,7 @@ def check_effort_kept(sheet: Sheet, names: Sequence[str], rules: Sequence[Filter
 
 def check_strata(sheet: Sheet, named: Ints, strata: Mapping[str, Column], catch: Floats, totals: bool) -> None:
     """`named` numbers the rows by --visit alone. A stratum column must not cut one such visit in two."""
-    keys = {name: loose_identities(column) for name, column in strata.items()}
+    keys = {name: identities(column) for name, column in strata.items()}
     for name, (labels, span) in keys.items():
         others = [key for other, key in keys.items() if other != name]
         unit = group(len(sheet), (named, len(sheet)), *others)[0]
@@ -174,8 +175,7 @@ def repeated_rows(entry: Ints, counts: Floats, traits: Sequence[Trait], parts: S
     """
     rows = len(entry)
     catch = group(rows, *(identities(Column.of(count)) for count in counts))[0]
-    caught = counts.any(axis=0)
-    unequal, has_catch = varies_within(entry, catch), np.bincount(entry, caught) > 0
+    unequal, has_catch = varies_within(entry, catch), np.bincount(entry, counts.any(axis=0)) > 0
     keys = [(entry, rows), (catch, rows)]
     for trait in traits:
         varies = varies_within(entry, trait.key[0]) & has_catch
@@ -185,35 +185,38 @@ def repeated_rows(entry: Ints, counts: Floats, traits: Sequence[Trait], parts: S
         if trait.of_the_catch or by_its_catches or cells.key(trait.name) in map(cells.key, parts):
             keys.append(loose_identities(trait.column))
     same, first = group(rows, *keys)
-    return (first[same] != np.arange(rows)) & caught
+    return first[same] != np.arange(rows)
+
+
+def _times_of_day(column: Column) -> Column:
+    found = [_CLOCK.search(cells.text(value)) for value in column.items]
+    return Column(column.codes, [f"{int(clock[1])}:{clock[2]}" if clock else "" for clock in found])
 
 
 def check_one_setting(
-    sheet: Sheet, entry: Ints, among: Flags, traits: Sequence[Trait], names: Sequence[str], settled: bool
+    sheet: Sheet, entry: Ints, repeated: Flags, traits: Sequence[Trait], names: Sequence[str], settled: bool
 ) -> None:
     """Rows of one visit and species that differ in their date or trap show that --visit lacks a column.
 
-    Once --repeats has `settled` what repeated rows are, a few such rows are taken for slips.
+    A `repeated` row may be a copy filed under another week, but not one from another day. Once --repeats has
+    `settled` what such rows are, a few that differ are taken for slips.
     """
     parts = [trait.key for trait in traits if trait.of_the_catch]
-    unit = group(len(sheet), (entry, len(sheet)), *parts)[0][among]
+    unit = group(len(sheet), (entry, len(sheet)), *parts)[0]
     for trait in traits:
-        if not (headings.names_only(trait.name, headings.TIME | headings.SPOT) or holds_dates(trait.column)):
+        dated = holds_dates(trait.column)
+        if not (dated or headings.names_only(trait.name, headings.TIME | headings.SPOT)):
             continue
-        varies = varies_within(unit, loose_identities(trait.column)[0][among])
+        column, advice = trait.column, f"Add --visit {argument(trait.name)}"
+        if cells.key(trait.name) in map(cells.key, names):
+            column, advice = _times_of_day(column), "Put the time of day in a column of its own and add it with --visit"
+        among = ~repeated | dated
+        varies = varies_within(unit[among], loose_identities(column)[0][among])
         if varies.mean() <= (_SLIPS if settled else 0):
             continue
-        if cells.key(trait.name) in map(cells.key, names):
-            advice = "Spell one day alike, or put the time of day in a column of its own and add it with --visit"
-        else:
-            advice = f"Add --visit {argument(trait.name)} or, if it is one setting of a trap, make its rows agree"
-        if varies.mean() <= _SLIPS:
-            advice += " or give --repeats add or once"
-        where = np.zeros(len(sheet), dtype=bool)
-        where[among] = varies[unit]
         sheet.fail(
             names[0],
-            where,
-            f"is one visit, but its rows differ in {quoted(trait.name)}, so the catches of several would count as "
-            f"one's. {advice}",
+            np.isin(unit, np.flatnonzero(varies)),
+            f"is one visit, but its rows differ in {quoted(trait.name)}, so several catches would count as one. "
+            f"{advice} or, if it is one setting of a trap, make its rows agree",
         )
