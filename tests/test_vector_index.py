@@ -119,6 +119,12 @@ def test_the_interval_covers_with_skewed_catches(nights, shape, p):
     assert ((result["lower"] <= 100 * p) & (100 * p <= result["upper"])).mean() >= 0.92
 
 
+def test_a_clean_result_allows_for_doubt_about_the_abundance():
+    """One visit is an exponential catch. With it, no positive has a chance of 1 / (1 + mean): 5% at a mean of 19."""
+    row = only(poolwise.vector_index({"size": [50] * 20, "result": [0] * 20}, traps={"catch": [1000]}))
+    assert row["upper"] / (row["abundance"] * row["rate_upper"]) == close(19 / np.log(20), 1e-9)
+
+
 def test_an_upper_bound_has_no_lower_limit_even_in_the_total():
     pools = {"spp": ["a", "b"], "y": [10, 10]}
     traps = {"trap": np.repeat(range(9), 2), "spp": ["a", "b"] * 9, "catch": [100] * 18}

@@ -12,7 +12,7 @@ from poolwise.core.arrays import Floats, Ints, sums
 from poolwise.core.scale import normal_cdf
 
 # The k of `relative_variance`: as small as keeps the coverage in benchmarks/vector_index.py clear of 0.92.
-_SKEW_ALLOWANCE = 1.75
+_SKEW_ALLOWANCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Catches:
 
         Where a few visits hold most of the catch, the spread understates the error. For Gamma catches the moment
         estimate is spread / (1 - S), where S is the sum of the visits' squared shares of the catch. That has no
-        bound, so spread * (1 + k S) stands in for it.
+        bound, so spread * (1 + k S) stands in for it, up to the error of a single visit, which is 1.
         """
         weights = weight[self.stratum[self.visit], self.kind]
         per_visit = sums(self.visit, weights * self.count, len(self.effort))
@@ -56,7 +56,20 @@ class Catches:
         visits = np.maximum(np.bincount(self.stratum, minlength=self.strata), 1)
         poisson = sums(self.stratum[self.visit], weights**2 * self.count, self.strata) / total**2
         concentration = sums(self.stratum, per_visit**2, self.strata) / total**2
-        return np.maximum(spread * (1 + _SKEW_ALLOWANCE * concentration) + 1 / visits**2, poisson)
+        plain = spread + 1 / visits**2
+        skewed = np.minimum(plain + _SKEW_ALLOWANCE * concentration * spread, 1)
+        return np.max([plain, skewed, poisson], axis=0)
+
+
+def _clean_allowance(shape: Floats, z: float) -> Floats:
+    """What doubt about the abundance multiplies the upper limit by, where no pool was positive.
+
+    A Poisson count is 0 with chance exp(-x) at a mean of x. If its mean varies as a Gamma of this shape, it is so at
+    shape * (exp(x / shape) - 1). The factor is the second mean over the first, where exp(-x) is both tails beyond z.
+    """
+    from scipy.special import exprel
+
+    return exprel(-np.log(2 * normal_cdf(-abs(z))) / shape)
 
 
 def _summed_index(catches: Catches, abundance: Floats, rates: tuple[Floats, Floats, Floats], z: float) -> Floats:
@@ -68,21 +81,18 @@ def _summed_index(catches: Catches, abundance: Floats, rates: tuple[Floats, Floa
 
     rate, lower, upper = rates
     index = (abundance * rate).sum(axis=1)
-    # With no positive pool the index is 0, which no doubt about the abundance could raise. The upper limit then
-    # starts from the rate at which a clean result has even odds, ln 2 / -ln(tail) of the way to the rate's limit.
-    is_clean = index == 0
-    even_odds = min(np.log(2) / -np.log(normal_cdf(-abs(z))), 1) * upper
-    centre = np.where(is_clean, np.linalg.norm(abundance * even_odds, axis=1), index)
-    shape = 1 / catches.relative_variance(np.where(is_clean[:, None], even_odds, rate) * (abundance > 0))
+    # With no positive pool the index is 0, and the rates' upper limits weigh the species.
+    weight = np.where((index > 0)[:, None], rate, upper)
+    shape = 1 / catches.relative_variance(weight * (abundance > 0))
     limits = [index]
-    for sign, limit, start in ((-1, lower, index), (1, upper, centre)):
+    for sign, limit in ((-1, lower), (1, upper)):
         margin = np.sqrt(((abundance * np.maximum(sign * (limit - rate), 0)) ** 2).sum(axis=1))
         from_rates = np.maximum(index + sign * margin, 0)
         # A mean of skewed catches is close to Gamma-distributed.
         from_catches = np.log(shape / gammaincinv(shape, normal_cdf(-sign * abs(z))))
         with np.errstate(divide="ignore", invalid="ignore"):
-            both = start * np.exp(sign * np.hypot(np.log(from_rates / start), from_catches))
-        limits.append(np.where(start > 0, both, from_rates))
+            both = index * np.exp(sign * np.hypot(np.log(from_rates / index), from_catches))
+        limits.append(np.where(index > 0, both, from_rates * _clean_allowance(shape, z)))
     return np.stack(limits)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from poolwise.core.counts import Counts
 from poolwise.core.errors import InputError, quoted
 from poolwise.tables.column import Column
-from poolwise.tables.identities import check_spellings, spells_a_day_twice
+from poolwise.tables.identities import number_things, spells_a_day_twice
 from poolwise.tables.layout import Layout
 from poolwise.tables.pools import open_sheet, read_pools, stratum_keys
 from poolwise.tables.sheet import Sheet
@@ -37,7 +37,7 @@ def _check_one_spelling(sheet: Sheet, labels: dict[str, Column], names: Sequence
                 "cluster",
             )
         parents[name] = labels[name]
-        check_spellings(sheet, parents, "cluster", " or join them with --merge NEW=OLD,OLD")
+        number_things(sheet, parents, "cluster", " or join them with --merge NEW=OLD,OLD")
 
 
 def read_clusters(data: Any, layout: Layout, grouping: Grouping, names: Sequence[str]) -> tuple[Sheet, Strata, Counts]:

@@ -19,6 +19,7 @@ _PLACEHOLDERS = cells.MISSING | {
 }  # fmt: skip
 # These are real labels, except in a column of viruses or Cts.
 _NO_SIGNAL = frozenset({"0", "no", "false"})
+_LEFT_OUT = 2
 _UNTESTED = ("pending", "inconclusive", "not tested")
 
 # How rarely chance must give a pattern. Labels that foretell the result need the most evidence, since an honest
@@ -119,12 +120,13 @@ def check_independent(sheet: Sheet, layout: Layout, strata: Sequence[tuple[str, 
     allowed = set(map(cells.key, layout.allow_dependent))
     result_key = cells.key(layout.result or layout.positives)
     tested = ~np.isnan(results)
+    outcome = np.where(tested, results > 0, np.int8(_LEFT_OUT))
     passes = [sheet.passes(rule) for rule in layout.filters]
 
     def finding(name: str, among: Flags, rare: float | None) -> str | None:
         if layout.pool_id:
             among = _one_row_a_pool(sheet, [*layout.pool_id, name], among)
-        return _dependence(name, sheet[name], np.where(among, results > 0, 2), rare)
+        return _dependence(name, sheet[name], outcome if among is tested else np.where(among, outcome, _LEFT_OUT), rare)
 
     for place, rule in enumerate(layout.filters):
         name, dropped = rule.column, tested & ~passes[place]
@@ -140,7 +142,7 @@ def check_independent(sheet: Sheet, layout: Layout, strata: Sequence[tuple[str, 
         rare = None if _drops_only_untested(sheet[name], dropped) else _RARE_FOR_A_FILTER
         if found := finding(name, tested, rare) or (len(passes) > 1 and finding(name, others, rare)):
             _stop(sheet, name, "where", found)
-    kept = np.all([tested, *passes], axis=0)
+    kept = np.all([tested, *passes], axis=0) if passes else tested
     for name, option in strata:
         if cells.key(name) in allowed:
             continue

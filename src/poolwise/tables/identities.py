@@ -95,12 +95,12 @@ def varies_within(unit: Ints, values: Ints) -> Flags:
     return np.bincount(unit[values != some_value[unit]], minlength=units) > 0
 
 
-def check_spellings(sheet: Sheet, columns: dict[str, Column], thing: str, advice: str = "") -> None:
-    """Stop where rows would be one thing but for how an id is spelled. The columns together make the id."""
-    if all(column.numeric for column in columns.values()):
-        return
+def number_things(sheet: Sheet, columns: dict[str, Column], thing: str, advice: str = "") -> Ints:
+    """Number the things that the columns identify together. Stop where two differ only in an id's spelling."""
     alike, first = group(len(sheet), *map(loose_identities, columns.values()))
     for name, column in columns.items():
+        if (column.codes == column.codes[first[alike]]).all():
+            continue
         codes = identities(column)[0]
         if (differs := codes != codes[first[alike]]).any():
             other = first[alike[differs.argmax()]]
@@ -110,6 +110,7 @@ def check_spellings(sheet: Sheet, columns: dict[str, Column], thing: str, advice
                 f"may be the {thing} written {quoted(sheet[name].cell(other))} in row {row_number(sheet, other)}. If "
                 f"they are one, spell them alike{advice}; if they are two, give one of them another name",
             )
+    return alike
 
 
 def row_number(sheet: Sheet, row: int) -> int:

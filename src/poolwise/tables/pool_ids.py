@@ -8,7 +8,7 @@ import numpy as np
 from poolwise.core.arrays import Flags, Floats, Ints, group
 from poolwise.core.errors import MAX_SIZE, InputError, quoted
 from poolwise.tables import headings
-from poolwise.tables.identities import Key, argument, check_spellings, id_column, identities, varies_within
+from poolwise.tables.identities import Key, argument, id_column, identities, number_things, varies_within
 from poolwise.tables.layout import Layout
 from poolwise.tables.sheet import Sheet
 
@@ -17,17 +17,17 @@ _SHARE_OF_CHANCE = 0.5
 _MOST_IDS_ADVISED = 50
 
 
-def number_ids(sheet: Sheet, layout: Layout) -> Ints:
+def _unchecked_ids(sheet: Sheet, layout: Layout) -> Ints:
     columns = [id_column(sheet, name, layout.day_first) for name in layout.pool_id]
     return group(len(sheet), *map(identities, columns))[0]
 
 
-def check_ids(sheet: Sheet, layout: Layout, tested: Flags) -> None:
+def read_ids(sheet: Sheet, layout: Layout, tested: Flags) -> Ints:
     for name in layout.pool_id:
         sheet.check(
             name, sheet[name].missing() & tested, "is no pool id. Give each tested row one, or leave out --pool-id"
         )
-    check_spellings(sheet, {name: id_column(sheet, name, layout.day_first) for name in layout.pool_id}, "pool")
+    return number_things(sheet, {name: id_column(sheet, name, layout.day_first) for name in layout.pool_id}, "pool")
 
 
 def how_to_leave_out(sheet: Sheet, layout: Layout, rows: Flags) -> str:
@@ -111,7 +111,7 @@ def check_filters(sheet: Sheet, layout: Layout, strata: Sequence[str], results: 
     kept = np.all([passed for _, passed in passes], axis=0)
     # Where the size is given, an untested row says nothing of its pool, and may go.
     matters = ~np.isnan(results) if sized else np.ones(len(sheet), dtype=bool)
-    ids = number_ids(sheet, layout)
+    ids = _unchecked_ids(sheet, layout)
     nameless = np.any([sheet[name].missing() for name in layout.pool_id], axis=0)
     ids = group(len(sheet), (np.where(nameless, np.arange(len(sheet)), 0), len(sheet)), (ids, len(sheet)))[0]
     filtered = list(dict.fromkeys(name for name, _ in passes))

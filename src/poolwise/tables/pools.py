@@ -187,8 +187,7 @@ def read_pools(
             size_field, (size == 0) & (positives > 0), "is the size of a positive pool. Correct the size or the result"
         )
     if layout.pool_id:
-        pool_ids.check_ids(sheet, layout, tested)
-        ids = pool_ids.number_ids(sheet, layout)
+        ids = pool_ids.read_ids(sheet, layout, tested)
         pool_ids.check_strata(sheet, layout, ids, labels, positives, size)
         pool, first = group(len(sheet), (stratum, int(stratum.max()) + 1), (ids, len(sheet)))
         check_agreement(sheet, layout.pool_id[0], first[pool], "pool", "--pool-id", result=positives, size=size)

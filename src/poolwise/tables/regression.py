@@ -14,7 +14,7 @@ from poolwise.tables import headings
 from poolwise.tables.clusters import check_cluster_labels
 from poolwise.tables.covariates import Coding
 from poolwise.tables.formula import Formula
-from poolwise.tables.identities import check_agreement, check_spellings, id_column, identities, varies_within
+from poolwise.tables.identities import check_agreement, id_column, identities, number_things, varies_within
 from poolwise.tables.layout import Layout
 from poolwise.tables.pool_ids import how_to_leave_out
 from poolwise.tables.pools import Pools, open_sheet, read_pools, read_results
@@ -83,9 +83,7 @@ def _read_retests(sheet: Sheet, layout: Layout, pools: Pools, first: Ints, retes
 
 def _read_clusters(sheet: Sheet, name: str, covariates: Sequence[str]) -> Ints:
     check_cluster_labels(sheet, name)
-    labels = id_column(sheet, name, None)
-    check_spellings(sheet, {name: labels}, "cluster")
-    cluster = group(len(sheet), identities(labels))[0]
+    cluster = number_things(sheet, {name: id_column(sheet, name, None)}, "cluster")
     if not cluster.max():
         raise InputError(
             "There is one cluster only, so the spread between clusters is unknown. Leave out --cluster.", "cluster"

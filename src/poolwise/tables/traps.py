@@ -12,7 +12,7 @@ from poolwise.core.arrays import Flags, Floats, Ints, group
 from poolwise.core.errors import InputError, listed, quoted
 from poolwise.tables import cells, visits
 from poolwise.tables.column import Column
-from poolwise.tables.identities import check_agreement, check_spellings, id_column, identities, loose_identities
+from poolwise.tables.identities import check_agreement, id_column, identities, loose_identities, number_things
 from poolwise.tables.layout import Field
 from poolwise.tables.pools import read_field
 from poolwise.tables.sheet import Filter, Sheet
@@ -103,9 +103,8 @@ def _visits(sheet: Sheet, layout: TrapLayout, grouping: Grouping, labels: Mappin
     if not layout.visit:
         return np.arange(len(sheet)), np.arange(len(sheet))
     columns = {name: id_column(sheet, name, grouping.day_first) for name in layout.visit}
-    check_spellings(sheet, {name: labels[name] for name in grouping.by} | columns, "visit")
     named = group(len(sheet), *map(identities, columns.values()))[0]
-    return group(len(sheet), *map(identities, labels.values()), (named, len(sheet)))[0], named
+    return number_things(sheet, dict(labels) | columns, "visit"), named
 
 
 def _merged(labels: dict[str, Column], grouping: Grouping) -> dict[str, Column]:
