@@ -163,9 +163,8 @@ def test_a_total_over_strata_that_one_table_lacks_is_never_below():
     assert "lack pools or traps" in rows["total", "total"]["note"]
 
 
-def test_fort_collins_week_33():
-    week = ["year=2025", "week=33"]
-    result = poolwise.vector_index(
+def fort_collins(where=(), **options):
+    return poolwise.vector_index(
         real_file("fort-collins-2025/wnv-s*"),
         traps=real_file("fort-collins-2025/culex*"),
         size="total",
@@ -174,10 +173,15 @@ def test_fort_collins_week_33():
         catch="total",
         visit=["trap_id", "trap_date"],
         by="zone",
-        where=week,
-        traps_where=[*week, "method=L", "trap_status!=malfunction"],
+        where=where,
+        traps_where=[*where, "method=L", "trap_status!=malfunction"],
         estimator="firth",
+        **options,
     )
+
+
+def test_fort_collins_week_33():
+    result = fort_collins(["year=2025", "week=33"])
     rows = keyed(result, "zone", "spp")
     assert (rows["NE", "Pipiens"]["abundance"], rows["NE", "Tarsalis"]["abundance"]) == (9.0, 6.3)
     be = rows["BE", "Tarsalis"]
@@ -185,25 +189,9 @@ def test_fort_collins_week_33():
 
 
 def test_fort_collins_lists_some_visits_twice():
-    def season(**options):
-        return poolwise.vector_index(
-            real_file("fort-collins-2025/wnv-s*"),
-            traps=real_file("fort-collins-2025/culex*"),
-            size="total",
-            result="test_code",
-            species="spp",
-            catch="total",
-            visit=["trap_id", "trap_date"],
-            by="zone",
-            date="trap_date",
-            traps_where=["method=L", "trap_status!=malfunction"],
-            estimator="firth",
-            **options,
-        )
-
     with pytest.raises(InputError, match="--repeats"):
-        season()
-    rows = keyed(season(repeats="once"), "zone", "period", "spp")
+        fort_collins(date="trap_date")
+    rows = keyed(fort_collins(date="trap_date", repeats="once"), "zone", "period", "spp")
     assert round(rows["NE", "2019-W35", "total"]["vector_index"], 3) == 0.697
 
 
