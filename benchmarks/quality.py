@@ -1,10 +1,9 @@
-"""Seeded simulations of what cannot be summed exactly: the learned prior, clusters and the vector index."""
+"""Seeded simulations of the learned prior."""
 
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy import special
 from tools import print_table
 
 import poolwise
@@ -67,51 +66,6 @@ def brier_scores(random, stratum, size, result):
         yield np.mean((1 - (1 - p) ** size[held_out] - result[held_out]) ** 2)
 
 
-def clusters(random, runs=400):
-    z = np.linspace(-8, 8, 1601)
-    for villages, sites, sds in ((20, 1, (0.5, 0)), (20, 1, (1.5, 0)), (50, 1, (1, 0)), (20, 3, (0.8, 0.6))):
-        truth = special.expit(-4.5 + np.hypot(*sds) * z) @ special.softmax(-z * z / 2)
-        logit = (
-            -4.5
-            + sds[0] * random.normal(size=(runs, villages, 1))
-            + sds[1] * random.normal(size=(runs, villages, sites))
-        )
-        data = dict(zip(("run", "village", "site"), np.indices(logit.shape).reshape(3, -1), strict=True))
-        data["y"] = random.binomial(10, 1 - special.expit(-logit.ravel()) ** 25)
-        fits = (
-            poolwise.estimate(data, by="run", positives="y", pools=10, size=25, cluster=c)
-            for c in (["village", "site"][: 1 + (sites > 1)], None)
-        )
-        yield (
-            f"{villages} x {sites}",
-            " and ".join(map(str, filter(None, sds))),
-            *(covered(fit, truth).mean() for fit in fits),
-        )
-
-
-def vector_index(random, runs=4000):
-    for traps, p, shape in (
-        (1, 0.01, 1.5),
-        (3, 0.01, 1.5),
-        (10, 0.001, 1.5),
-        (10, 0.01, 1.5),
-        (10, 0.01, 0.5),
-        (40, 0.02, 1.5),
-    ):
-        catch = random.poisson(random.gamma(shape, 1 / shape, (runs, traps, 1)) * [40, 15])
-        run, trap, species = np.indices(catch.shape).reshape(3, -1)
-        size = np.minimum(catch.ravel(), 50)
-        pools = {"run": run, "s": species, "size": size, "result": random.binomial(size, p * (1 + species)) > 0}
-        visits = {"run": run, "trap": trap, "s": species, "catch": catch.ravel()}
-        result = poolwise.vector_index(pools, traps=visits, by="run", species="s", visit="trap")
-        yield (
-            traps,
-            p,
-            shape,
-            *(covered(result, truth)[result["s"] == name].mean() for name, truth in (("0", 40 * p), ("total", 70 * p))),
-        )
-
-
 def main(folder, only=""):
     if CHICAGO.exists() and only in "learn":
         stratum, size, result = chicago()
@@ -123,9 +77,3 @@ def main(folder, only=""):
         )
     elif only in "learn":
         print("\nThe learned prior's simulations need ../shared/data/chicago-portal, which is absent.")
-    if only in "clusters":
-        header = ["Villages x sites", "SD of the logit", "With `--cluster`", "Without"]
-        print_table("Coverage in clustered surveys", header, clusters(np.random.default_rng(1)))
-    if only in "index":
-        header = ["Trap nights", "Prevalence", "Gamma shape of catches", "One species", "Total"]
-        print_table("Coverage of the vector index", header, vector_index(np.random.default_rng(1)))

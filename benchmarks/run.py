@@ -11,5 +11,5 @@ from pathlib import Path
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for part in sys.argv[1:2] or ["peers", "scale", "interfaces", "quality"]:
+        for part in sys.argv[1:2] or ["peers", "scale", "interfaces", "quality", "coverage", "vector_index"]:
             importlib.import_module(part).main(Path(folder), *sys.argv[2:])

@@ -146,3 +146,11 @@ def test_clustered_groups_are_compared_by_their_own_posteriors():
     with pytest.raises(InputError, match="--clusters-across"):
         poolwise.compare(reused, between="g", cluster="c", **options)
     assert only(poolwise.compare(reused, between="g", cluster="c", clusters_across="g=different", **options)) == row
+
+
+def test_a_cluster_spelled_in_two_ways_across_strata_stops_the_totals():
+    data = {"year": [1, 1, 2, 2], "village": ["Ada", "Bo", "ada", "Cy"], "y": [0, 1, 2, 0]}
+    options = {"by": "year", "cluster": "village", "totals": True, "positives": "y", "pools": 3, "size": 5}
+    with pytest.raises(InputError, match="may be one"):
+        poolwise.estimate(data, **options)
+    assert poolwise.estimate(data, **options, merge="Ada=ada", clusters_across="year=same")["clusters"][-1] == 3

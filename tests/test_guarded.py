@@ -1,6 +1,7 @@
 """The default interval never says less than the data allow, and every row names what made it."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -95,3 +96,10 @@ def test_a_trillion_pools_are_summed_at_once():
     assert (row["mse"], row["coverage"]) == close(((1 - 0.99**10) / (1e14 * 0.99**8), 0.95), 2e-4)
     flags = "--prevalence 0.0000001 --population 1000000000 --sensitivity 0.5 --max-size 1000000"
     assert "Testing 61 pools" in cli("plan", "detect", *flags.split()).stdout
+
+
+def test_a_vector_index_names_the_prior_of_each_row():
+    tables = {"traps": poolwise.example(table="traps"), "species": "species", "visit": ["trap", "date"]}
+    result = poolwise.vector_index(poolwise.example(), **tables, by="zone", prior="learn", totals=True, threshold=0.2)
+    assert [prior == "default" for prior in result["prior"]] == (result["zone"] == "total").tolist()
+    assert sum(map(int, re.findall(r"(\d+) (?:above|below|inconclusive)", result.summary))) == 3

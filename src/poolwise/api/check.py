@@ -34,6 +34,7 @@ def check(
     pool_id: opt.PoolId = None,
     label: opt.Label = None,
     where: opt.Where = None,
+    allow_dependent: opt.AllowDependent = None,
     sheet: opt.SheetName = None,
     encoding: opt.Encoding = None,
     by: opt.By = None,

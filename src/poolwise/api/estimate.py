@@ -77,6 +77,7 @@ def estimate(
     pool_id: opt.PoolId = None,
     label: opt.Label = None,
     where: opt.Where = None,
+    allow_dependent: opt.AllowDependent = None,
     sheet: opt.SheetName = None,
     encoding: opt.Encoding = None,
     by: opt.By = None,

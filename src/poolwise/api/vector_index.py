@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -138,14 +139,14 @@ def vector_index(
         rows = np.arange(strata.count * (catches.species + 1))
         kinds = with_total(given.species, found.species, rows % (catches.species + 1))
         strata = Strata(len(rows), strata.take(rows // (catches.species + 1)).columns | {given.species: kinds})
-    table, labels = with_labels(strata.labels(), _finished(given, method, strata, table))
+    table, labels = with_labels(strata.labels(), _finished(given, method, strata, table, rates))
     return Result(
         title(given, "Vector index"),
         table,
         words.SETTINGS,
-        _summary(given, method, found, table, labels),
+        _summary(given, method, found, table, labels, is_total),
         words.signed(
-            words.method_words([method]),
+            words.method_words(rates.methods_used),
             words.assay_words(counts),
             _METHOD.format(", summed over species" if given.species else ", with the species merged first"),
             rollup_words(given),
@@ -167,6 +168,8 @@ def _trap_layout(given: Given) -> TrapLayout:
     for name in ("nights", "trap_count"):
         if isinstance(value := getattr(given, name), tuple) and len(value) > 1:
             refuse(given, name, "is a column or one number, not a list")
+    if len({cells.key(ours) for ours, _ in given.traps_column}) < len(set(given.traps_column)):
+        refuse(given, "traps_column", "gives one column two names. Give it one")
     if not given.visit:
         refuse(given, "repeats", "needs --visit, which says what one visit is")
     return TrapLayout(
@@ -259,7 +262,20 @@ def _notes(found: Surveillance, rate_notes: Texts, caught: Floats, lacking: Flag
     return notes
 
 
-def _finished(given: Given, method: Method, strata: Strata, table: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+def _served_by(rates: Estimates, rows: int) -> Estimates:
+    """The method of each row. A total over species names theirs if they share one, and else the one asked for."""
+    if rows == len(rates.served_by):
+        return rates
+    served_by = rates.served_by.reshape(rows - len(rates.served_by), -1)
+    asked = np.array([next(i for i, m in enumerate(rates.methods) if m.prior == own.prior) for own in rates.methods])
+    shared = (served_by == served_by[:, :1]).all(axis=1)
+    total = np.where(shared, served_by[:, 0], asked[served_by[:, 0]])
+    return replace(rates, served_by=np.column_stack([served_by, total]).ravel())
+
+
+def _finished(
+    given: Given, method: Method, strata: Strata, table: dict[str, NDArray[Any]], rates: Estimates
+) -> dict[str, NDArray[Any]]:
     note, ceiling = table.pop("note"), table.pop("ceiling")
     if method.bound == "lower":
         table["upper"] = table["upper"] + np.inf
@@ -270,7 +286,7 @@ def _finished(given: Given, method: Method, strata: Strata, table: dict[str, NDA
     if given.threshold:
         table["verdict"] = verdict = words.verdicts(table["lower"], table["upper"], given.threshold)
         verdict[(verdict == "below") & (ceiling > given.threshold)] = "inconclusive"
-    table |= {"note": note} | words.settings_columns(method, given.per, strata.count)
+    table |= {"note": note} | words.served_by_columns(_served_by(rates, strata.count), given.per)
     return table | ({"threshold": constant(given.threshold, strata.count)} if given.threshold else {})
 
 
@@ -288,7 +304,12 @@ def _unmatched(found: Surveillance) -> list[str]:
 
 
 def _summary(
-    given: Given, method: Method, found: Surveillance, table: dict[str, NDArray[Any]], labels: list[str]
+    given: Given,
+    method: Method,
+    found: Surveillance,
+    table: dict[str, NDArray[Any]],
+    labels: list[str],
+    is_total: Flags | None,
 ) -> str:
     counts = found.counts
     text = (
@@ -296,6 +317,8 @@ def _summary(
         f"{counts.positives.sum():,.0f} of {counted(counts.pools.sum(), 'pool')} tested positive."
     )
     rows = np.flatnonzero(table[labels[-1]] == TOTAL) if given.species else np.arange(len(table["lower"]))
+    if is_total is not None:
+        rows = rows[~is_total[:: len(found.species.values)]]
     if not np.isnan(table["vector_index"][rows]).all():
         top = rows[np.nanargmax(table["vector_index"][rows])]
         index, lower, upper = (shown(float(table[name][top]), 3) for name in ("vector_index", "lower", "upper"))

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from poolwise.core.arrays import group
 from poolwise.core.errors import InputError, listed, quoted
 from poolwise.tables import cells
 from poolwise.tables.column import Column
+from poolwise.tables.identities import loose_identities
 from poolwise.tables.strata import PERIOD, Grouping, Strata
 
 
@@ -25,6 +27,17 @@ def _meanings(grouping: Grouping, across: Sequence[tuple[str, bool]]) -> dict[st
     return same
 
 
+def _check_one_spelling(clusters: Strata, name: str) -> None:
+    others = [(column.codes, len(column.values)) for other, column in clusters.columns.items() if other != name]
+    alike, first = group(clusters.count, *others, loose_identities(clusters.columns[name]))
+    if len(again := np.flatnonzero(first[alike] != np.arange(clusters.count))):
+        spellings = listed(clusters.columns[name].cell(row) for row in (first[alike[again[0]]], again[0]))
+        raise InputError(
+            f"The clusters {spellings} may be one. If so, join them with --merge NEW=OLD,OLD; if not, rename one.",
+            "cluster",
+        )
+
+
 def told_apart(
     clusters: Strata, grouping: Grouping, levels: Sequence[str], across: Sequence[tuple[str, bool]]
 ) -> Strata:
@@ -36,6 +49,7 @@ def told_apart(
     same, outermost = _meanings(grouping, across), levels[0]
     different = [name for name in grouping.names if same.get(name) is False]
     distinct, which = clusters.over([*different, outermost])
+    _check_one_spelling(distinct, outermost)
     for name in (name for name in grouping.names if name not in same):
         finer, _ = clusters.over([*different, outermost, name])
         if finer.count > distinct.count:
