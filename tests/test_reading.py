@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import CHICAGO, close, only, real_file, sample
+from reading_tools import read
 
 import poolwise
 from poolwise import InputError
@@ -45,10 +46,6 @@ VARIANTS = {
 }
 
 
-def read(contents, **options):
-    return poolwise.estimate(io.BytesIO(contents.encode() if isinstance(contents, str) else contents), **options)
-
-
 def workbook(rows, **sheets):
     book = openpyxl.Workbook()
     for sheet, contents in ((book.active, rows), *((book.create_sheet(name), more) for name, more in sheets.items())):
@@ -60,7 +57,7 @@ def workbook(rows, **sheets):
 
 @pytest.fixture(params=["small", "large"])
 def either_reader(request, monkeypatch):
-    """Files of over 2 MB go through polars; the threshold is lowered so that small ones do too."""
+    """Large files go through polars; the threshold is lowered so that small ones do too."""
     if request.param == "large":
         monkeypatch.setattr("poolwise.tables.delimited._SMALL_FILE", 0)
 
@@ -195,7 +192,8 @@ def test_workbook_cells():
     days = workbook([["day", "size", "result"], [dt.date(2025, 7, 13), 5, True], ["2025-07-13", "5", "neg"]])
     assert only(read(days, by="day", where="day=2025-07-13"))["pools"] == 2
     two = workbook([["size", "result"], [5, 0]], Later=[["size", "result"], [7, 1]])
-    assert "--sheet" in read(two).notices[0]
+    with pytest.raises(InputError, match=r"several sheets.*--sheet"):
+        read(two)
     assert only(read(two, sheet="later"))["individuals"] == 7
 
 

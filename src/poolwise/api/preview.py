@@ -7,6 +7,8 @@ from poolwise.tables import cells
 from poolwise.tables.source import WORKBOOK_MARKS, open_table
 
 _ROWS = 5
+# The columns that a command looks for unless it is told of others.
+_USUAL = ("size", "result")
 
 
 class NamedBytes(io.BytesIO):
@@ -19,6 +21,8 @@ class NamedBytes(io.BytesIO):
 
 @dataclass(frozen=True)
 class Preview:
+    """`sheets` are a workbook's visible sheets, with the one that is shown unasked first."""
+
     sheets: list[str]
     header: list[str]
     rows: list[list[str]]
@@ -35,9 +39,12 @@ class Preview:
 def preview(name: str, contents: bytes, sheet: str | None) -> Preview:
     sheets = []
     if contents.startswith(WORKBOOK_MARKS):
-        from poolwise.tables.workbook import sheet_names
+        from poolwise.tables.workbook import Workbook
 
-        sheets = sheet_names(contents, name)
-    table = open_table(NamedBytes(name, contents), [], sheet if sheet in sheets else None)
+        book = Workbook(contents, name)
+        sheets = book.ranked_titles(_USUAL)
+        table = book.table(sheet if sheet in sheets else sheets[0], _USUAL)
+    else:
+        table = open_table(NamedBytes(name, contents), _USUAL)
     rows = [list(map(cells.text, row[: len(table.header)])) for row in table.head(_ROWS)]
     return Preview(sheets, list(map(cells.text, table.header)), rows)

@@ -20,12 +20,14 @@ from poolwise.inference.regression.model import Observations
 from poolwise.report.display import percent, shown
 from poolwise.report.pictures import Forest, Picture, row_names
 from poolwise.report.result import Result, constant
+from poolwise.tables import cells
 from poolwise.tables.covariates import Coding
 from poolwise.tables.formula import Formula
 from poolwise.tables.regression import CovariateTable
 from poolwise.tables.sheet import Sheet
 from poolwise.tables.source import open_table
 from poolwise.tables.strata import label_array, tidy_labels
+from poolwise.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -183,16 +185,27 @@ def likelihood_ratio_words(test: dict[str, Any]) -> str:
     )
 
 
+def _has_inner_gap(table: Table) -> bool:
+    blank = table.blank_rows(0)
+    return bool((blank[:-1] & ~blank[1:]).any())
+
+
 def predictions(model: FittedModel, data: Any, level: float, per: float) -> Result:
     wanted = dict.fromkeys((variable.column for variable in model.coding.formula.variables), "predict")
     table = open_table(data, list(wanted))
-    sheet = Sheet(table, wanted or dict.fromkeys(table.header[:1], "predict"))
+    # Each row gets its prediction, so a blank in a frame or in a lone column is a missing value, not a gap.
+    keep_empty_rows = table.typed or (len(table.header) == 1 and _has_inner_gap(table))
+    sheet = Sheet(table, wanted or dict.fromkeys(table.header[:1], "predict"), keep_empty_rows)
     found = model.fit.predict(model.coding.matrix(sheet)[1], two_sided_z(level)) * per
     numeric = {variable.column for variable in model.coding.formula.variables if variable not in model.coding.levels}
-    labels = {
-        name: sheet.numbers(name) if name in numeric else label_array(tidy_labels(sheet[name], sheet.typed))
-        for name in wanted
-    }
+    covariates = {table.position(name, "predict"): name for name in wanted}
+    labels = {}
+    for position, column in enumerate(sheet.every_column()):
+        name = covariates.get(position, cells.text(table.header[position]))
+        if position in covariates and name in numeric:
+            labels[name] = sheet.numbers(name)
+        elif position in covariates or (name and name not in labels and name not in wanted):
+            labels[name] = label_array(tidy_labels(column, sheet.typed))
     settings = {
         "per": constant(int(per) if float(per).is_integer() else per, len(sheet)),
         "level": constant(level, len(sheet)),

@@ -1,8 +1,10 @@
 """What the text of one cell means: a name, a label, a number or a test result."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
@@ -18,6 +20,7 @@ RESULT_WORDS = {word: meaning for meaning, words in _WORDS.items() for word in w
 
 _SPACING = re.compile(r"[\s_\ufeff\u200b]+")
 _NEEDLESS_DECIMALS = re.compile(r"(\d+)[.,]0{1,2}")
+_ZONED_MIDNIGHT = re.compile(r" 00:00:00(?:Z|[+-]\d\d:?\d\d)?$")
 _DIGITS = re.compile(r"\d+")
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?", re.ASCII)
@@ -29,11 +32,13 @@ def text(value: Any) -> str:
     if not isinstance(value, str):
         if isinstance(value, float) and value.is_integer():
             return str(int(value))
+        if isinstance(value, Decimal):
+            return format(value.normalize(), "f") if value.is_finite() else text(float(value))
         # NaN and pandas's own blanks are known by how they print: pandas.NA refuses comparison.
         if value is None or (value := str(value)) in ("nan", "NaT", "<NA>"):
             return ""
     tidy = " ".join((value if value.isascii() else unicodedata.normalize("NFC", value)).split())
-    return tidy.removesuffix(" 00:00:00")
+    return _ZONED_MIDNIGHT.sub("", tidy) if " 00:00:00" in tidy else tidy
 
 
 def is_missing(value: Any) -> bool:
@@ -43,8 +48,13 @@ def is_missing(value: Any) -> bool:
 def key(value: Any) -> str:
     """What is left of a name or word when case and spacing are ignored."""
     folded = _SPACING.sub("", unicodedata.normalize("NFKC", text(value))).casefold()
-    whole = _NEEDLESS_DECIMALS.fullmatch(folded)
-    return whole[1] if whole else folded
+    return without_needless_decimals(folded)
+
+
+def without_needless_decimals(cell: str) -> str:
+    """33.0 as 33. Three zeros stay, since 33.000 may be thousands."""
+    whole = _NEEDLESS_DECIMALS.fullmatch(cell)
+    return whole[1] if whole else cell
 
 
 def natural_order(labels: list[str]) -> list[int]:
@@ -83,3 +93,10 @@ def number(cell: str, decimal: str | None = ".") -> float:
     if not _PLAIN.fullmatch(cell) or abs(float(cell)) > 1e300:
         raise ValueError("is not a number. Correct it, or leave the row out with --where")
     return float(cell) / divisor
+
+
+def is_number(cell: str) -> bool:
+    try:
+        return not math.isnan(number(cell.strip()))
+    except ValueError:
+        return False

@@ -15,12 +15,14 @@ from poolwise.tables import cells
 class Column:
     """Row i holds `values[codes[i]]`. `values` is a sorted array for numbers, and a list otherwise.
 
-    `categorical` says that a frame declared it so, whatever its values look like.
+    `categorical` says that a frame declared it so, whatever its values look like. `order` lists its levels, if the
+    frame gave them an order.
     """
 
     codes: Ints
     values: Any
     categorical: bool = False
+    order: tuple[Any, ...] = ()
 
     @classmethod
     def of(cls, column: Sequence[Any] | NDArray[Any]) -> "Column":
@@ -32,6 +34,9 @@ class Column:
                 return cls(codes, values.astype(column.dtype))
             if column.dtype.kind in "iuf":
                 values, codes = np.unique(column, return_inverse=True)
+                if column.dtype.kind == "f" and column.dtype.itemsize < 8:
+                    # By way of its text, or a short float's 0.1 would become 0.10000000149.
+                    values = values.astype(str).astype(float)
                 return cls(codes, values)
             column = (column.astype("datetime64[us]") if column.dtype.kind == "M" else column).tolist()
         index = {value: code for code, value in enumerate(dict.fromkeys(column))}
@@ -46,7 +51,7 @@ class Column:
         return self.values.tolist() if self.numeric else self.values
 
     def take(self, rows: Rows | Flags) -> "Column":
-        return Column(self.codes[rows], self.values, self.categorical)
+        return Column(self.codes[rows], self.values, self.categorical, self.order)
 
     def cell(self, row: int) -> str:
         return cells.text(self.items[self.codes[row]])

@@ -1,15 +1,17 @@
 """A formula's columns as a design matrix, coded the same way for new rows as for those that were fitted."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from poolwise.core.arrays import Flags, Floats, Ints
 from poolwise.core.errors import InputError, listed, quoted
 from poolwise.tables import cells
-from poolwise.tables.formula import ELEMENTWISE, Formula, Variable
+from poolwise.tables.formula import ELEMENTWISE, Formula, Term, Variable
+from poolwise.tables.labels import written_days
 from poolwise.tables.sheet import Sheet
-from poolwise.tables.strata import tidy_labels
+from poolwise.tables.strata import case_notices, tidy_labels
 
 INTERCEPT = "(Intercept)"
 MAX_COEFFICIENTS = 300
@@ -21,11 +23,39 @@ def _is_categorical(sheet: Sheet, variable: Variable) -> bool:
     if variable.transform or column.numeric or column.categorical:
         return variable.transform == "C" or (column.categorical and not variable.transform)
     values, problems = sheet.parsed_numbers(variable.column)
+    is_date = column.where(lambda value: bool(written_days(cells.text(value))))
+    if is_date.sum() > len(sheet) / 2:
+        sheet.fail(
+            variable.column,
+            is_date,
+            "is a date, which may mean a trend or a level for each day. Give a column of numbers, such as the day of "
+            f"the year, or write C(`{variable.column}`) in the formula",
+        )
     return bool(np.isin(column.codes, list(problems)).sum() >= max(np.isfinite(values)[column.codes].sum(), 1))
 
 
 def _check_present(sheet: Sheet, name: str, missing: Flags) -> None:
-    sheet.check(name, missing, f"is a missing covariate. Fill it in, or leave such rows out with --where {name}!=,NA")
+    if missing.any():
+        words = dict.fromkeys(cells.text(sheet[name].items[code]) for code in np.unique(sheet[name].codes[missing]))
+        rule = f"{name}!={','.join(words)}"
+        sheet.fail(name, missing, f"is a missing covariate. Fill it in, or leave such rows out with --where {rule!r}")
+
+
+def _levels(sheet: Sheet, name: str) -> list[str]:
+    """In the order that a frame gave them, or else in natural order."""
+    column = sheet[name]
+    tidy = tidy_labels(column, True)
+    sheet.notices += [
+        notice.replace("strata. To join them, use --merge", "levels. To join them, spell them alike")
+        for notice in case_notices({name: tidy})
+    ]
+    labels = [text for text in map(cells.text, tidy.items) if text]
+    rank = {cells.text(level): place for place, level in enumerate(column.order)}
+    return sorted(labels, key=lambda label: rank.get(label, 0))
+
+
+def _too_many_coefficients() -> InputError:
+    return InputError(f"The formula has over {MAX_COEFFICIENTS} coefficients, the limit. Use fewer terms.", "formula")
 
 
 def _numbers(sheet: Sheet, variable: Variable) -> Floats:
@@ -57,7 +87,7 @@ class Coding:
         levels, shifts = {}, {}
         for variable in formula.variables:
             if _is_categorical(sheet, variable):
-                labels = [text for text in map(cells.text, tidy_labels(sheet[variable.column], True).items) if text]
+                labels = _levels(sheet, variable.column)
                 if variable.argument and variable.argument not in labels:
                     raise InputError(
                         f"{quoted(variable.argument)} is not a level of {variable}: {listed(labels)}.", "formula"
@@ -72,7 +102,8 @@ class Coding:
     def codes(self, sheet: Sheet, variable: Variable) -> Ints:
         """Each row's level."""
         column, known = (sheet[variable.column], {label: code for code, label in enumerate(self.levels[variable])})
-        texts = list(map(cells.text, column.items))
+        texts = [cells.text(value) for value in column.items]
+        texts = [text if text in known else cells.without_needless_decimals(text) for text in texts]
         _check_present(sheet, variable.column, column.missing())
         codes = np.array([known.get(text, -1) for text in texts])[column.codes]
         sheet.check(variable.column, codes < 0, f"is a level that the fit never saw. Its levels are {listed(known)}")
@@ -94,25 +125,42 @@ class Coding:
             if code or not drop_baseline
         }
 
+    def _blocks(self, term: Term, spanned: set[frozenset[Variable]]) -> list[dict[Variable, bool]]:
+        """A term as products that repeat no earlier term. Each says of its variables whether the baseline is dropped.
+
+        A term spans each subset of its factors, taken without their baselines. Those not yet `spanned` are needed,
+        and two that differ by one factor join into one in which that factor keeps its baseline. This is patsy's rule.
+        """
+        factors = [variable for variable in term if variable in self.levels]
+        numeric = [variable for variable in term if variable not in self.levels]
+        if 2 ** len(factors) > MAX_COEFFICIENTS:
+            raise _too_many_coefficients()
+        blocks: list[dict[Variable, bool]] = []
+        for size in range(len(factors) + 1):
+            for subset in combinations(factors, size):
+                if (variables := frozenset([*numeric, *subset])) not in spanned:
+                    spanned.add(variables)
+                    blocks.append(dict.fromkeys(variables, True))
+        for factor in factors:
+            for block in [block for block in blocks if block.get(factor)]:
+                without = {variable: dropped for variable, dropped in block.items() if variable != factor}
+                if without in blocks:
+                    blocks.remove(without)
+                    block[factor] = False
+        return [{variable: block[variable] for variable in term if variable in block} for block in blocks]
+
     def matrix(self, sheet: Sheet) -> tuple[list[str], Floats]:
         """The coefficients' names, and one row of covariates for each of the sheet's."""
         names: list[str] = []
         columns: list[Floats] = []
         spanned: set[frozenset[Variable]] = set()
-        for term in self.formula.terms:
+        for block in [block for term in self.formula.terms for block in self._blocks(term, spanned)]:
             product: list[tuple[str, Floats]] = [("", np.ones(len(sheet)))]
-            for variable in term:
-                # A variable keeps its baseline only where no earlier term stands for it.
-                margin = frozenset(term) - {variable}
-                parts = self._columns(sheet, variable, margin in spanned)
-                if variable in self.levels:
-                    spanned.add(margin)
+            for variable, drop_baseline in block.items():
+                parts = self._columns(sheet, variable, drop_baseline)
                 if len(names) + len(product) * len(parts) > MAX_COEFFICIENTS:
-                    raise InputError(
-                        f"The formula has over {MAX_COEFFICIENTS} coefficients, the limit. Use fewer terms.", "formula"
-                    )
+                    raise _too_many_coefficients()
                 product = [(f"{a}:{b}" if a else b, x * y) for b, y in parts.items() for a, x in product]
-            spanned.add(frozenset(term))
             names += [name or INTERCEPT for name, _ in product]
             columns += [values for _, values in product]
         return names, np.array(columns).T

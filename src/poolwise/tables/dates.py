@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from poolwise.tables import cells
 from poolwise.tables.column import Column
-from poolwise.tables.sheet import Sheet
+
+if TYPE_CHECKING:
+    from poolwise.tables.sheet import Sheet
 
 _MONTHS = (
     "january february march april may june july august september october november december",
@@ -77,7 +79,7 @@ def readings(value: Any) -> tuple[date | None, date | None, str]:
     return day, day, ""
 
 
-def read_dates(sheet: Sheet, name: str, day_first: bool | None) -> Column:
+def read_dates(sheet: "Sheet", name: str, day_first: bool | None) -> Column:
     """The column as dates, None where missing.
 
     Without `day_first`, the order comes from cells with the same separator that fit one order only.
@@ -98,6 +100,8 @@ def read_dates(sheet: Sheet, name: str, day_first: bool | None) -> Column:
         if as_day is None and as_month is None:
             if not cells.is_missing(items[code]):
                 problems[code] = _NOT_A_DATE
+        elif sheet.counts_from_1904 and _SERIAL.fullmatch(cells.text(items[code])):
+            problems[code] = "may count days from 1900 or, as its workbook does, from 1904. Format the cell as a date"
         elif len(orders) == 2 and as_day != as_month:
             problems[code] = "is in a column with both day-first and month-first dates. Write them as 2025-07-14"
         elif not orders and (as_day != as_month or separator == "-y"):
@@ -108,6 +112,6 @@ def read_dates(sheet: Sheet, name: str, day_first: bool | None) -> Column:
     return Column(column.codes, dates)
 
 
-def read_periods(sheet: Sheet, name: str, period: str, day_first: bool | None) -> Column:
+def read_periods(sheet: "Sheet", name: str, period: str, day_first: bool | None) -> Column:
     dates = read_dates(sheet, name, day_first)
     return Column(dates.codes, [day and PERIODS[period](day) for day in dates.values])

@@ -1,130 +1,189 @@
-"""CSV and its relatives, in whatever encoding and with whatever separator they were saved."""
+"""CSV and its relatives, in whatever encoding and with whatever separator they were saved.
 
-import codecs
+The csv module defines how a file reads. For speed, polars takes a large file, but only one of plain rows.
+"""
+
 import csv
 import io
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any
 
 from poolwise.core.errors import InputError, quoted
-from poolwise.tables.table import HEADER_SEARCH_ROWS, ListTable, PolarsTable, Table, find_header
+from poolwise.tables import cells
+from poolwise.tables.header import HEADER_SEARCH_ROWS, find_header
+from poolwise.tables.quotes import check_paired_dittos, check_swallowed_rows
+from poolwise.tables.table import ListTable, PolarsTable, Table, any_of
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = ",;\t|"
-# Up to this size the csv module has finished before polars has been imported. Once it is, polars wins sooner.
-_SMALL_FILE = 2**21
+# Up to this size the csv module has finished before polars has been imported.
+_SMALL_FILE = 2**22
 _HEAD = 2**18
+# Rows are turned into columns a few at a time, before the garbage collector has cause to walk them.
+_BATCH = 256
+_LONGEST_CELL = 2**31 - 1
+# The pattern of plain rows grows with the header, and must stay within the regex engine's limit.
+_WIDEST_SCAN = 500
 
 
 def _decoded(raw: bytes, name: str, encoding: str | None) -> str:
-    if encoding:
-        try:
-            return codecs.decode(raw, encoding).removeprefix("\ufeff")
-        except (LookupError, ValueError, TypeError) as error:
-            raise InputError(f"{name} cannot be read as {quoted(encoding)}: {error}.", "encoding") from None
-    from charset_normalizer import from_bytes
+    import chardet
 
-    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
-    # Its ranking takes symbols such as the euro sign for noise, but text is never valid UTF-8 by chance.
-    match = next((m for m in matches if m.encoding == "utf_8" and b"\0" not in raw[:4]), matches.best())
-    if match is None:
+    chosen = encoding or chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw))["encoding"]
+    if chosen is None:
         raise InputError(
-            f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8, or give --encoding.",
-            "encoding",
+            f"{name} holds bytes that are not text. Save the table as CSV UTF-8 or xlsx; "
+            "if it is text, give --encoding.",
+            "data",
         )
-    return str(match)
+    try:
+        return raw.decode(chosen).removeprefix("\ufeff")
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"{name} cannot be read as {quoted(chosen)}: {error}. Save it as CSV UTF-8, or give its --encoding.",
+            "encoding",
+        ) from None
 
 
-def _records(text: str, separator: str, strict: bool = False) -> Any:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+def _records(lines: Iterator[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _head(text: str, separator: str) -> list[list[str]]:
     rows: list[list[str]] = []
     # With the wrong separator, a quote can swallow the file; the rows before it still count.
     with suppress(csv.Error):
-        rows.extend(islice(_records(text, separator), HEADER_SEARCH_ROWS))
+        rows.extend(islice(_records(io.StringIO(text, newline=""), separator), HEADER_SEARCH_ROWS))
     return rows or [[]]
 
 
-def _too_wide(name: str, row: int, separator: str) -> InputError:
-    return InputError(
-        f"{name}, row {row} has more cells than the header. Put quotes around text that holds {separator!r}, "
-        "or give the extra column a name."
-    )
+def _body_start(head: str, table: Table) -> int:
+    """How many characters the titles and the header take."""
+    stream = io.StringIO(head, newline="")
+    try:
+        list(islice(_records(stream, table.separator or ",", strict=True), table.first_row - 1))
+    except csv.Error as error:
+        raise InputError(f"{table.name} is not valid CSV near its header ({error}). Look for a stray quote.") from None
+    return stream.tell()
 
 
-def _checked(records: Iterator[list[str]], table: Table) -> Iterator[list[str]]:
-    row, width = table.first_row - 1, len(table.header)
+def _rows(body: str, table: Table, spanning: dict[int, list[str]]) -> Iterator[list[str]]:
+    """The rows below the header. Those that take several lines are also put in `spanning`, by their number."""
+    separator, width = table.separator or ",", len(table.header)
+    records = _records(io.StringIO(body, newline=""), separator, strict=True)
+    row, lines_read = table.first_row - 1, 0
     try:
         for row, record in enumerate(records, table.first_row):
-            if len(record) > width and "".join(record[width:]).strip():
-                raise _too_wide(table.name, row, table.separator or ",")
+            lines_read += 1
+            if records.line_num > lines_read:
+                spanning[row], lines_read = record, records.line_num
+            if len(record) < width:
+                check_paired_dittos(table, row, record)
+            elif len(record) > width and "".join(record[width:]).strip():
+                raise InputError(
+                    f"{table.name}, row {row} has more cells than the header. Put quotes around text that holds "
+                    f"{separator!r}, or give the extra column a name."
+                )
             yield record
     except csv.Error as error:
         raise InputError(f"{table.name}, row {row + 1} is not valid CSV ({error}). Look for a stray quote.") from None
 
 
-def _parsed(text: str, table: Table, header_index: int) -> list[Sequence[str]]:
+def _parsed(body: str, table: Table, spanning: dict[int, list[str]]) -> list[list[str]]:
     """Every column below the header, by the csv module."""
-    records = _records(text, table.separator or ",", strict=True)
-    try:
-        next(islice(records, header_index, None), None)
-    except csv.Error as error:
-        raise InputError(f"{table.name} is not valid CSV near its header ({error}). Look for a stray quote.") from None
-    padded = zip_longest(table.header, *_checked(records, table), fillvalue="")
-    return [column[1:] for column in islice(padded, len(table.header))]
+    columns: list[list[str]] = [[] for _ in table.header]
+    rows = _rows(body, table, spanning)
+    while batch := list(islice(rows, _BATCH)):
+        # The header goes first so that every column is there, however short the rows.
+        for column, part in zip(columns, zip_longest(table.header, *batch, fillvalue=""), strict=False):
+            column.extend(part[1:])
+    return columns
 
 
+@dataclass
 class _ScannedText(PolarsTable):
-    """A large file. Its scan has one column more than the header, which catches rows that are too wide."""
+    """A large file. `body` is a series whose one value is the text below the header."""
 
-    def _series(self, positions: list[int]) -> list[Any]:
-        *series, extra = super()._series([*positions, len(self.header)])
-        if extra.null_count() < len(extra) and len(rows := (extra.str.strip_chars() != "").arg_true()):
-            raise _too_wide(self.name, self.first_row + rows[0], self.separator or ",")
-        return series
+    body: Any = None
+
+    def _text_positions(self, stems: Sequence[str]) -> list[int]:
+        return super()._text_positions(stems) if self.body.str.contains(any_of(stems)).item() else []
 
 
-def _scanned(text: str, table: Table, header_index: int) -> Table | None:
-    """The file as a polars scan, unless its quoting is of a kind that only the csv module reads."""
+def _plain_rows(separator: str, width: int) -> str:
+    """The pattern of a text that polars and the csv module read alike.
+
+    Each row is one line, ended by LF or CR LF, with nothing but separators past the header's width. A cell has no
+    quote and no leading space, or else is wholly quoted and does not start with the separator or a space before it.
+    """
+    mark = rf"\x{ord(separator):02x}"
+    bare = rf'[^"{mark}\r\n\x00 ][^"{mark}\r\n\x00]*'
+    wholly_quoted = rf'"(?: *(?:[^"{mark}\r\n\x00 ]|"")(?:[^"\r\n\x00]|"")*| *)"'
+    cell = f"(?:{bare}|{wholly_quoted})?"
+    row = f"{cell}(?:{mark}{cell}){{0,{width - 1}}}{mark}*"
+    return rf"\A(?:{row}\r?\n)*\z"
+
+
+def _scanned(body: str, table: Table) -> Table | None:
+    """The file as a polars scan, if all its rows are plain."""
     import polars as pl
 
-    separator, start = table.separator or ",", text[:_HEAD]
-    records = _records(start, separator)
-    next(islice(records, header_index, None), None)
-    if '"' in text:
-        # A quote in the middle of a cell, or after a space.
-        loose = rf'[^{separator}\r\n"]"[^{separator}\r\n"]'
-        if pl.Series([text]).str.contains(loose).item():
-            return None
+    separator, names = table.separator or ",", [str(position) for position in range(len(table.header))]
+    if not body or not 0 < len(names) <= _WIDEST_SCAN:
+        return None
+    if not body.endswith("\n"):
+        body += "\n"
+    whole = pl.Series([body])
+    if not whole.str.contains(_plain_rows(separator, len(names))).item():
+        return None
+    # Under a header of ours, polars cannot take the first cell for a byte order mark or a compressed file.
     scan = pl.scan_csv(
-        text.encode(),
-        has_header=False,
+        f"{separator.join(names)}\n{body}".encode(),
         separator=separator,
-        skip_lines=records.line_num,
-        eol_char="\n" if "\n" in start else "\r",
-        schema={str(position): pl.String for position in range(len(table.header) + 1)},
-        missing_columns="insert",
-        extra_columns="ignore",
+        schema=dict.fromkeys(names, pl.String),
         truncate_ragged_lines=True,
     )
-    return _ScannedText(table.name, table.header, scan, table.first_row, False, separator)
+    return _ScannedText(table.name, table.header, scan.fill_null(""), table.first_row, False, separator, body=whole)
+
+
+def _check_last_row(body: str, table: Table, used: list[int]) -> None:
+    """A file that was cut off ends, with no line end, in a row that is shorter than the one before."""
+    lines = body[-_HEAD:].splitlines()[-2:]
+    if not used or len(lines) < 2 or body.endswith(("\n", "\r")):
+        return
+    before, last = (_head(line, table.separator or ",")[0] for line in lines)
+    is_footnote = len(last) < 2 and not cells.is_number(lines[-1])
+    if len(last) <= max(used) < len(before) and not is_footnote and lines[-1].count('"') % 2 == 0:
+        raise InputError(
+            f"{table.name} ends in the middle of a row ({quoted(lines[-1])}), so it may have been cut off. "
+            "Fetch it again; if it is whole, end its last line.",
+            "data",
+        )
 
 
 def open_delimited(raw: bytes, name: str, wanted: Sequence[str], encoding: str | None) -> Table:
+    # The csv module's limit on a cell is the whole process's, and polars has none.
+    csv.field_size_limit(_LONGEST_CELL)
     text = _decoded(raw, name, encoding)
     start = text[:_HEAD]
     heads = {separator: _head(start, separator) for separator in [s for s in _SEPARATORS if s in start] or [","]}
     found = {separator: find_header(head, wanted) for separator, head in heads.items()}
     separator = max(found, key=lambda separator: found[separator][0])
     index = found[separator][1]
-    table = ListTable(name, heads[separator][index], [], index + 2, False, separator)
-    small = _SMALL_FILE // 32 if "polars" in sys.modules else _SMALL_FILE
-    if len(text) > small and (scanned := _scanned(text, table, index)):
-        return scanned
-    table.data = _parsed(text, table, index)
+    table: Table = ListTable(name, heads[separator][index], [], index + 2, False, separator)
+    body = text[_body_start(start, table) :]
+    del text
+    keys = set(map(cells.key, wanted))
+    used = [position for position, title in enumerate(table.header) if cells.key(title) in keys]
+    if len(body) > _SMALL_FILE and (scanned := _scanned(body, table)):
+        table = scanned
+    else:
+        spanning: dict[int, list[str]] = {}
+        table.data = _parsed(body, table, spanning)
+        check_swallowed_rows(table, spanning, used)
+    check_swallowed_rows(table, {index + 1: table.header}, used, rows_expected=0)
+    _check_last_row(body, table, used)
     return table

@@ -1,8 +1,8 @@
 """The rows of a table that a command will use, with an account of those that it will not."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NoReturn
 
 import numpy as np
@@ -11,10 +11,12 @@ from poolwise.core.arrays import Flags, Floats, Ints
 from poolwise.core.errors import InputError, flag, listed, quoted
 from poolwise.tables import cells
 from poolwise.tables.column import Column
+from poolwise.tables.labels import Labels
+from poolwise.tables.sums import MEASURES, Doubt, find_sums
 from poolwise.tables.table import Table
 
-_SPREADSHEET_ROWS = 2**20
-_TOTAL = re.compile(r"(.+ |sub-?)?totals?:?", re.IGNORECASE)
+_TRUTH = {"true": "1", "false": "0"}
+_MOST_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,17 @@ class RowAccount:
 
 
 class Sheet:
-    """The wanted columns of a table. `wanted` maps each name to the option that asked for it."""
+    """The wanted columns of a table. `wanted` maps each name to the option that asked for it.
 
-    def __init__(self, table: Table, wanted: Mapping[str, str]) -> None:
+    Rows that are plainly sums of others are skipped at once. `filter` stops at any that may or may not be.
+    """
+
+    def __init__(self, table: Table, wanted: Mapping[str, str], keep_empty_rows: bool = False) -> None:
         self.name, self.typed, self.notices = table.name, table.typed, list(table.notices)
         self._separator, self._first_row, self._options = table.separator, table.first_row, wanted
         positions = {name: table.position(name, option) for name, option in wanted.items()}
+        options = {positions[name]: option for name, option in wanted.items()}
+        table.check_cells(options)
         distinct = list(dict.fromkeys(positions.values()))
         loaded = dict(zip(distinct, table.columns(distinct), strict=True))
         self._columns = {name: loaded[position] for name, position in positions.items()}
@@ -67,12 +74,25 @@ class Sheet:
         self._length = len(loaded[distinct[0]].codes)
         self._skipped: dict[str, Ints] = {}
         self._filtered = 0
-        self._drop_empty_rows(table)
+        self._positions = positions
+        self._rules: list[Filter] = []
+        if not keep_empty_rows:
+            self._drop_empty_rows(table)
         self._read = len(self)
         if not self._read:
             raise InputError(f"{self.name} has no rows below its header.", "data")
-        if (not table.typed or "positives" in wanted.values()) and self._read <= _SPREADSHEET_ROWS:
-            self._skip_sums(table)
+        self._doubts = self._skip_sums()
+
+    @property
+    def counts_from_1904(self) -> bool:
+        return self._table.counts_from_1904
+
+    @property
+    def where_option(self) -> str | None:
+        """The option that chooses this table's rows. The rows to predict have none."""
+        if "predict" in self._options.values():
+            return None
+        return "traps_where" if "catch" in self._options.values() else "where"
 
     @property
     def is_workbook(self) -> bool:
@@ -99,17 +119,51 @@ class Sheet:
             keep[rows] = [any(map(cells.text, row)) for row in table.rows(rows)]
             self._keep(keep)
 
-    def _skip_sums(self, table: Table) -> None:
-        """Spreadsheets carry rows of sums, which say so in their first column or, at the foot, their first cell."""
-        labels = self._table.columns([0])[0]
-        is_sum = np.zeros(len(self), dtype=bool)
-        if not labels.numeric:
-            words = [isinstance(v, str) and "total" in v.lower() and _TOTAL.fullmatch(v.strip()) for v in labels.values]
-            is_sum = np.array(list(map(bool, words)))[labels.codes][self.row_numbers(~is_sum) - self._first_row]
-        foot = table.rows(self.row_numbers(np.arange(len(self)) >= len(self) - 3) - self._first_row)
-        is_sum[-3:] |= [bool(_TOTAL.fullmatch(next(filter(None, map(cells.text, row)), ""))) for row in foot]
-        if not is_sum.all():
-            self.skip({"total row": is_sum})
+    def _skip_sums(self) -> list[Doubt]:
+        measures = {name: option for name, option in self._options.items() if option in MEASURES}
+        if not measures:
+            return []
+        sums, doubts = find_sums(
+            self._table,
+            self._index,
+            len(self),
+            columns={self._positions[name]: column for name, column in self._columns.items()},
+            measures={self._positions[name]: option for name, option in measures.items()},
+            numbers={self._positions[name]: self.parsed_numbers(name)[0] for name in measures},
+        )
+        self.skip({"total row": sums})
+        return doubts
+
+    def _check_doubtful_sums(self) -> None:
+        """A row that may be a sum must be dropped by a filter, or kept by one that names its label."""
+        if not self._doubts:
+            return
+        rows = self.row_numbers(np.ones(len(self), dtype=bool)) - self._first_row
+        for doubt in self._doubts:
+            if self._is_kept_by_name(doubt):
+                rows = np.setdiff1d(rows, doubt.rows, assume_unique=True)
+        for doubt in self._doubts:
+            if len(unsettled := np.intersect1d(rows, doubt.rows, assume_unique=True)):
+                raise self._doubtful_sum(doubt, int(unsettled[0]) + self._first_row)
+
+    def _is_kept_by_name(self, doubt: Doubt) -> bool:
+        # Any row that is left has passed the filter, so its label is among those listed.
+        return any(not rule.negated and self._positions[rule.column] == doubt.position for rule in self._rules)
+
+    def _doubtful_sum(self, doubt: Doubt, row: int) -> InputError:
+        option, title = self.where_option or "where", cells.text(self._table.header[doubt.position])
+        label = f"the label {quoted(doubt.label)}" if doubt.label else "no label"
+        problem = f"{self.name}, row {row} may be a sum of other rows: it has {label}, {doubt.reason}."
+        if not title:
+            return InputError(f"{problem} If it is a sum, delete it; if not, give it another label.", "data")
+        column = self._table.label_column(doubt.position)
+        labels = list(dict.fromkeys(map(cells.text, column.items))) if column else []
+        keep = "give it another label"
+        if 0 < len(labels) <= _MOST_LISTED and not any("," in label for label in labels):
+            keep = f"list the labels to keep: {flag(option)} {title + '=' + ','.join(labels)!r}"
+        return InputError(
+            f"{problem} If it is a sum, give {flag(option)} {title + '!=' + doubt.label!r}. If not, {keep}.", option
+        )
 
     def _keep(self, keep: Flags) -> None:
         rows = keep.nonzero()[0]
@@ -131,29 +185,60 @@ class Sheet:
         return keep
 
     def passes(self, rule: Filter, option: str | None = None) -> Flags:
-        """The rows that a filter keeps. Given its option, complain if it keeps none or names a stranger."""
+        """The rows that a filter keeps. Given its option, complain if it keeps none or its labels are unclear."""
         column = self[rule.column]
-        keys = [cells.key(value) for value in column.items]
-        wanted = {cells.key(value): value for value in rule.values}
-        if (whole := cells.key(",".join(rule.values))) in keys and not whole.replace(",", "").isdecimal():
-            wanted = {whole: whole}
-        keep = np.array([key in wanted for key in keys], dtype=bool)[column.codes] != rule.negated
-        if option and not keep.any():
-            items = column.items
-            held = sorted({cells.text(items[code]) for code in np.unique(column.codes)[:1000]})
+        labels = Labels(column.items)
+        match = labels.match(rule.values)
+        keep = labels.marked(match.labels)[column.codes] != rule.negated
+        if not option:
+            return keep
+        rows = labels.rows(column.codes)
+        position = self._positions[rule.column]
+        siblings = [other for other in self._rules if self._positions[other.column] == position]
+        named = match.labels | {cells.text(value) for other in siblings for value in other.values}
+        for value, spellings in match.other_spellings.items():
+            if unnamed := [label for label in spellings if rows[label] and label not in named]:
+                raise self._unclear_label(rule, option, value, unnamed, is_exact=value in match.labels)
+        if not keep.any():
+            held = sorted(label for label, count in rows.items() if count)
             raise InputError(
                 f"{flag(option)} leaves no rows of {self.name}. Column {quoted(rule.column)} holds {listed(held)}.",
                 option,
             )
-        if option and (unseen := [wanted[key] for key in wanted.keys() - set(keys)]):
-            self.notices.append(f"No row of {self.name} has {listed(sorted(unseen))} in column {quoted(rule.column)}.")
+        for value, codes in match.similar_codes.items():
+            if unnamed := [label for label in codes if rows[label] and label not in named]:
+                self.notices.append(
+                    f"{flag(option)} took {quoted(value)} to differ from {listed(unnamed)} (rows: "
+                    f"{sum(rows[label] for label in unnamed):,}) in {quoted(rule.column)}. "
+                    "If they are one, list them all."
+                )
+        if match.unseen:
+            self.notices.append(f"No row of {self.name} has {listed(match.unseen)} in column {quoted(rule.column)}.")
         return keep
 
+    def _unclear_label(self, rule: Filter, option: str, value: str, others: list[str], is_exact: bool) -> InputError:
+        same, opposite = ("!=", "=") if rule.negated else ("=", "!=")
+        together = rule.column + same + ",".join([*rule.values, *others])
+        apart = "spell the one that you mean as the table does"
+        if is_exact and rule.negated:
+            apart = f"list the labels to keep, and these among them, in a further {flag(option)} {rule.column}=..."
+        elif is_exact:
+            apart = f"add {flag(option)} {rule.column + opposite + ','.join(others)!r}"
+        if is_exact and rule not in self._rules:
+            apart = "give them names that differ more"
+        return InputError(
+            f"{self.name}, column {quoted(rule.column)} has {listed(others)}, which may be {quoted(value)} "
+            f"spelled another way. If so, give {flag(option)} {together!r}; if not, {apart}.",
+            option,
+        )
+
     def filter(self, filters: Sequence[Filter], option: str) -> None:
+        self._rules += filters
         for rule in filters:
             keep = self.passes(rule, option)
             self._filtered += len(self) - int(keep.sum())
             self._keep(keep)
+        self._check_doubtful_sums()
 
     def every_column(self) -> list[Column]:
         """All of the table's columns, wanted or not."""
@@ -168,6 +253,10 @@ class Sheet:
         cell, more = self[name].cell(int(where.argmax())), int(where.sum()) - 1
         others = f" {more:,} more {'row has' if more == 1 else 'rows have'} such a value." if more else ""
         value = quoted(cell) if cell else "a blank"
+        if self.where_option is None:
+            problem = problem.partition(", or leave")[0]
+        elif self.where_option == "traps_where":
+            problem = problem.replace("out with --where", "out with --traps-where")
         raise InputError(
             f"{self.name}, row {self.row_numbers(where)[0]}, column {quoted(name)}: {value} {problem}.{others}",
             self._options[name],
@@ -190,20 +279,23 @@ class Sheet:
             values = column.values.astype(float)
             return values, dict.fromkeys(np.isinf(values).nonzero()[0].tolist(), "is not a finite number")
         texts = [cells.text(int(value) if isinstance(value, bool) else value) for value in column.values]
-        shown = cells.decimal_mark(texts)
+        if self._options[name] == "positives":
+            texts = [_TRUTH.get(text.lower(), text) for text in texts]
+        is_text = [isinstance(value, str) for value in column.values]
+        shown = cells.decimal_mark(compress(texts, is_text))
         values, problems = np.full(len(texts), np.nan), {}
         for code, cell in enumerate(texts):
+            # A number cell of a workbook or frame always prints with a point.
+            mark = self._decimal_mark(cell, shown, counting) if is_text[code] else "."
             try:
-                values[code] = cells.number(cell, self._decimal_mark(cell, shown, counting))
+                values[code] = cells.number(cell, mark)
             except ValueError as error:
                 problems[code] = str(error)
         return values, problems
 
     def _decimal_mark(self, cell: str, shown: str | None, counting: bool) -> str | None:
         """What settles a cell like 1.000 or 1,000; None if nothing does. `shown` is the mark of its column."""
-        if self._separator is None and "." in cell:
-            return "."  # A number cell of a workbook or frame always prints so.
-        if shown or self._separator == ",":
+        if shown or (self._separator == "," and len(self._table.header) > 1):
             return shown or "."
         usual = "," if self._separator == ";" else "."
         return usual if usual in cell and not counting else None

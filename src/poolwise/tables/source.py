@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from poolwise.core.errors import InputError, quoted
+from poolwise.tables.formats import check_format
 from poolwise.tables.table import ListTable, PandasTable, PolarsTable, Table
 
 MAX_FILE = 4 * 10**9
@@ -47,13 +48,40 @@ def _contents(data: Any) -> tuple[bytes, str]:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror}. Check the path.", "data") from None
 
 
+def _values(table: Table) -> list[Any]:
+    """The cells of a table's first column."""
+    column = table.columns([0])[0]
+    items = column.items
+    return [items[code] for code in column.codes.tolist()]
+
+
+def _from_pandas(frame: Any) -> Table:
+    """An index that has a name or holds labels is read as columns, as it is once the frame is saved."""
+    index = frame.index
+    levels = {}
+    for level, name in enumerate(index.names):
+        title = f"level_{level}" if name is None else str(name)
+        is_row_number = name is None and index.get_level_values(level).dtype.kind != "O"
+        if not is_row_number and title not in frame.columns:
+            levels[title] = index.get_level_values(level)
+    if levels:
+        frame = frame.assign(**levels)
+    return PandasTable("The data", [str(title) for title in frame.columns.tolist()], frame)
+
+
 def _from_dict(data: Mapping[Any, Any]) -> Table:
+    # A frame's to_dict() gives each column as a dict from a row's name to its value.
+    keyed = [column for column in data.values() if isinstance(column, Mapping)]
+    row_names = list(dict.fromkeys(row for column in keyed for row in column))
     columns = []
     for name, column in data.items():
-        if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) != 1:
+        is_sequence = hasattr(column, "__len__") and not isinstance(column, str | bytes | Set)
+        if not is_sequence or getattr(column, "ndim", 1) != 1:
             raise InputError(f"Column {quoted(name)} must be a list or array, with one value a row.", "data")
-        if hasattr(column, "iloc"):
-            column = column.astype(object).where(column.notna(), None)
+        if isinstance(column, Mapping):
+            column = [column.get(row) for row in row_names]
+        elif hasattr(column, "iloc"):
+            column = _values(PandasTable("The data", [str(name)], column.to_frame()))
         columns.append(column if isinstance(column, np.ndarray | list) else list(column))
     if len(lengths := {len(column) for column in columns}) > 1:
         raise InputError(f"The columns differ in length ({min(lengths)} to {max(lengths)} rows).", "data")
@@ -65,7 +93,7 @@ def _from_parquet(raw: bytes, name: str) -> Table:
 
     try:
         frame = pl.read_parquet(raw)
-    except (pl.exceptions.PolarsError, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"{name} cannot be read as Parquet ({str(error)[:120]}).", "data") from None
     return PolarsTable(name, frame.columns, frame)
 
@@ -74,6 +102,7 @@ def open_table(data: Any, wanted: Sequence[str], sheet: str | None = None, encod
     """`wanted` names the columns by which the header row is recognised."""
     is_file = isinstance(data, str | os.PathLike) or callable(getattr(type(data), "read", None))
     raw, name = _contents(data) if is_file else (b"", "The data")
+    check_format(raw, name)
     is_workbook, is_parquet = raw.startswith(WORKBOOK_MARKS), raw.startswith(b"PAR1")
     if sheet is not None and not is_workbook:
         raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.", "sheet")
@@ -100,7 +129,7 @@ def open_table(data: Any, wanted: Sequence[str], sheet: str | None = None, encod
             name, data.columns if isinstance(data, polars.DataFrame) else data.collect_schema().names(), data
         )
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
-        return PandasTable(name, [str(title) for title in data.columns.tolist()], data)
+        return _from_pandas(data)
     raise InputError(
         f"The data must be a path, a pandas or polars frame, or a dict of columns, not {type(data).__name__}.", "data"
     )

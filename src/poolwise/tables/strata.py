@@ -13,6 +13,7 @@ from poolwise.core.arrays import Ints, group, renumber
 from poolwise.core.errors import InputError, listed, quoted
 from poolwise.tables import cells
 from poolwise.tables.column import Column
+from poolwise.tables.labels import Labels, Match, are_different_codes, label_texts, look_alikes
 from poolwise.tables.sheet import Sheet
 
 PERIOD = "period"
@@ -47,9 +48,9 @@ class Grouping:
 
 
 def tidy_labels(column: Column, typed: bool) -> Column:
-    """Labels that differ only in spacing become one; their codes follow natural order, with a blank last.
+    """Labels that differ only in spacing, or as 33 and 33.0, become one; their codes follow natural order.
 
-    A frame's values keep their type. Text becomes whole numbers only where that loses nothing.
+    A blank comes last. A frame's values keep their type. Text becomes whole numbers only where that loses nothing.
     """
     if column.numeric and not column.blank_values().any():
         codes, used = renumber(column.codes, len(column.values))
@@ -57,7 +58,7 @@ def tidy_labels(column: Column, typed: bool) -> Column:
     used = np.flatnonzero(np.bincount(column.codes))
     items = column.items
     originals = [items[code] for code in used.tolist()]
-    texts = list(map(cells.text, originals))
+    texts = label_texts(originals)
     value_of = dict(zip(texts, originals, strict=True))
     blank = value_of.pop("", ...) is not ...
     labels = list(value_of)
@@ -73,35 +74,49 @@ def tidy_labels(column: Column, typed: bool) -> Column:
     return Column(recoded[column.codes], values + [None] * blank)
 
 
+def _check_spellings(merge: Merge, name: str, match: Match, named: set[str]) -> None:
+    for value, spellings in match.other_spellings.items():
+        if others := [label for label in spellings if label not in named]:
+            raise InputError(
+                f"Column {quoted(name)} has {listed(others)}, which may be {quoted(value)} spelled another way. If so, "
+                f"give --merge {merge.new + '=' + ','.join([*merge.old, *others])!r}; if not, add --merge "
+                f"{others[0] + '=' + others[0]!r} to keep it apart.",
+                "merge",
+            )
+
+
 def merged_labels(columns: Mapping[str, Column], merges: Sequence[Merge], notices: list[str]) -> dict[str, Column]:
     result = dict(columns)
-    new_names: dict[tuple[str | None, str], str] = {}
+    named = {cells.text(label) for merge in merges for label in (*merge.old, merge.new)}
+    new_names: dict[tuple[str, str], str] = {}
     for merge in merges:
-        for label in merge.old:
-            if new_names.setdefault((merge.column, cells.key(label)), merge.new) != merge.new:
-                raise InputError(f"--merge gives the label {quoted(label)} two new names. Give it one.", "merge")
-    for merge in merges:
-        old = {cells.key(label) for label in (*merge.old, ",".join(merge.old))}
         names = [name for name in result if merge.column is None or cells.key(name) == cells.key(merge.column)]
         if not names:
             raise InputError(
                 "--merge must be about a column that makes the strata. Name that column with --by.", "merge"
             )
-        holders = [name for name in names if old.intersection(map(cells.key, result[name].items))]
+        for name in names:
+            for label in Labels(columns[name].items).match(merge.old).labels:
+                if new_names.setdefault((name, label), merge.new) != merge.new:
+                    raise InputError(f"--merge gives the label {quoted(label)} two new names. Give it one.", "merge")
+        labels = {name: Labels(result[name].items) for name in names}
+        matches = {name: labels[name].match(merge.old) for name in names}
+        holders = [name for name, match in matches.items() if match.labels or match.other_spellings]
         if len(holders) > 1:
             raise InputError(
                 f"{listed(holders)} all hold labels to merge into {quoted(merge.new)}. "
                 "Say which column: --merge COLUMN:NEW=OLD,OLD.",
                 "merge",
             )
-        seen = {cells.key(value) for name in holders for value in result[name].items}
-        if cells.key(",".join(merge.old)) not in seen and (
-            unseen := [x for x in merge.old if cells.key(x) not in seen]
-        ):
-            notices.append(f"No row has the label {listed(unseen)} that --merge names.")
-        for name in holders:
-            column = result[name]
-            result[name] = Column(column.codes, [merge.new if cells.key(v) in old else v for v in column.items])
+        name = (holders or names)[0]
+        column, match = result[name], matches[name]
+        rows = labels[name].rows(column.codes)
+        _check_spellings(merge, name, match, named | match.labels | {label for label in rows if not rows[label]})
+        if match.unseen:
+            notices.append(f"No row has the label {listed(match.unseen)} that --merge names.")
+        if holders:
+            merged = zip(column.items, labels[name].marked(match.labels), strict=True)
+            result[name] = Column(column.codes, [merge.new if is_merged else value for value, is_merged in merged])
     return result
 
 
@@ -151,11 +166,10 @@ def case_notices(columns: Mapping[str, Column]) -> list[str]:
     notices = []
     for name, column in columns.items():
         words = [] if column.numeric else [value for value in column.values if isinstance(value, str)]
-        last = {word.casefold(): word for word in words}
-        if len(last) < len(words):
-            word = next(word for word in words if last[word.casefold()] != word)
+        if pair := look_alikes(words):
+            difference = "case" if pair[0].casefold() == pair[1].casefold() else "spelling"
             notices.append(
-                f"Labels in {quoted(name)} that differ only in case, such as {listed([word, last[word.casefold()]])}, "
+                f"Labels in {quoted(name)} that differ only in {difference}, such as {listed(pair)}, "
                 "are separate strata. To join them, use --merge."
             )
     return notices
@@ -165,11 +179,6 @@ def read_strata(sheet: Sheet, grouping: Grouping) -> tuple[Strata, Ints]:
     merged = merged_labels(label_columns(sheet, grouping), grouping.merges, sheet.notices)
     columns = {name: tidy_labels(column, sheet.typed or name == PERIOD) for name, column in merged.items()}
     sheet.notices += case_notices(columns)
-    for name in grouping.by if sheet.is_workbook else ():
-        if columns[name].values[-1] is None:
-            sheet.notices.append(
-                f"Rows with no label in {quoted(name)} are one stratum. If its cells are merged, fill them in."
-            )
     return Strata.of(columns, len(sheet))
 
 
@@ -177,6 +186,12 @@ def stacked_labels(ours: Column, theirs: Column) -> Column:
     """Two tables' labels as one column, where a label of `theirs` takes our spelling of it."""
     texts = [cells.text(value) for value in ours.items]
     exact = dict(zip(texts, ours.items, strict=True))
-    loose = {cells.key(text): value for text, value in exact.items()}
-    matched = [exact.get(text := cells.text(value), loose.get(cells.key(text), value)) for value in theirs.items]
+    loose = {cells.key(text): text for text in exact}
+    matched = []
+    for value in theirs.items:
+        text = cells.text(value)
+        alike = loose.get(cells.key(text))
+        if text not in exact and alike is not None and not are_different_codes(text, alike):
+            text = alike
+        matched.append(exact.get(text, value))
     return Column(np.concatenate([ours.codes, theirs.codes + len(texts)]), ours.items + matched)

@@ -1,25 +1,45 @@
 """The kinds of opened table: Python columns, polars frames and pandas frames."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Ints
+from poolwise.core.arrays import Flags, Ints
 from poolwise.core.errors import InputError, flag, listed, quoted
 from poolwise.tables import cells
 from poolwise.tables.column import Column
 
-HEADER_SEARCH_ROWS = 200
+# A column with more distinct values than this, and than half its rows, holds ids or measurements.
+_FEW_VALUES = 1000
+
+
+def any_of(stems: Sequence[str]) -> str:
+    """The pattern of a text that holds one of these runs of letters, in any case."""
+    return f"(?i){'|'.join(stems)}"
+
+
+def _holds_stem(values: Any, stems: Sequence[str]) -> bool:
+    try:
+        text = "\n".join(values).lower()
+    except TypeError:
+        text = "\n".join(value for value in values if isinstance(value, str)).lower()
+    return any(stem in text for stem in stems)
+
+
+def _holds_ids(distinct: int, rows: int) -> bool:
+    return distinct > max(_FEW_VALUES, rows / 2)
 
 
 @dataclass
 class Table(ABC):
     """`first_row` is the number by which a user knows the first row of data.
 
-    `typed` is false where every cell arrives as text. `separator` is that of a text file.
+    `typed` is false where a column has no type of its own. `separator` is that of a text file.
+    `counts_from_1904` marks a workbook whose dates count days from 1904, not 1900.
     """
 
     name: str
@@ -29,6 +49,7 @@ class Table(ABC):
     typed: bool = True
     separator: str | None = None
     notices: list[str] = field(default_factory=list)
+    counts_from_1904: bool = False
 
     @abstractmethod
     def columns(self, positions: list[int]) -> list[Column]: ...
@@ -39,6 +60,25 @@ class Table(ABC):
 
     def head(self, count: int) -> list[Sequence[Any]]:
         return self.rows(np.arange(count))
+
+    @abstractmethod
+    def columns_holding(self, stems: Sequence[str]) -> dict[int, Column]:
+        """By position, the columns with a cell that holds one of the stems. Their other cells may be left blank."""
+
+    def blank_rows(self, position: int) -> Flags:
+        column = self.columns([position])[0]
+        return column.blank_values()[column.codes]
+
+    def label_column(self, position: int) -> Column | None:
+        """The column, unless it holds ids or something else by which rows cannot be grouped."""
+        try:
+            column = self.columns([position])[0]
+        except InputError:
+            return None
+        return None if _holds_ids(len(column.values), len(column.codes)) else column
+
+    def check_cells(self, options: Mapping[int, str]) -> None:  # noqa: B027
+        """Stop at a cell that has no one value for the option that uses its column. Only workbooks have such cells."""
 
     def has(self, name: str) -> bool:
         return cells.key(name) in map(cells.key, self.header)
@@ -57,19 +97,6 @@ class Table(ABC):
         return found[0]
 
 
-def find_header(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> tuple[tuple[int, int], int]:
-    """The first row that holds all the names or else the likeliest header: how well it fits, and its index."""
-    wanted = set(map(cells.key, names))
-    best, index = (-1, -1), 0
-    for i, row in enumerate(rows[:HEADER_SEARCH_ROWS]):
-        titles = set(map(cells.key, row)) - {""}
-        if wanted and wanted <= titles:
-            return (len(wanted), len(titles)), i
-        if (fit := (len(wanted & titles), sum(any(map(str.isalpha, title)) for title in titles))) > best:
-            best, index = fit, i
-    return best, index
-
-
 class ListTable(Table):
     """`data` is a list of columns."""
 
@@ -80,7 +107,15 @@ class ListTable(Table):
             raise InputError(f"{self.name} has a cell that is not a single value ({error}).") from None
 
     def rows(self, rows: Ints) -> list[Sequence[Any]]:
-        return [[column[row] for column in self.data] for row in rows if row < len(self.data[0])]
+        return [[column[row] for column in self.data] for row in rows if self.data and row < len(self.data[0])]
+
+    def columns_holding(self, stems: Sequence[str]) -> dict[int, Column]:
+        found = {}
+        for position, values in enumerate(self.data):
+            may_be_text = not isinstance(values, np.ndarray) or values.dtype.kind in "OUT"
+            if may_be_text and _holds_stem(values, stems):
+                found[position] = Column.of([value if isinstance(value, str) else None for value in values])
+        return found
 
 
 class PolarsTable(Table):
@@ -94,10 +129,51 @@ class PolarsTable(Table):
 
         if isinstance(self.data, pl.DataFrame):
             return [self.data.to_series(position) for position in positions]
+        return self._collected(self.data.select(pl.nth(positions))).get_columns()
+
+    def _collected(self, query: Any) -> Any:
+        import polars as pl
+
         try:
-            return self.data.select(pl.nth(positions)).collect().get_columns()
+            return query.collect()
         except pl.exceptions.ComputeError as error:
-            raise self._unreadable(error) from None
+            raise InputError(f"{self.name} cannot be read ({str(error).splitlines()[0][:120]}).", "data") from None
+
+    def _text_positions(self, stems: Sequence[str]) -> list[int]:
+        """The positions of the columns that hold one of the stems."""
+        import polars as pl
+
+        types = self.data.collect_schema().dtypes()
+        texts = [position for position, dtype in enumerate(types) if dtype in (pl.String, pl.Categorical, pl.Enum)]
+        if not texts:
+            return []
+        holds = pl.nth(texts).cast(pl.String).str.contains(any_of(stems)).any()
+        found = self._collected(self.data.lazy().select(holds)).row(0)
+        return [position for position, is_found in zip(texts, found, strict=True) if is_found]
+
+    def columns_holding(self, stems: Sequence[str]) -> dict[int, Column]:
+        import polars as pl
+
+        found = {}
+        for position in self._text_positions(stems):
+            text = pl.nth(position).cast(pl.String)
+            query = self.data.lazy().select(pl.when(text.str.contains(any_of(stems))).then(text))
+            found[position] = self._column(self._collected(query).to_series())
+        return found
+
+    def blank_rows(self, position: int) -> Flags:
+        import polars as pl
+
+        (series,) = self._series([position])
+        if series.dtype == pl.String:
+            return (series.str.strip_chars() == "").fill_null(True).to_numpy()
+        return (series.fill_nan(None) if series.dtype.is_float() else series).is_null().to_numpy()
+
+    def label_column(self, position: int) -> Column | None:
+        (series,) = self._series([position])
+        if series.dtype.is_nested() or series.dtype.is_object() or _holds_ids(series.n_unique(), len(series)):
+            return None
+        return self._column(series)
 
     def _column(self, series: Any) -> Column:
         import polars as pl
@@ -110,7 +186,8 @@ class PolarsTable(Table):
         if dtype.is_nested():
             raise InputError(f"{self.name}: column {quoted(series.name)} holds lists, not single values.")
         if dtype in (pl.Categorical, pl.Enum):
-            return replace(self._column(series.cast(pl.String)), categorical=True)
+            order = tuple(dtype.categories) if dtype == pl.Enum else ()
+            return replace(self._column(series.cast(pl.String)), categorical=True, order=order)
         if len(series) < 2000 or dtype in (pl.Object, pl.Null):
             return Column.of(series.to_list())
         if dtype == pl.String:
@@ -130,15 +207,7 @@ class PolarsTable(Table):
 
         wanted = pl.Series(rows, dtype=pl.get_index_type()).implode()
         numbered = self.data.lazy().head(int(rows[-1]) + 1).with_row_index("\0")
-        try:
-            return numbered.filter(pl.col("\0").is_in(wanted)).drop("\0").collect().rows()
-        except pl.exceptions.ComputeError as error:
-            raise self._unreadable(error) from None
-
-    def _unreadable(self, error: Exception) -> InputError:
-        return InputError(
-            f"{self.name} cannot be read ({str(error).splitlines()[0][:120]}). Look for a stray quote.", "data"
-        )
+        return self._collected(numbered.filter(pl.col("\0").is_in(wanted)).drop("\0")).rows()
 
 
 class PandasTable(Table):
@@ -151,13 +220,28 @@ class PandasTable(Table):
     def _column(self, series: Any) -> Column:
         if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iufb":
             return Column.of(series.to_numpy())
+        if series.dtype.name in ("Float32", "float[pyarrow]"):
+            return Column.of(series.to_numpy(np.float32, na_value=np.nan))
         try:
             codes, values = series.factorize()
         except TypeError:
             raise InputError(f"{self.name}: column {quoted(series.name)} holds lists, not single values.") from None
         blanks = codes < 0
-        items = values.tolist() + [None] * bool(blanks.any())
-        return Column(np.where(blanks, len(values), codes), items, series.dtype.name == "category")
+        items = [*values.tolist(), None] if blanks.any() else values.tolist()
+        categorical = series.dtype.name == "category"
+        order = tuple(series.cat.categories) if categorical and series.cat.ordered else ()
+        return Column(np.where(blanks, len(values), codes), items, categorical, order)
+
+    def columns_holding(self, stems: Sequence[str]) -> dict[int, Column]:
+        found = {}
+        for position, dtype in enumerate(self.data.dtypes):
+            if dtype.kind in "OU":
+                # A column of lists cannot be coded, and holds no labels.
+                with suppress(InputError):
+                    column = self.columns([position])[0]
+                    if _holds_stem(column.values, stems):
+                        found[position] = column
+        return found
 
     def rows(self, rows: Ints) -> list[Sequence[Any]]:
         part = self.data.iloc[rows].astype(object)

@@ -1,0 +1,267 @@
+"""Rows that are sums of other rows, told by their label and their arithmetic together.
+
+| Label                              | Adds up                    | Does not                              |
+| Total, Sum, North total            | a sum                      | in doubt, unless plainly a category   |
+| Aflatoxin total, All sites         | a sum, or in doubt if weak | data                                  |
+| blank                              | in doubt                   | data                                  |
+
+A row with any other label is data, whatever its numbers.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from poolwise.core.arrays import Flags, Floats, Ints, group
+from poolwise.core.errors import InputError
+from poolwise.tables import cells
+from poolwise.tables.addition import Addition, Evidence
+from poolwise.tables.column import Column
+from poolwise.tables.table import Table
+
+MEASURES = ("pools", "size", "catch", "positives", "result")
+"""The options whose columns a row of sums adds up, with those that best show a row's bulk first."""
+
+_STEMS = ("tota", "sum", "som", "all", "gesamt", "ergebnis", "combined")
+_TOTAL = (
+    r"(?:grand |gran |sub[- ]?|sous[- ])?tota(?:ls?|les?|li|al|ux)(?: g[eé]n[eé]rale?| geral)?|sum|overall"
+    r"|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|(?:gesamt|teil)ergebnis"
+)
+_PLAINLY_A_SUM = re.compile(rf"\W*(?:{_TOTAL})(?: (?:of |for |all\b).*| pools| tested| catch|\s*\(.*\))?\W*", re.I)
+_PERHAPS_A_SUM = re.compile(rf"\b(?:{_TOTAL}|all|alle|combined|suma|soma|somm[ae]|ergebnis)\b", re.I)
+# A label whose rows are on average less than this many times as large as others is a category, not a sum.
+_LEAST_BULK = 1.5
+_MOST_GROUPINGS = 12
+_RESULTS = {"positive": 1.0, "negative": 0.0}
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Rows (of the table, from 0) that may be sums, and the label in the column at `position` that they share."""
+
+    position: int
+    label: str
+    rows: Ints
+    reason: str
+
+
+def _rest_of(label: str) -> str:
+    """'North' from 'North total'."""
+    return cells.key(_PERHAPS_A_SUM.sub("", label).strip(" :-()"))
+
+
+class _Search:
+    def __init__(
+        self,
+        table: Table,
+        index: Ints | None,
+        length: int,
+        columns: Mapping[int, Column],
+        measures: Mapping[int, str],
+        numbers: Mapping[int, Floats],
+    ) -> None:
+        self._table, self._columns, self._numbers, self._length = table, columns, numbers, length
+        self._index = slice(None) if index is None else index
+        self._is_counts = "positives" in measures.values()
+        # Beside counts of pools, the size in a row of sums may be a sum, a mean or the usual size.
+        added = [position for position, option in measures.items() if not (self._is_counts and option == "size")]
+        self._added = sorted(added, key=lambda position: MEASURES.index(measures[position]))
+        self._measures = measures
+        self._result = next((position for position, option in measures.items() if option == "result"), None)
+        self.sums = np.zeros(length, dtype=bool)
+        self.doubts: list[Doubt] = []
+
+    def _values(self, position: int) -> Floats:
+        column, values = self._columns[position], self._numbers[position]
+        if position == self._result:
+            words = np.array([_RESULTS.get(cells.RESULT_WORDS.get(cells.key(v), ""), np.nan) for v in column.items])
+            is_dash = np.array([cells.text(value) == "-" for value in column.items])
+            values = np.where(np.isnan(values) & ~is_dash, words, values)
+        return values[column.codes]
+
+    @cached_property
+    def _addition(self) -> Addition:
+        return Addition([self._values(position) for position in self._added])
+
+    @cached_property
+    def _has_result_word(self) -> Flags:
+        """The rows whose result is a word such as negative, which no sum is."""
+        if self._result is None:
+            return np.zeros(self._length, dtype=bool)
+        column = self._columns[self._result]
+        return column.where(lambda value: cells.text(value).replace(" ", "").isalpha() and not cells.is_missing(value))
+
+    @cached_property
+    def _has_no_outcome(self) -> Flags:
+        """The rows that would not be counted in any case."""
+        outcomes = [p for p, option in self._measures.items() if option in ("result", "positives", "catch")]
+        return np.all([self._columns[position].missing() for position in outcomes or self._measures], axis=0)
+
+    @cached_property
+    def _label_columns(self) -> dict[int, Column]:
+        """The columns by which rows may have been grouped for summing."""
+        found = {position: column for position, column in self._columns.items() if position not in self._measures}
+        others = [position for position in range(len(self._table.header)) if position not in self._columns]
+        for position in others[:_MOST_GROUPINGS]:
+            if (column := self._table.label_column(position)) is not None:
+                found[position] = column.take(self._index)
+        return found
+
+    def _groupings(self, position: int) -> list[Ints]:
+        """Each other label column alone, and those that the command uses together."""
+        others = {place: column for place, column in self._label_columns.items() if place != position}
+        groupings = [column.codes for column in others.values()]
+        for chosen in (self._columns, range(min(self._measures))):
+            keys = [(column.codes, len(column.values)) for place, column in others.items() if place in chosen]
+            if len(keys) > 1:
+                groupings.append(group(self._length, *keys)[0])
+        return groupings
+
+    def _suspect_labels(self, column: Column) -> dict[int, str]:
+        """By code, the labels with a word for a sum. One that most rows have is no sum of the others."""
+        rows = np.bincount(column.codes, minlength=len(column.values))
+        return {
+            code: cells.text(value)
+            for code, value in enumerate(column.items)
+            if isinstance(value, str)
+            and 0 < rows[code] <= self._length / 2
+            and _PERHAPS_A_SUM.search(value.replace("_", " "))
+        }
+
+    def _owners(self, labels: Mapping[int, str], column: Column) -> tuple[Ints, list[int]]:
+        """A grouping that puts 'North total' with the rows labelled 'North', and the codes of such labels."""
+        rests = {code: _rest_of(label) for code, label in labels.items()}
+        numbers = {rest: number for number, rest in enumerate(set(rests.values()) - {""}, 1)}
+        grouping = np.zeros(self._length, dtype=np.intp)
+        for other in self._label_columns.values() if numbers else ():
+            owners = np.array([numbers.get(cells.key(value), 0) for value in other.items])
+            grouping = np.maximum(grouping, owners[other.codes])
+        present = set(np.flatnonzero(np.bincount(grouping)).tolist())
+        owned = [code for code, rest in rests.items() if rest and numbers[rest] in present]
+        own = np.zeros(len(column.values), dtype=np.intp)
+        own[owned] = [numbers[rests[code]] for code in owned]
+        return np.where(own[column.codes] > 0, own[column.codes], grouping), owned
+
+    def judge_words(self) -> None:
+        held = {p: column.take(self._index) for p, column in self._table.columns_holding(_STEMS).items()}
+        suspects = {p: labels for p, column in held.items() if (labels := self._suspect_labels(column))}
+        plain, owners = {}, {}
+        is_suspect, is_plain = np.zeros((2, self._length), dtype=bool)
+        for position, labels in suspects.items():
+            column = held[position]
+            owners[position], owned = self._owners(labels, column)
+            plain[position] = {code for code, label in labels.items() if _PLAINLY_A_SUM.fullmatch(label)}
+            plain[position] |= {code for code in owned if re.search(_TOTAL, labels[code], re.I)}
+            is_suspect |= np.isin(column.codes, list(labels))
+            is_plain |= np.isin(column.codes, list(plain[position]))
+        for position, labels in suspects.items():
+            column = held[position]
+            rows = np.flatnonzero(np.isin(column.codes, list(labels)))
+            groupings = [owners[position], *self._groupings(position)]
+            evidence = self._addition.evidence(rows, column.codes[rows], ~is_suspect, groupings)
+            if (is_suspect != is_plain).any() and plain[position]:
+                # A grand total also covers such rows as "Aflatoxin total".
+                again = self._addition.evidence(rows, column.codes[rows], ~is_plain, groupings)
+                evidence = np.where(is_plain[rows], np.maximum(evidence, again), evidence)
+            ordinary_bulk = self._addition.bulk(np.flatnonzero(~is_plain))
+            has_firm_sum = bool((evidence >= Evidence.SEVERAL_ROWS).any())
+            order = np.argsort(column.codes[rows], kind="stable")
+            for part in np.split(order, np.flatnonzero(np.diff(column.codes[rows[order]])) + 1):
+                code = int(column.codes[rows[part[0]]])
+                if code in plain[position]:
+                    verdict = self._judge_plain(rows[part], evidence[part], has_firm_sum, ordinary_bulk)
+                else:
+                    verdict = self._judge_unclear(rows[part], evidence[part], has_firm_sum)
+                self._record(position, labels[code], rows[part], verdict)
+
+    def _judge_plain(self, rows: Ints, evidence: Ints, has_firm_sum: bool, ordinary_bulk: float) -> str | bool:
+        """True for sums, False for data, or else the reason for doubt. The rows have one label, such as Total."""
+        adds_up = evidence > Evidence.NONE
+        if self._has_no_outcome[rows].all():
+            return True
+        if self._has_result_word[rows].any():
+            return "and its size is their sum" if (evidence >= Evidence.SEVERAL_ROWS).all() else False
+        if adds_up.all() and has_firm_sum:
+            return True
+        if len(rows) > 1 and adds_up.mean() < 0.5 and not self._addition.bulk(rows) >= _LEAST_BULK * ordinary_bulk:
+            return False
+        if adds_up.all():
+            return "and repeats the numbers of another row"
+        return "but not every row with that label adds up"
+
+    def _judge_unclear(self, rows: Ints, evidence: Ints, has_firm_sum: bool) -> str | bool:
+        """The same, for a label such as 'Aflatoxin total' or 'All sites'."""
+        if self._has_result_word[rows].any():
+            return False
+        is_firm = evidence >= Evidence.SEVERAL_ROWS
+        if is_firm.all() and self._is_counts and len(self._added) > 1 and self._addition.values[-1][rows].any():
+            return True
+        if is_firm.mean() >= 0.5 or (has_firm_sum and (evidence > Evidence.NONE).all()):
+            return "and its numbers add up"
+        return False
+
+    def _record(self, position: int, label: str, rows: Ints, verdict: str | bool) -> None:
+        if isinstance(verdict, str):
+            self.doubts.append(Doubt(position, label, self._table_rows(rows), verdict))
+        elif verdict:
+            self.sums[rows] = True
+
+    def _table_rows(self, rows: Ints) -> Ints:
+        return rows if isinstance(self._index, slice) else self._index[rows]
+
+    def judge_blanks(self) -> None:
+        if self._result is not None and (len(self._added) < 2 or np.isnan(self._numbers[self._result]).all()):
+            # Results that are words are never summed, and a 0 or 1 alone is no evidence.
+            return
+        # Labels stand to the left of the numbers, unless a command says otherwise or there is no such column.
+        unused = [position for position in range(len(self._table.header)) if position not in self._measures]
+        positions = [p for p in unused if p < min(self._measures) or p in self._columns] or unused[:1]
+        found = []
+        for position in positions:
+            blank = self._blank_rows(position) & ~self.sums
+            if blank.any():
+                blank &= ~self._has_no_outcome & ~self._has_result_word
+            if 0 < blank.sum() <= self._length / 2:
+                found.append((position, blank))
+        for position, blank in sorted(found, key=lambda pair: -pair[1].sum()):
+            rows = np.flatnonzero(blank)
+            evidence = self._addition.evidence(
+                rows, np.zeros_like(rows), ~blank & ~self.sums, self._groupings(position)
+            )
+            is_firm = evidence >= Evidence.SEVERAL_ROWS
+            if is_firm.mean() < 0.5:
+                is_firm = evidence == Evidence.WHOLE_TABLE
+            if is_firm.any():
+                self._record(position, "", rows[is_firm], "and its numbers add up")
+
+    def _blank_rows(self, position: int) -> Flags:
+        if position in self._columns:
+            column = self._columns[position]
+            return column.blank_values()[column.codes]
+        try:
+            return self._table.blank_rows(position)[self._index]
+        except InputError:
+            return np.zeros(self._length, dtype=bool)
+
+
+def find_sums(
+    table: Table,
+    index: Ints | None,
+    length: int,
+    *,
+    columns: Mapping[int, Column],
+    measures: Mapping[int, str],
+    numbers: Mapping[int, Floats],
+) -> tuple[Flags, list[Doubt]]:
+    """Which of a sheet's rows are sums, and which may be.
+
+    The sheet has `length` rows, which are rows `index` of the table (None for all). By position, `columns` are the
+    columns that it has loaded, `measures` the options of those that can be added, and `numbers` their distinct values.
+    """
+    search = _Search(table, index, length, columns, measures, numbers)
+    search.judge_words()
+    search.judge_blanks()
+    return search.sums, search.doubts
