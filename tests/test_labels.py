@@ -88,6 +88,10 @@ def test_needless_decimals_make_no_new_label():
     assert tally(read(text, where="g=33")) == tally(read(text, where="g=33.0")) == (1, 2)
 
 
+def test_characters_that_cannot_be_seen_make_no_new_label():
+    assert read(table("Süd", "Süd\0", "\ufeffSüd", "Süd\u200b"), by="g")["pools"].tolist() == [4]
+
+
 def test_two_spellings_of_a_day_are_pointed_out():
     assert "differ only in spelling" in read(table("2025-07-14", "7/14/2025"), by="g").notices[0]
 

@@ -65,6 +65,7 @@ def test_rows_that_only_look_like_sums_are_data():
     assert tally(read(ZONES + "Aflatoxin total,50,4\n", **COUNTS)) == (9, 90)
     assert tally(read("zone,pools,positives,note\nA,20,2,x\nB,20,3,y\nC,40,5,\n", **COUNTS)) == (10, 80)
     assert tally(read("assay,size,result\nIgM,10,neg\nTotal,10,pos\nIgM,10,neg\nIgG,10,neg\n")) == (1, 4)
+    assert tally(read("size,result,note\n10,0,wet\n10,0,dry\n20,0,\n")) == (0, 3)
     assert tally(read("assay,size,result\nTotal,10,1\nTotal,10,0\n")) == (1, 2)
     assert tally(read("note,size,result\n,10,neg\n,10,neg\nall dead,20,neg\n")) == (0, 3)
 

@@ -132,7 +132,7 @@ def test_stray_quotes_swallow_no_rows(text):
 
 
 @pytest.mark.parametrize(
-    "note", ["wet\nwindy", "wet, windy,\ncold, dark, late", "\nsee tubes 3, 4, 5\n", "a\r\n\r\nb", "1\n2"]
+    "note", ["wet\nwindy", "wet, windy,\ncold, dark, late", "\nsee tubes 3, 4, and 5\n", "a\r\n\r\nb", "1\n2"]
 )
 @pytest.mark.parametrize("names", [("size", "result", "note"), ("note", "size", "result"), ("size", "note", "result")])
 def test_a_note_may_take_several_lines(note, names):
@@ -153,7 +153,7 @@ def test_a_late_accent_decides_the_encoding():
     text = "zone,size,result\n" + "A,10,0\n" * 50_000 + "Süd,10,1\n"
     for encoding in ("utf-8", "cp1252"):
         assert read(text.encode(encoding), by="zone")["zone"].tolist() == ["A", "Süd"]
-    assert only(read("zone,size,result\nЮг,5,0\n".encode("cp1251"), by="zone", encoding="cp1251"))["zone"] == "Юг"
+    assert only(read("zone,size,result\nЮжный,5,0\n".encode("cp1251"), by="zone", encoding="cp1251"))["zone"] == "Южный"
 
 
 @pytest.mark.parametrize(

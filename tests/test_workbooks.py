@@ -40,7 +40,7 @@ def xls(rows, merges=(), hidden=()):
                     sheet.row(r).set_cell_error(c, {"#N/A": 0x2A, "#REF!": 0x17}[value])
                 elif value is not None:
                     sheet.write(r, c, xlwt.Formula(value[1:]) if str(value).startswith("=") else value)
-    sheet.merged_ranges += merges
+    sheet.merged_ranges.extend(merges)
     book.save(stream := io.BytesIO())
     return stream.getvalue()
 
@@ -74,8 +74,8 @@ def ods(rows, merges=(), more=""):
         archive.writestr("META-INF/manifest.xml", "<manifest/>")
         archive.writestr(
             "content.xml",
-            f'<office:document-content {spaces} xmlns:calcext="urn:org:documentfoundation:names:experimental:calc:xmlns:'
-            f'calcext:1.0"><office:body><office:spreadsheet><table:table table:name="S">{body}{more}</table:table>'
+            f'<office:document-content {spaces} xmlns:calcext="urn:org:documentfoundation:names:experimental:calc:'
+            f'xmlns:calcext:1.0"><office:body><office:spreadsheet><table:table table:name="S">{body}{more}</table:table>'
             "</office:spreadsheet></office:body></office:document-content>",
         )
     return stream.getvalue()

@@ -18,6 +18,7 @@ _WORDS = {
 }
 RESULT_WORDS = {word: meaning for meaning, words in _WORDS.items() for word in words}
 
+_INVISIBLE = re.compile("[\0\xad\u200b\ufeff]")
 _SPACING = re.compile(r"[\s_\ufeff\u200b]+")
 _NEEDLESS_DECIMALS = re.compile(r"(\d+)[.,]0{1,2}")
 _ZONED_MIDNIGHT = re.compile(r" 00:00:00(?:Z|[+-]\d\d:?\d\d)?$")
@@ -37,6 +38,8 @@ def text(value: Any) -> str:
         # NaN and pandas's own blanks are known by how they print: pandas.NA refuses comparison.
         if value is None or (value := str(value)) in ("nan", "NaT", "<NA>"):
             return ""
+    if not value.isprintable():
+        value = _INVISIBLE.sub("", value)
     tidy = " ".join((value if value.isascii() else unicodedata.normalize("NFC", value)).split())
     return _ZONED_MIDNIGHT.sub("", tidy) if " 00:00:00" in tidy else tidy
 

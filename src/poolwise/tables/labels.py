@@ -17,6 +17,7 @@ from poolwise.core.arrays import Flags, Ints
 from poolwise.tables import cells
 
 _GENOTYPE = re.compile(r"(?:([a-z])[/ ]?\1 ?)+")
+_NEEDLESS_ENDINGS = (".0", ".00", ",0", ",00")
 _DIGITS = re.compile(r"\d+")
 # Enough of a date to be worth parsing: three numbers, or a month's name and two.
 _DATE_LIKE = re.compile(r"\d[-/.] ?\d\d?[-/.] ?\d|\d\W*[^\W\d]{3,10}\W*\d\d|[^\W\d]{3}\W+\d\d?\w{0,2}\W+\d\d")
@@ -25,9 +26,10 @@ _DATE_LIKE = re.compile(r"\d[-/.] ?\d\d?[-/.] ?\d|\d\W*[^\W\d]{3,10}\W*\d\d|[^\W
 def label_texts(values: Iterable[Any]) -> list[str]:
     """Each value's label. Where a column has both 33 and 33.0, they are one."""
     texts = list(map(cells.text, values))
-    present = set(texts)
-    for place, text in enumerate(texts):
-        if text.endswith("0") and (whole := cells.without_needless_decimals(text)) in present:
+    decimals = [place for place, text in enumerate(texts) if text.endswith(_NEEDLESS_ENDINGS)]
+    present = set(texts) if decimals else set()
+    for place in decimals:
+        if (whole := cells.without_needless_decimals(texts[place])) in present:
             texts[place] = whole
     return texts
 

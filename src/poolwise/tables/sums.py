@@ -1,9 +1,10 @@
 """Rows that are sums of other rows, told by their label and their arithmetic together.
 
-| Label                              | Adds up                    | Does not                              |
-| Total, Sum, North total            | a sum                      | in doubt, unless plainly a category   |
-| Aflatoxin total, All sites         | a sum, or in doubt if weak | data                                  |
-| blank                              | in doubt                   | data                                  |
+- A plain label (Total, Sum, or "North total" beside "North") marks a sum if it adds up. If it does not, the row is in
+  doubt, unless the label is evidently a category.
+- An unclear label ("Aflatoxin total", "All sites") is data unless it adds up. Then it marks a sum if both its pools
+  and its positives do, and is otherwise in doubt.
+- A blank label is data unless it adds up, and then in doubt.
 
 A row with any other label is data, whatever its numbers.
 """
@@ -218,7 +219,9 @@ class _Search:
             return
         # Labels stand to the left of the numbers, unless a command says otherwise or there is no such column.
         unused = [position for position in range(len(self._table.header)) if position not in self._measures]
-        positions = [p for p in unused if p < min(self._measures) or p in self._columns] or unused[:1]
+        positions = [p for p in unused if p < min(self._measures) or p in self._columns]
+        if not positions and self._result is None:
+            positions = unused[:1]
         found = []
         for position in positions:
             blank = self._blank_rows(position) & ~self.sums

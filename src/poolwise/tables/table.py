@@ -114,7 +114,9 @@ class ListTable(Table):
         for position, values in enumerate(self.data):
             may_be_text = not isinstance(values, np.ndarray) or values.dtype.kind in "OUT"
             if may_be_text and _holds_stem(values, stems):
-                found[position] = Column.of([value if isinstance(value, str) else None for value in values])
+                # A column of lists cannot be coded, and holds no labels.
+                with suppress(InputError):
+                    found[position] = self.columns([position])[0]
         return found
 
 
