@@ -34,6 +34,9 @@ def test_a_code_matches_only_itself(name, column, value):
 def test_a_code_never_stands_for_a_missing_one():
     assert "leaves no rows" in refusal(read, table("111", "11_1"), where="g=1_11")
     assert "leaves no rows" in refusal(read, table("Aa", "BB"), where="g=AA")
+    assert "leaves no rows" in refusal(read, table("11 1", "1E2"), where="g=1 11,100")
+    assert "'1.10'" in refusal(read, table("1.10", "1.2"), where="g=1.1")
+    assert tally(read(table(10**19, 10**19 + 1), where=f"g={10**19}")) == (1, 1)
 
 
 @pytest.mark.parametrize(

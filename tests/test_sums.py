@@ -27,7 +27,7 @@ def test_subtotals_in_a_later_column(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "label", ["Sum", "Overall", "Gesamt", "TOTAL:", "Grand Total", "All zones", "Total 2024", "Summe"]
+    "label", ["Sum", "Overall", "Gesamt", "TOTAL:", "Grand Total", "All zones", "Total 2024", "Summe", "合計"]
 )
 def test_a_sum_above_or_below(label):
     assert tally(read(f"{ZONES}{label},40,5\n", **COUNTS)) == (5, 40)
@@ -39,6 +39,7 @@ def test_a_sum_above_or_below(label):
     [
         ZONES + ",40,5\n",
         ZONES + "Total,60,9\n",
+        ZONES + "Mean,20,2\n",
         ZONES + "A total,30,4\n",
         "pools,positives,zone\n20,2,A\n20,3,B\n40,5,\n",
     ],
@@ -56,6 +57,14 @@ def test_blank_subtotals_and_their_grand_total():
     )
     drop = advised(refusal(read, text, **COUNTS), "--where")[0]
     assert tally(read(text, **COUNTS, where=drop)) == (7, 58)
+
+
+def test_a_blank_sum_among_other_blanks_is_not_left_to_a_filter():
+    text = "year,pools,positives\n2024,20,2\n,20,4\n,5,1\n,45,7\n"
+    message = refusal(read, text, **COUNTS)
+    assert "row 5 may be a sum" in message
+    assert "If it is a sum, delete it" in message
+    assert tally(read(text, **COUNTS, where=advised(message, "--where"))) == (14, 90)
 
 
 def test_rows_that_only_look_like_sums_are_data():

@@ -149,6 +149,18 @@ def test_a_file_that_was_cut_off_stops():
     assert tally(read("zone,size,result\nA,10,1\nchecked by Jo")) == (1, 1)
 
 
+def test_a_ditto_mark_in_a_lone_column():
+    assert "stray quote" in refusal(read, 'result\n0\n"\n1\n"\n', size=5)
+
+
+def test_a_title_may_be_a_columns_name():
+    assert tally(read("Result\n\nid,result\na,1\nb,0\n", size=5)) == (1, 2)
+
+
+def test_a_filter_does_not_hide_a_second_table():
+    assert "second table" in refusal(read, "z,size,result\nA,10,1\nresult,size,z\n1,10,A\n", where="z=A")
+
+
 def test_a_late_accent_decides_the_encoding():
     text = "zone,size,result\n" + "A,10,0\n" * 50_000 + "Süd,10,1\n"
     for encoding in ("utf-8", "cp1252"):

@@ -75,8 +75,8 @@ def ods(rows, merges=(), more=""):
         archive.writestr(
             "content.xml",
             f'<office:document-content {spaces} xmlns:calcext="urn:org:documentfoundation:names:experimental:calc:'
-            f'xmlns:calcext:1.0"><office:body><office:spreadsheet><table:table table:name="S">{body}{more}</table:table>'
-            "</office:spreadsheet></office:body></office:document-content>",
+            f'xmlns:calcext:1.0"><office:body><office:spreadsheet><table:table table:name="S">{body}{more}'
+            "</table:table></office:spreadsheet></office:body></office:document-content>",
         )
     return stream.getvalue()
 

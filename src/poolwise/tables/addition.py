@@ -61,7 +61,8 @@ class Addition:
 
         The groups tried are the runs above and below a row, the rows that share its code in each grouping, and all.
         """
-        parts = parts & ~np.all(np.isnan(self.values), axis=0)
+        has_number = ~np.all(np.isnan(self.values), axis=0)
+        parts = parts & has_number
         # The first addend counts the rows.
         addends = [parts.astype(float), *(np.where(parts, np.nan_to_num(values), 0) for values in self.values)]
         running = [np.concatenate([[0], addend.cumsum()]) for addend in addends]
@@ -75,6 +76,6 @@ class Addition:
             best = np.maximum(best, np.where(self._agree(rows, totals), strength, Evidence.NONE))
         if len(parts) > 2:
             rest = [np.nansum(values) - np.nan_to_num(values[rows]) for values in self.values]
-            at_edge = (rows == 0) | (rows >= np.flatnonzero(parts).max(initial=0))
+            at_edge = (rows == 0) | (rows == np.flatnonzero(has_number).max(initial=0))
             best[self._agree(rows, rest) & at_edge & ~is_nought] = Evidence.WHOLE_TABLE
         return best

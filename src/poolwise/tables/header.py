@@ -23,11 +23,17 @@ def find_header(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> tuple[tu
     """
     wanted = set(map(cells.key, names))
     keys: list[dict[int, str]] = []
+    found: tuple[tuple[int, int], int] | None = None
     for index, row in enumerate(rows[:HEADER_SEARCH_ROWS]):
         keys.append({position: key for position, cell in enumerate(row) if cell != "" and (key := cells.key(cell))})
         titles = set(keys[-1].values())
-        if wanted and wanted <= titles:
-            return (len(wanted), len(titles)), index
+        # A title may be a column's name. Then the header is the next row, which has that name and more.
+        if wanted and wanted <= titles and (found is None or len(titles) > found[0][1]):
+            found = (len(wanted), len(titles)), index
+        elif found and titles:
+            break
+    if found:
+        return found
     if not keys:
         return (-1, -1), 0
     filled = Counter(position for row in keys for position in row)

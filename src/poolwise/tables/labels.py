@@ -18,6 +18,8 @@ from poolwise.tables import cells
 
 _GENOTYPE = re.compile(r"(?:([a-z])[/ ]?\1 ?)+")
 _NEEDLESS_ENDINGS = (".0", ".00", ",0", ",00")
+_WELL = re.compile(r"\d+[eE]\d+")
+_LONGEST_NUMBER = 15
 _DIGITS = re.compile(r"\d+")
 # Enough of a date to be worth parsing: three numbers, or a month's name and two.
 _DATE_LIKE = re.compile(r"\d[-/.] ?\d\d?[-/.] ?\d|\d\W*[^\W\d]{3,10}\W*\d\d|[^\W\d]{3}\W+\d\d?\w{0,2}\W+\d\d")
@@ -48,7 +50,24 @@ def are_different_codes(one: str, other: str) -> bool:
     if cells.key(one) != cells.key(other):
         return False
     digits = [_DIGITS.findall(cells.without_needless_decimals(label)) for label in (one, other)]
-    return bool(_GENOTYPE.fullmatch(one.casefold())) or (digits[0] != digits[1] and "_" in one + other)
+    is_divided = "_" in one + other or min(map(len, digits)) > 1
+    return bool(_GENOTYPE.fullmatch(one.casefold())) or (is_divided and digits[0] != digits[1])
+
+
+def _quantity(label: str) -> float | None:
+    """The number that a label spells, unless it is rather an id: very long, or like the well 1E2."""
+    if len(label) > _LONGEST_NUMBER or _WELL.fullmatch(label) or label[-1:] not in "0123456789%":
+        return None
+    return cells.number(label) if cells.is_number(label) else None
+
+
+def _is_surely(value: str, label: str) -> bool:
+    """Whether a look-alike can stand for a value. 7/8/2025 may be another day, and 1.10 another site than 1.1."""
+    if cells.key(value) == cells.key(label):
+        return True
+    if days := written_days(value):
+        return written_days(label) == days
+    return "%" in value + label or value.startswith("0.")
 
 
 def look_alikes(labels: Sequence[str]) -> tuple[str, str] | None:
@@ -102,8 +121,8 @@ class Labels:
         found = defaultdict(list)
         for label in self._distinct:
             likenesses: list[Hashable] = [cells.key(label)]
-            if numbers and label[-1:] in "0123456789%" and cells.is_number(label):
-                likenesses.append(cells.number(label))
+            if numbers and (quantity := _quantity(label)) is not None:
+                likenesses.append(quantity)
             if dates and (days := written_days(label)):
                 likenesses += [days, *days]
             for likeness in likenesses:
@@ -118,26 +137,27 @@ class Labels:
             values = [whole] if all(values) or whole in self._distinct else values
         match = Match()
         for value in values:
-            self._match_one(value, alike, match)
+            if "" in values and cells.is_missing(value):
+                # Beside a blank, NA is a word for nothing, in whatever case.
+                match.labels.update(alike.get(cells.key(value), ()))
+            else:
+                self._match_one(value, alike, match)
         return match
 
     def _match_one(self, value: str, alike: dict[Hashable, list[str]], match: Match) -> None:
         likenesses: list[Hashable] = [cells.key(value)]
-        if cells.is_number(value):
-            likenesses.append(cells.number(value))
+        if (quantity := _quantity(value)) is not None:
+            likenesses.append(quantity)
         days = () if ":" in value else written_days(value)
         # 7/8/2025 may be either of two days that are written plainly, but it is not 8/7/2025.
         likenesses += [days, *((day,) for day in days)] if len(days) > 1 else days
         fitting = list(dict.fromkeys(label for likeness in likenesses for label in alike.get(likeness, ())))
-        if cells.is_missing(value):
-            match.labels.update(filter(cells.is_missing, fitting))
-            return
         others = [label for label in fitting if label != value]
         codes = [label for label in others if are_different_codes(value, label)]
         spellings = [label for label in others if label not in codes]
         if value in self._distinct:
             match.labels.add(value)
-        elif len(spellings) == 1 and (not days or written_days(spellings[0]) == days):
+        elif len(spellings) == 1 and _is_surely(value, spellings[0]):
             match.labels.add(spellings.pop())
         elif not spellings:
             match.unseen.append(value)

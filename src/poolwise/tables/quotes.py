@@ -14,7 +14,7 @@ _QUOTE = '"'
 def check_paired_dittos(table: Table, row: int, short_record: list[str]) -> None:
     """Two ditto marks side by side read as one cell that holds the separator, and shift the rest of their row."""
     separator = table.separator or ","
-    if any(cell.lstrip(" ").startswith(separator) for cell in short_record):
+    if any(cell.strip(" ")[:1] == separator == cell.strip(" ")[-1:] for cell in short_record):
         raise InputError(
             f"{table.name}, row {row} has a stray quote, such as a ditto mark, that joins its cells. "
             "Write out the value that the mark stands for."
@@ -27,7 +27,7 @@ def _lines_as_written(record: list[str], separator: str) -> list[list[str]]:
     return [line.split(separator) for line in _LINE_END.split(separator.join(written))]
 
 
-def _is_like_a_row(line: list[str], known: Mapping[int, set[str]]) -> bool:
+def _is_like_a_row(line: list[str], width: int, known: Mapping[int, set[str]]) -> bool:
     """Whether a line has data in the columns that are used. `known` gives the values of each such column."""
     if len(line) <= max(known):
         return False
@@ -38,7 +38,7 @@ def _is_like_a_row(line: list[str], known: Mapping[int, set[str]]) -> bool:
         for position, text in filled.items()
     )
     has_ditto = _QUOTE in map(str.strip, line)
-    return fitting > len(filled) / 2 or (has_ditto and fitting > 0)
+    return fitting > len(filled) / 2 or (has_ditto and (fitting > 0 or len(line) == width))
 
 
 def check_swallowed_rows(
@@ -52,7 +52,7 @@ def check_swallowed_rows(
         return
     known = {position: set(column.items) for position, column in zip(used, table.columns(used), strict=True)}
     for row, lines in spanning.items():
-        if sum(_is_like_a_row(line, known) for line in lines) > rows_expected:
+        if sum(_is_like_a_row(line, len(table.header), known) for line in lines) > rows_expected:
             raise InputError(
                 f"{table.name}, row {row} has a stray quote, such as a ditto mark, that makes one row of "
                 f"{len(lines):,} lines. Remove the mark, or write out its value; if the cell is a note, put it on "

@@ -161,9 +161,17 @@ class Sheet:
         keep = "give it another label"
         if 0 < len(labels) <= _MOST_LISTED and not any("," in label for label in labels):
             keep = f"list the labels to keep: {flag(option)} {title + '=' + ','.join(labels)!r}"
-        return InputError(
-            f"{problem} If it is a sum, give {flag(option)} {title + '!=' + doubt.label!r}. If not, {keep}.", option
-        )
+        drop = "delete it" if doubt.is_shared else f"give {flag(option)} {title + '!=' + doubt.label!r}"
+        return InputError(f"{problem} If it is a sum, {drop}. If not, {keep}.", option)
+
+    def _check_second_header(self, name: str) -> None:
+        """Below a header in another order, a filter would test the wrong column and drop every row."""
+        titles = set(map(cells.text, self._table.header)) - {"", cells.text(self._table.header[self._positions[name]])}
+        is_title = self[name].where(lambda value: isinstance(value, str) and value.strip() in titles)
+        if is_title.any():
+            row = self._table.rows(self.row_numbers(is_title)[:1] - self._first_row)[0]
+            if set(map(cells.key, self._options)) <= set(map(cells.key, row)):
+                self.fail(name, is_title, "starts a second table with its columns in another order. Make the two one")
 
     def _keep(self, keep: Flags) -> None:
         rows = keep.nonzero()[0]
@@ -235,6 +243,7 @@ class Sheet:
     def filter(self, filters: Sequence[Filter], option: str) -> None:
         self._rules += filters
         for rule in filters:
+            self._check_second_header(rule.column)
             keep = self.passes(rule, option)
             self._filtered += len(self) - int(keep.sum())
             self._keep(keep)

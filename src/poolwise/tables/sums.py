@@ -26,10 +26,13 @@ from poolwise.tables.table import Table
 MEASURES = ("pools", "size", "catch", "positives", "result")
 """The options whose columns a row of sums adds up, with those that best show a row's bulk first."""
 
-_STEMS = ("tota", "sum", "som", "all", "gesamt", "ergebnis", "combined")
+_OTHER_SUMS = ("итого", "合計", "合计", "总计", "razem", "toplam")
+# A row of means seldom adds up, so it is in doubt: it is no more data than a sum is.
+_MEANS = ("mean", "average", "mittelwert", "moyenne", "promedio")
+_STEMS = ("tota", "sum", "som", "all", "gesamt", "ergebnis", "combined", *_OTHER_SUMS, *_MEANS)
 _TOTAL = (
     r"(?:grand |gran |sub[- ]?|sous[- ])?tota(?:ls?|les?|li|al|ux)(?: g[eé]n[eé]rale?| geral)?|sum|overall"
-    r"|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|(?:gesamt|teil)ergebnis"
+    r"|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|(?:gesamt|teil)ergebnis|" + "|".join([*_OTHER_SUMS, *_MEANS])
 )
 _PLAINLY_A_SUM = re.compile(rf"\W*(?:{_TOTAL})(?: (?:of |for |all\b).*| pools| tested| catch|\s*\(.*\))?\W*", re.I)
 _PERHAPS_A_SUM = re.compile(rf"\b(?:{_TOTAL}|all|alle|combined|suma|soma|somm[ae]|ergebnis)\b", re.I)
@@ -41,12 +44,16 @@ _RESULTS = {"positive": 1.0, "negative": 0.0}
 
 @dataclass(frozen=True)
 class Doubt:
-    """Rows (of the table, from 0) that may be sums, and the label in the column at `position` that they share."""
+    """Rows (of the table, from 0) that may be sums, and the label in the column at `position` that they share.
+
+    `is_shared` says that other rows have the label too, so that no filter on it drops these alone.
+    """
 
     position: int
     label: str
     rows: Ints
     reason: str
+    is_shared: bool = False
 
 
 def _rest_of(label: str) -> str:
@@ -227,18 +234,25 @@ class _Search:
             blank = self._blank_rows(position) & ~self.sums
             if blank.any():
                 blank &= ~self._has_no_outcome & ~self._has_result_word
-            if 0 < blank.sum() <= self._length / 2:
+            if blank.any() and not blank.all():
                 found.append((position, blank))
         for position, blank in sorted(found, key=lambda pair: -pair[1].sum()):
             rows = np.flatnonzero(blank)
+            is_usual = len(rows) > self._length / 2
+            if is_usual:
+                # Where most rows have no label, only a grand total at either end can be told.
+                rows = np.unique(rows[[0, -1]])
             evidence = self._addition.evidence(
                 rows, np.zeros_like(rows), ~blank & ~self.sums, self._groupings(position)
             )
             is_firm = evidence >= Evidence.SEVERAL_ROWS
-            if is_firm.mean() < 0.5:
+            if is_usual or is_firm.mean() < 0.5:
                 is_firm = evidence == Evidence.WHOLE_TABLE
             if is_firm.any():
-                self._record(position, "", rows[is_firm], "and its numbers add up")
+                # Rows that repeat one other row are the subtotals of groups of one.
+                is_shared = is_usual or bool((evidence == Evidence.NONE).any())
+                doubtful = self._table_rows(rows[is_firm])
+                self.doubts.append(Doubt(position, "", doubtful, "and its numbers add up", is_shared))
 
     def _blank_rows(self, position: int) -> Flags:
         if position in self._columns:
