@@ -14,7 +14,7 @@ from typing import Any
 from poolwise.core.errors import InputError, quoted
 from poolwise.tables import cells
 from poolwise.tables.header import HEADER_SEARCH_ROWS, find_header
-from poolwise.tables.quotes import check_paired_dittos, check_swallowed_rows
+from poolwise.tables.quotes import check_paired_dittos, check_swallowed_rows, spans_lines
 from poolwise.tables.table import ListTable, PolarsTable, Table, any_of
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -70,37 +70,45 @@ def _body_start(head: str, table: Table) -> int:
     return stream.tell()
 
 
-def _rows(body: str, table: Table, spanning: dict[int, list[str]]) -> Iterator[list[str]]:
-    """The rows below the header. Those that take several lines are also put in `spanning`, by their number."""
-    separator, width = table.separator or ",", len(table.header)
-    records = _records(io.StringIO(body, newline=""), separator, strict=True)
-    row, lines_read = table.first_row - 1, 0
-    try:
-        for row, record in enumerate(records, table.first_row):
-            lines_read += 1
-            if records.line_num > lines_read:
-                spanning[row], lines_read = record, records.line_num
-            if len(record) < width:
-                check_paired_dittos(table, row, record)
-            elif len(record) > width and "".join(record[width:]).strip():
-                raise InputError(
-                    f"{table.name}, row {row} has more cells than the header. Put quotes around text that holds "
-                    f"{separator!r}, or give the extra column a name."
-                )
-            yield record
-    except csv.Error as error:
-        raise InputError(f"{table.name}, row {row + 1} is not valid CSV ({error}). Look for a stray quote.") from None
+def _check_width(table: Table, row: int, record: list[str]) -> None:
+    width = len(table.header)
+    if len(record) < width:
+        check_paired_dittos(table, row, record)
+    elif "".join(record[width:]).strip():
+        raise InputError(
+            f"{table.name}, row {row} has more cells than the header. Put quotes around text that holds "
+            f"{table.separator!r}, or give the extra column a name."
+        )
 
 
-def _parsed(body: str, table: Table, spanning: dict[int, list[str]]) -> list[list[str]]:
-    """Every column below the header, by the csv module."""
+def _parsed(body: str, table: Table) -> tuple[list[list[str]], dict[int, list[str]]]:
+    """Every column below the header, by the csv module; and by their number, the rows that take several lines."""
+    # StringIO would hold four bytes a character.
+    lines = io.TextIOWrapper(io.BytesIO(body.encode()), "utf-8", newline="")
+    records = _records(lines, table.separator or ",", strict=True)
     columns: list[list[str]] = [[] for _ in table.header]
-    rows = _rows(body, table, spanning)
-    while batch := list(islice(rows, _BATCH)):
+    spanning: dict[int, list[str]] = {}
+    first_row = table.first_row
+    while True:
+        batch: list[list[str]] = []
+        lines_before = records.line_num
+        try:
+            batch.extend(islice(records, _BATCH))
+        except csv.Error as error:
+            raise InputError(
+                f"{table.name}, row {first_row + len(batch)} is not valid CSV ({error}). Look for a stray quote."
+            ) from None
+        if not batch:
+            return columns, spanning
+        if set(map(len, batch)) != {len(columns)}:
+            for row, record in enumerate(batch, first_row):
+                _check_width(table, row, record)
+        if records.line_num - lines_before > len(batch):
+            spanning |= {row: record for row, record in enumerate(batch, first_row) if spans_lines(record)}
         # The header goes first so that every column is there, however short the rows.
         for column, part in zip(columns, zip_longest(table.header, *batch, fillvalue=""), strict=False):
             column.extend(part[1:])
-    return columns
+        first_row += len(batch)
 
 
 @dataclass
@@ -181,8 +189,7 @@ def open_delimited(raw: bytes, name: str, wanted: Sequence[str], encoding: str |
     if len(body) > _SMALL_FILE and (scanned := _scanned(body, table)):
         table = scanned
     else:
-        spanning: dict[int, list[str]] = {}
-        table.data = _parsed(body, table, spanning)
+        table.data, spanning = _parsed(body, table)
         check_swallowed_rows(table, spanning, used)
     check_swallowed_rows(table, {index + 1: table.header}, used, rows_expected=0)
     _check_last_row(body, table, used)

@@ -11,6 +11,10 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 _QUOTE = '"'
 
 
+def spans_lines(record: list[str]) -> bool:
+    return bool(_LINE_END.search("".join(record)))
+
+
 def check_paired_dittos(table: Table, row: int, short_record: list[str]) -> None:
     """Two ditto marks side by side read as one cell that holds the separator, and shift the rest of their row."""
     separator = table.separator or ","

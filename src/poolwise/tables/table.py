@@ -24,9 +24,10 @@ def any_of(stems: Sequence[str]) -> str:
 
 def _holds_stem(values: Any, stems: Sequence[str]) -> bool:
     try:
-        text = "\n".join(values).lower()
+        distinct = set(values)
     except TypeError:
-        text = "\n".join(value for value in values if isinstance(value, str)).lower()
+        return False
+    text = "\n".join([value for value in distinct if isinstance(value, str)]).lower()
     return any(stem in text for stem in stems)
 
 
@@ -114,9 +115,7 @@ class ListTable(Table):
         for position, values in enumerate(self.data):
             may_be_text = not isinstance(values, np.ndarray) or values.dtype.kind in "OUT"
             if may_be_text and _holds_stem(values, stems):
-                # A column of lists cannot be coded, and holds no labels.
-                with suppress(InputError):
-                    found[position] = self.columns([position])[0]
+                found[position] = self.columns([position])[0]
         return found
 
 
