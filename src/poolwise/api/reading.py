@@ -1,7 +1,6 @@
 """The reading options of any command, turned into counts by stratum."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -13,7 +12,6 @@ from poolwise.core.errors import InputError, flag
 from poolwise.tables.layout import Layout
 from poolwise.tables.pools import read_table
 from poolwise.tables.sheet import Sheet
-from poolwise.tables.source import path_of
 from poolwise.tables.strata import PERIOD, Grouping, Strata
 from poolwise.tables.typed import typed_counts
 
@@ -83,17 +81,11 @@ def grouping_of(given: Given, *last: str | None) -> Grouping:
     return Grouping(by, given.date, given.period, _day_first(given), given.merge)
 
 
-def sources_of(given: Given) -> tuple[Path, ...]:
-    paths = (path_of(getattr(given, name, None)) for name in ("data", "traps", "predict", "config"))
-    return tuple(path.absolute() for path in paths if path)
-
-
 def context(given: Given, *sheets: Sheet, notices: tuple[str, ...] = ()) -> dict[str, Any]:
     """What a result should remember of its input."""
     return {
         "accounts": tuple(sheet.account() for sheet in sheets),
         "notices": tuple(dict.fromkeys([*(notice for sheet in sheets for notice in sheet.notices), *notices])),
-        "_sources": sources_of(given),
     }
 
 

@@ -11,13 +11,15 @@ import numpy as np
 from poolwise.api import parsing as parse
 from poolwise.api.command import Given, Option
 from poolwise.api.methods import assay_words, axis_name, signed
-from poolwise.api.reading import sources_of, with_labels
+from poolwise.api.reading import with_labels
 from poolwise.core.arrays import Floats
 from poolwise.core.errors import InputError, listed
+from poolwise.core.floats import usual_floats
 from poolwise.core.scale import two_sided_z
 from poolwise.inference.regression.fit import RegressionFit, Separation, fit_regression
 from poolwise.inference.regression.model import Observations
 from poolwise.report.display import percent, shown
+from poolwise.report.inputs import files_behind
 from poolwise.report.pictures import Forest, Picture, row_names
 from poolwise.report.result import Result, constant
 from poolwise.tables import cells
@@ -60,6 +62,7 @@ class Regression(Result):
     def aic(self) -> float:
         return 2 * len(self) - 2 * self.loglik
 
+    @usual_floats
     def predict(self, data: Any, *, level: float | str | None = None, per: float | str = 1) -> Result:
         """The prevalence for each row of new data, averaged over clusters, with an interval."""
         checked = {
@@ -67,8 +70,9 @@ class Regression(Result):
             "per": Option(parse.positive, "N", "").checked("per", per),
         }
         result = predictions(self._model, data, checked["level"] or self._model.given.level, checked["per"])
-        return replace(result, _sources=self._sources + sources_of(Given(data=data)))
+        return replace(result, record=self.record, _sources=self._sources + tuple(files_behind(data)))
 
+    @usual_floats
     def lr_test(self, other: Regression) -> Result:
         """The likelihood-ratio test between this fit and another of the same rows, one nested in the other."""
         test = likelihood_ratio(self._model, other._model)
@@ -76,6 +80,7 @@ class Regression(Result):
             "Likelihood-ratio test",
             {name: constant(value, 1) for name, value in test.items()},
             summary=likelihood_ratio_words(test),
+            record=self.record,
         )
 
 
@@ -217,8 +222,7 @@ def predictions(model: FittedModel, data: Any, level: float, per: float) -> Resu
 
 def model_words(model: FittedModel) -> str:
     clustered = (
-        " Each cluster had a normal random intercept, integrated out by adaptive Gauss-Hermite quadrature; "
-        "predictions are means over clusters."
+        " Each cluster had a normal random intercept, integrated out numerically; predictions are means over clusters."
     )
     return signed(
         f"The {model.fit.link} of an individual's prevalence was modelled as {model.coding.formula.text}, by maximum "

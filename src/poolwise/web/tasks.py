@@ -10,7 +10,9 @@ import poolwise
 from poolwise.api.command import options_of
 from poolwise.core.errors import InputError, flag
 
-_READING = "sheet size result positives pools pool_id by date period day_first month_first where merge label "
+_READING = (
+    "sheet size result positives pools pool_id by date period day_first month_first where allow_dependent merge label "
+)
 _METHOD = "per level sensitivity specificity estimator interval prior "
 _DESIGN = " size max_size sensitivity specificity cost_individual cost_pool"
 _CLUSTERS = " icc pools_per_cluster cost_cluster"

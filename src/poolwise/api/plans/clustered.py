@@ -15,7 +15,7 @@ from poolwise.api.reading import checked_assay
 from poolwise.core.errors import MAX_POOLS, InputError
 from poolwise.inference.method import Method
 from poolwise.inference.presets import PRESETS
-from poolwise.planning.clustered.catch import MOST_CATCH, POOLING_RULES, ClusterDesign
+from poolwise.planning.clustered.catch import MOST_CATCH, POOLING_RULES, ROUGH_CATCHES, ClusterDesign
 from poolwise.planning.clustered.choice import Chooser, Judge
 from poolwise.planning.clustered.delivery import Delivery
 from poolwise.planning.clustered.designs import DesignSpace
@@ -172,7 +172,10 @@ def _basis(given: Given, chooser: Chooser, sized: bool) -> str:
 
 def plan_clusters(given: Given, goal: Goal, measure: str, has_target: bool) -> ClusteredPlan:
     """For a target, the cheapest surveys; else the best for --clusters or --budget; with neither, the best value."""
-    chooser = Chooser(_space(given, goal), measure, _delivery(given, goal))
+    space, delivery = _space(given, goal), _delivery(given, goal)
+    if delivery and (has_target or given.clusters or given.budget):
+        space = replace(space, catches=ROUGH_CATCHES)
+    chooser = Chooser(space, measure, delivery)
     if has_target:
         plans = chooser.cheapest_for_clusters(given.clusters) if given.clusters else chooser.cheapest()
     elif given.clusters or given.budget:

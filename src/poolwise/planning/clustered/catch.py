@@ -6,10 +6,13 @@ from typing import TypeAlias
 
 import numpy as np
 
+from poolwise.core.arrays import Floats, Ints
 from poolwise.core.errors import InputError
 
 POOLING_RULES = ("max-size", "target-number")
 MOST_CATCH = 5000
+# Enough catches to rank designs that will then be simulated.
+ROUGH_CATCHES = 24
 
 Pooling: TypeAlias = tuple[tuple[int, int], ...]
 """A cluster's pools, as one or two (size, how many)."""
@@ -43,6 +46,22 @@ def catch_law(mean: float, variance: float) -> list[tuple[int, float]]:
     return [(int(n), float(p)) for n, p in zip(catch, chance, strict=True) if n and p > 1e-10 * chance[1:].max()]
 
 
+def thinned(chance: Floats, most: int) -> tuple[Ints, Floats]:
+    """At most about `most` of the cases, with chances that keep means as they were.
+
+    Likely cases stay as they are. The rest are sampled systematically, and each one picked stands for its share.
+    """
+    ordered = np.sort(chance)[::-1]
+    if len(chance) <= most:
+        return np.arange(len(chance)), chance
+    shares = ordered[::-1].cumsum()[::-1][:most] / np.arange(most, 0, -1)
+    share = shares[np.argmax(ordered[:most] <= shares)]
+    passed = np.floor(np.where(chance > share, 0, chance).cumsum() / share + 0.5)
+    kept = np.flatnonzero((chance > share) | (np.diff(passed, prepend=0) > 0))
+    weight = np.maximum(chance[kept], share)
+    return kept, weight * (chance.sum() / weight.sum())
+
+
 def _in_pools_of(catch: int, size: int) -> Pooling:
     return tuple((k, n) for k, n in ((size, catch // size), (catch % size, 1)) if k and n)
 
@@ -63,10 +82,13 @@ class ClusterDesign:
     catch: tuple[float, float] | None = None
     max_size: int = 10**6
 
-    def poolings(self) -> Poolings:
+    def poolings(self, most: int = MOST_CATCH) -> Poolings:
+        """A sample of `most` catches stands for a law that has more."""
         if self.catch is None:
             return [(((self.size or 1, self.pools or 1),), 1.0)]
         law = catch_law(self.catch[0] * self.periods, self.catch[1] * self.periods)
+        kept, chances = thinned(np.array([chance for _, chance in law]), most)
+        law = [(law[index][0], chance) for index, chance in zip(kept.tolist(), chances.tolist(), strict=True)]
         if self.size:
             return [(_in_pools_of(catch, self.size), chance) for catch, chance in law]
         return [(_in_so_many(catch, self.pools or 1, self.max_size), chance) for catch, chance in law]

@@ -26,6 +26,9 @@ _CONTENDERS = 3
 # The number of clusters is sought to this share, which is about its Monte Carlo error.
 _RESOLUTION = 0.03
 _MOST_STEPS = 12
+# A design that misses its goal with this many times the clusters guessed is held back by bias, not by noise.
+_MOST_OPTIMISM = 50
+_MOST_FAILURES = 3
 
 
 def _spread_out(trials: list[Trial], count: int) -> list[Trial]:
@@ -78,6 +81,7 @@ class Chooser:
         count = max(math.ceil(guess - 1e-9), fails + 1)
         if self.delivery is None or count > MAX_POOLS:
             return count if count <= MAX_POOLS else None
+        hopeless = min(_MOST_OPTIMISM * count, MAX_POOLS)
         for _ in range(_MOST_STEPS):
             shortfall = self.shortfall(trial, count)
             if shortfall <= 1:
@@ -86,7 +90,7 @@ class Chooser:
                 fails = count
             if passes and (passes - fails <= max(1, 2 * _RESOLUTION * passes) or 1 - _RESOLUTION < shortfall <= 1):
                 break
-            if not passes and (fails * trial.cost > _CONTENDERS * cost_to_beat or fails == MAX_POOLS):
+            if not passes and (fails * trial.cost > _CONTENDERS * cost_to_beat or fails >= hopeless):
                 break
             guess = count * min(max(shortfall, 0.25), 4) * (1 + _RESOLUTION / 2)
             if passes:
@@ -106,15 +110,16 @@ class Chooser:
         plans: list[Plan] = []
         optimism = 1.0
         trials = self._contenders(self.space.search(total_cost), total_cost)
-        for trial in track(trials, "Trying designs"):
+        for tried, trial in enumerate(track(trials, "Trying designs")):
+            if tried == _MOST_FAILURES and not plans:
+                break
             to_beat = min((other.cost * count for other, count in plans), default=math.inf)
             if count := self._clusters_needed(trial, optimism * trial.needed, to_beat):
                 plans.append((trial, count))
                 optimism = min(count / max(trial.needed, 1), 4) if self.delivery else 1.0
         if not plans:
             raise InputError(
-                f"No design of up to {MAX_POOLS:.0e} clusters was found to reach that goal. Ask for less, or allow "
-                "more pools a cluster.",
+                "No number of clusters was found to reach that goal. Ask for less, or allow more pools a cluster.",
                 self.measure,
             )
         return sorted(plans, key=lambda plan: plan[0].cost * plan[1])[:OPTIONS_SHOWN]

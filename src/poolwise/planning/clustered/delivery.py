@@ -8,7 +8,7 @@ from poolwise.core.counts import Counts
 from poolwise.inference.clusters.method import estimate_means
 from poolwise.inference.comparison.pairs import pair_blocks
 from poolwise.inference.method import Method
-from poolwise.planning.clustered.catch import ClusterDesign
+from poolwise.planning.clustered.catch import ROUGH_CATCHES, ClusterDesign
 from poolwise.planning.clustered.goals import PowerGoal, VarianceGoal
 from poolwise.planning.clustered.information import Clusters
 from poolwise.planning.clustered.surveys import RUNS, Surveys
@@ -25,7 +25,7 @@ class Delivery:
     def __call__(self, design: ClusterDesign, clusters: int) -> dict[str, float]:
         if (design, clusters) not in self._known:
             if isinstance(self._goal, VarianceGoal):
-                found = self._precision(self._goal.worst_case(design.poolings()), design, clusters)
+                found = self._precision(self._goal.worst_case(design.poolings(ROUGH_CATCHES)), design, clusters)
             elif self._goal.between:
                 found = {"power": self._power_between(self._goal, design, clusters)}
             else:

@@ -8,7 +8,7 @@ import numpy as np
 
 from poolwise.core.arrays import Ints
 from poolwise.core.errors import InputError
-from poolwise.planning.clustered.catch import ClusterDesign
+from poolwise.planning.clustered.catch import MOST_CATCH, ClusterDesign
 from poolwise.planning.clustered.goals import Goal
 from poolwise.planning.search import Costs, Table, close_in
 
@@ -27,13 +27,17 @@ class Trial:
 
 @dataclass(frozen=True)
 class DesignSpace:
-    """`make` builds a design from two whole numbers, each searched in its range."""
+    """`make` builds a design from two whole numbers, each searched in its range.
+
+    A design's goal is judged on at most so many `catches`.
+    """
 
     make: Callable[[int, int], ClusterDesign]
     outer: tuple[int, int]
     inner: tuple[int, int]
     goal: Goal
     costs: Costs
+    catches: int = MOST_CATCH
 
     def _trial(self, outer: int, inner: int) -> Trial:
         design, costs = self.make(outer, inner), self.costs
@@ -41,7 +45,7 @@ class DesignSpace:
         pools = sum(chance * n for pooling, chance in poolings for _, n in pooling)
         individuals = sum(chance * k * n for pooling, chance in poolings for k, n in pooling)
         cost = costs.cluster + costs.period * design.periods + costs.pool * pools + costs.individual * individuals
-        return Trial(design, outer, pools, individuals, cost, self.goal.needed(poolings))
+        return Trial(design, outer, pools, individuals, cost, self.goal.needed(design.poolings(self.catches)))
 
     def search(self, score: Callable[[Trial], float]) -> list[Trial]:
         """The designs tried while closing in on the least of a smooth score, best first."""

@@ -14,7 +14,7 @@ from poolwise.core.tabulated import Tabulated
 from poolwise.inference.clusters.mean_likelihood import MeanGrid, mean_likelihood
 from poolwise.inference.clusters.nesting import Nesting
 from poolwise.inference.clusters.priors import ClusterPrior
-from poolwise.planning.clustered.catch import Poolings
+from poolwise.planning.clustered.catch import Poolings, thinned
 from poolwise.planning.clustered.information import Clusters
 
 RUNS = 600
@@ -25,28 +25,12 @@ _DRAWS_A_RUN, _MOST_DRAWN = 10, 600_000
 _TEMPERING = 0.25
 
 
-def _thinned(chance: Floats, most: int) -> tuple[Ints, Floats]:
-    """At most about `most` of the cases, with chances that keep means as they were.
-
-    Likely cases stay as they are. The rest are sampled systematically, and each one picked stands for its share.
-    """
-    ordered = np.sort(chance)[::-1]
-    if len(chance) <= most:
-        return np.arange(len(chance)), chance
-    shares = ordered[::-1].cumsum()[::-1][:most] / np.arange(most, 0, -1)
-    share = shares[np.argmax(ordered[:most] <= shares)]
-    passed = np.floor(np.where(chance > share, 0, chance).cumsum() / share + 0.5)
-    kept = np.flatnonzero((chance > share) | (np.diff(passed, prepend=0) > 0))
-    weight = np.maximum(chance[kept], share)
-    return kept, weight * (chance.sum() / weight.sum())
-
-
 class Surveys:
     """Where the clusters are independent, the surveys are analysed as plain `estimate` would."""
 
     def __init__(self, clusters: Clusters, poolings: Poolings) -> None:
         self._assay, self._independent = clusters.assay, clusters.independent
-        catches, weights = _thinned(np.array([chance for _, chance in poolings]), _MOST_CATCHES)
+        catches, weights = thinned(np.array([chance for _, chance in poolings]), _MOST_CATCHES)
         self._sizes = np.unique([size for catch in catches for size, _ in poolings[catch][0]]) * 1.0
         pools, positives, chances = [], [], []
         for catch, weight in zip(catches, weights, strict=True):
@@ -60,7 +44,7 @@ class Surveys:
             positives[-1][:, columns] = np.column_stack(np.unravel_index(outcomes, chance.shape))
             chances.append(weight * chance.ravel()[outcomes])
         order = np.argsort(np.vstack(positives).sum(axis=1), kind="stable")
-        kept, self._chance = _thinned(np.concatenate(chances)[order], _MOST_OUTCOMES)
+        kept, self._chance = thinned(np.concatenate(chances)[order], _MOST_OUTCOMES)
         self._pools, self._positives = np.vstack(pools)[order[kept]], np.vstack(positives)[order[kept]]
         self._tables: dict[int, tuple[MeanGrid, Floats]] = {}
 
