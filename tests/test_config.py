@@ -102,7 +102,7 @@ def test_other_commands_keys_are_passed_over_with_a_word(config):
 
 def test_a_key_is_not_passed_over_where_the_answer_would_change(config):
     with pytest.raises(InputError, match="'cluster'"):
-        poolwise.compare("survey.csv", between="region", config=config('cluster = "village"'))
+        poolwise.check("survey.csv", config=config('cluster = "village"'))
     assert len(poolwise.compare("survey.csv", between="region", config=config('[estimate]\ncluster = "village"')))
     file = config("per = 1000\nthreshold = 0.5")
     with pytest.raises(InputError, match="units of 'per'"):

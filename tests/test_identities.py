@@ -102,7 +102,11 @@ def test_vectorsurv_pools():
 def test_two_spellings_are_neither_one_nor_two_unasked(spellings):
     data = {"id": [*spellings, "x", "x"], "size": [5] * 4, "result": [1, 1, 0, 0]}
     stops("spell them alike", data, pool_id="id")
-    stops("--merge", data, cluster="id")
+    if spellings == ("7", "7.0"):
+        # As labels these are one, for clusters as for strata.
+        assert only(poolwise.estimate(data, cluster="id"))["clusters"] == 2
+    else:
+        stops("--merge", data, cluster="id")
     stops("spell them alike", data, poolwise.regress, formula="result ~ 1", cluster="id")
 
 

@@ -52,7 +52,7 @@ def test_a_random_catch_without_clustering_delivers_its_width():
 
 
 def test_given_clusters_get_the_cheapest_design_that_reaches_the_goal():
-    for goal in (None, 0.7):
+    for goal in (None, 0.78):
         row = first(plan.power(**SURVEY, clusters=100, power=goal))
         fewer = only(plan.power(**SURVEY, clusters=100, pools_per_cluster=row["pools_per_cluster"] - 1))
         assert fewer["power"] < (goal or 0.8) <= row["power"]
