@@ -154,3 +154,9 @@ def test_a_cluster_spelled_in_two_ways_across_strata_stops_the_totals():
     with pytest.raises(InputError, match="may be one"):
         poolwise.estimate(data, **options)
     assert poolwise.estimate(data, **options, merge="Ada=ada", clusters_across="year=same")["clusters"][-1] == 3
+
+
+def test_a_cluster_is_not_cleared_by_the_prior():
+    survey = {"site": ["A"], "positives": [0]}
+    result = poolwise.estimate(survey, positives="positives", pools=10, size=25, cluster="site", per_cluster=True)
+    assert result["upper"][0] >= 1 - 0.05 ** (1 / 250) - 1e-12

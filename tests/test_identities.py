@@ -189,3 +189,17 @@ def test_pool_id_repeats_on_the_command_line_and_may_be_text_in_a_config(tmp_pat
     assert only(poolwise.estimate(MIXED, config=tmp_path / "one.toml"))["pools"] == 8
     both = cli("estimate", MIXED, "--pool-id", "pool", "--pool-id", "habitat", "--size", "1")
     assert "4 of 16 pools" in both.stdout + both.stderr
+
+
+def test_ids_reused_in_a_clean_survey():
+    sized = {"pool": [1, 2, 1, 2], "date": ["2025-07-01"] * 2 + ["2025-07-08"] * 2, "size": [50] * 4, "result": [0] * 4}
+    stops("--pool-id date", sized, pool_id="pool")
+    assert only(poolwise.estimate(sized, pool_id=["pool", "date"]))["pools"] == 4
+    members = {"pool": [1, 1, 2, 2] * 2, "site": ["A"] * 4 + ["B"] * 4, "result": [0] * 8}
+    stops("--pool-id site", members, pool_id="pool")
+    mixed = {"pool": [1, 1, 2, 2], "site": ["A", "B"] * 2, "result": [0] * 4}
+    assert only(poolwise.estimate(mixed, pool_id="pool"))["pools"] == 2
+
+
+def test_a_result_on_the_first_row_only():
+    stops("Repeat it in all of the pool's rows", {"pool": [1, 1, 2, 2], "result": [1, None, 0, None]}, pool_id="pool")

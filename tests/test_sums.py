@@ -134,3 +134,36 @@ def test_any_layout_of_sums_leaves_the_counts_alone(seed):
         lines.append(total(["Grand total", ""]))
     text = "year,zone,pools,positives\n" + "".join(",".join(map(str, line)) + "\n" for line in lines)
     assert tally(read(text, **COUNTS)) == tuple(total([])[::-1])
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("zone,pools,positives\nA,21,0\nB,34,1\nStatewide,55,1\n", (1, 55)),
+        ("zone,pools,positives\nYTD,40,0\nA,20,0\nB,20,0\n", (0, 40)),
+        ("zone,pools,positives\nA,21,0\nB,34,1\n\nColorado,55,1\n", (1, 55)),
+        ("zone,pools,positives\nA,1,0\nB,2,1\nC,3,0\nD,4,0\nE,7,1\nColorado,17,2\n", (2, 17)),
+        ("zone,pools,positives\nNorth,30,3\na,20,1\nb,10,2\nSouth,40,1\nc,15,0\nd,25,1\n", (4, 70)),
+        ("zone,pools,positives\na,20,1\nb,10,2\nNorth,30,3\nc,15,0\nd,25,1\nSouth,40,1\n", (4, 70)),
+    ],
+)
+def test_sums_that_only_the_layout_shows(text, right):
+    message = refusal(read, text, **COUNTS)
+    assert tally(read(text, **COUNTS, where=advised(message, "--where")[0])) == right
+
+
+def test_a_pivot_table_does_not_pass_once_its_grand_total_is_dropped():
+    text = "zone,pools,positives\nNorth,30,3\na,20,1\nb,10,2\nSouth,40,1\nc,15,0\nd,25,1\nGrand Total,70,4\n"
+    assert "zone!=North,South" in refusal(read, text, **COUNTS, where="zone!=Grand Total")
+    assert tally(read(text, **COUNTS, where="zone!=Grand Total,North,South")) == (4, 70)
+
+
+def test_a_sum_below_an_empty_row_in_a_table_without_labels():
+    assert "row 5 may be a sum" in refusal(read, "pools,positives\n21,0\n34,1\n\n55,1\n", **COUNTS)
+    assert "row 5 may be a sum" in refusal(read, "size,result\n10,1\n12,0\n\n22,1\n")
+    assert tally(read("pools,positives\n21,0\n34,1\n55,1\n", **COUNTS)) == (2, 110)
+
+
+def test_a_footnote_is_no_stratum():
+    result = read("zone,size,result\nA,10,1\nB,10,0\n\n* Tested by RT-PCR\n", by="zone")
+    assert (result["zone"].tolist(), result.skipped) == (["A", "B"], {"footnote": 1})

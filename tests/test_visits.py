@@ -147,3 +147,17 @@ def test_two_settings_on_one_day_are_not_merged_unasked():
     traps = {"trap": [1, 1], "set": ["2025-07-14 06:00", "2025-07-14 18:00"], "catch": [4, 5]}
     stops("time of day", traps, visit=["trap", "set"])
     assert effort(traps | {"hour": [6, 18]}, visit=["trap", "set", "hour"]) == (9, 2)
+
+
+@pytest.mark.parametrize("column", ["zone", "county", "agency", "trap_type", "address"])
+def test_trap_numbers_that_are_reused_elsewhere(column):
+    traps = {column: ["N", "N", "S", "S"], "trap": [1, 2, 1, 2], "catch": [40, 30, 25, 35]}
+    stops(f"--visit {column}", traps, pools=PIPIENS, visit="trap")
+    assert effort(traps, PIPIENS, visit=["trap", column]) == (130, 4)
+
+
+def test_a_column_of_effort_is_not_ignored_unasked():
+    traps = {"catch": [140, 35], "Nights": [2, 3]}
+    stops("--nights Nights", traps, pools=PIPIENS)
+    assert effort(traps, PIPIENS, nights="Nights") == (175, 5)
+    assert effort(traps, PIPIENS, nights=1) == (175, 2)

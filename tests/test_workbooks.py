@@ -244,3 +244,10 @@ def test_the_preview_finds_a_header_of_any_names():
     rows = [["Pools of 2025"], ["Ort", "Anzahl", "Befund"], *[["Nord", 10, "neg"]] * 5]
     rows.insert(4, ["Süd", 10, "pos", None, "retested", "ask Jo", "late"])
     assert preview("f", xlsx(rows), None).columns == ["Ort", "Anzahl", "Befund"]
+
+
+def test_a_merged_id_and_result_are_not_counted_for_each_row():
+    rows = [["Pool ID", "animal", "size", "result"], [1, "a", 2, 1], [None, "b", 2], [2, "c", 2, 0], [None, "d", 2]]
+    book = xlsx(rows, [(top, top + 1, column, column) for top in (1, 3) for column in (0, 3)])
+    assert "--pool-id" in refusal(read, book)
+    assert tally(read(book, pool_id="Pool ID")) == (1, 2)

@@ -40,8 +40,8 @@ Catch = Annotated[
     Option(parse.catch_column, "COL", "The column of catches (default: catch), or SPECIES=COL for each species.", True),
 ]
 Visit = Annotated[opt.Names, Option(parse.name, "COL", "A column that helps to identify one setting of a trap.", True)]
-Nights = Annotated[float | str, Option(_EFFORT, "COL|N", "The nights for which a trap was set.")]
-TrapCount = Annotated[float | str, Option(_EFFORT, "COL|N", "The traps set at one visit.")]
+Nights = Annotated[float | str | None, Option(_EFFORT, "COL|N", "The nights for which a trap was set (default: 1).")]
+TrapCount = Annotated[float | str | None, Option(_EFFORT, "COL|N", "The traps set at one visit (default: 1).")]
 TrapsWhere = Annotated[opt.Pairs, Option(parse.row_filter, "COL=A,B", "Keep only these rows of the trap table.", True)]
 CatchWhere = Annotated[
     opt.Pairs,
@@ -76,8 +76,8 @@ def vector_index(
     species: Species = None,
     catch: Catch = None,
     visit: Visit = None,
-    nights: Nights = 1,
-    trap_count: TrapCount = 1,
+    nights: Nights = None,
+    trap_count: TrapCount = None,
     traps_where: TrapsWhere = None,
     catch_where: CatchWhere = None,
     repeats: Repeats = None,

@@ -56,6 +56,22 @@ class Addition:
         known = ~np.isnan(own)
         return known.any(axis=0) & (~known | (np.abs(own - np.array(totals)) <= _TOLERANCE)).all(axis=0)
 
+    def runs_with_sums(self, parts: Flags) -> list[Ints]:
+        """If `parts` fall wholly into runs that each open, or each close, with their sum: those runs, sum first."""
+        rows = np.flatnonzero(parts & ~np.any(np.isnan(self.values), axis=0) & (self.values[0] > 0))
+        return self._runs_after_sums(rows) or self._runs_after_sums(rows[::-1])
+
+    def _runs_after_sums(self, rows: Ints) -> list[Ints]:
+        running = [values[rows].cumsum() for values in self.values]
+        runs, head = [], 0
+        while head < len(rows):
+            end = int(np.searchsorted(running[0], running[0][head] + self.values[0][rows[head]] - _TOLERANCE))
+            if end == len(rows) or not self._agree(rows[[head]], [sums[[end]] - sums[head] for sums in running]):
+                return []
+            runs.append(rows[head : end + 1])
+            head = end + 1
+        return runs
+
     def evidence(self, rows: Ints, labels: Ints, parts: Flags, groupings: Sequence[Ints]) -> Ints:
         """The best `Evidence` for each of `rows`, which have these `labels`. Only the rows `parts` are added.
 

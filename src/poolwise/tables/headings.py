@@ -12,12 +12,15 @@ TIME = frozenset({
 })  # fmt: skip
 SPOT = frozenset({"trap", "site", "station", "location", "village", "house", "household", "farm", "plot"})
 AREA = frozenset({"zone", "region", "district", "province", "county", "state", "country", "area", "city", "town"})
-SETTING = frozenset({"collection", "method", "lure", "bait", "habitat", "latitude", "longitude", "lat", "lon"})
+SETTING = frozenset(
+    {"collection", "method", "lure", "bait", "habitat", "latitude", "longitude", "lat", "lon", "address", "agency"}
+)
 VISIT = TIME | SPOT | AREA | SETTING
 CATCH = frozenset({"species", "spp", "genus", "taxon", "sex", "gender", "stage", "instar", "parity"})
+POOL = frozenset({"pool", "tube", "vial", "sample", "batch", "group", "accession"})
 TARGET = frozenset({"virus", "target", "pathogen", "analyte"})
 SIGNAL = frozenset({"ct", "cq", "copies", "titre", "titer"})
-_NAMING = frozenset({"id", "no", "nr", "number", "code", "name", "collection"})
+_NAMING = frozenset({"id", "no", "nr", "number", "code", "name", "collection", "type"})
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
@@ -34,6 +37,14 @@ def mentions(heading: str, subject: frozenset[str]) -> bool:
 def names_only(heading: str, subject: frozenset[str]) -> bool:
     """True of `trap` and `trap_id`, but not of `trap_comments`."""
     return mentions(heading, subject) and words(heading) <= subject | _NAMING
+
+
+def is_effort(heading: str) -> str | None:
+    """The option that a trap table's column seems meant for."""
+    found = words(heading) - {"num", "no", "n", "number", "of"}
+    if found in ({"nights"}, {"trap", "nights"}, {"trapnights"}, {"nights", "set"}):
+        return "nights"
+    return "trap_count" if found in ({"traps"}, {"trap", "count"}) or words(heading) == {"num", "trap"} else None
 
 
 def is_pool_size(heading: str) -> bool:

@@ -124,9 +124,12 @@ def check_agreement(sheet: Sheet, name: str, first: Ints, thing: str, option: st
             continue
         both_blank = (values != values) & (values[first] != values[first])
         if (differs := (values != values[first]) & ~both_blank).any():
-            sheet.fail(
-                name,
-                differs,
-                f"is one {thing}, but has another {what} in row {row_number(sheet, first[differs.argmax()])}. Make its "
-                f"rows agree, or add the column that tells them apart with another {option}",
+            row = differs.argmax()
+            other = row_number(sheet, first[row])
+            problem = (
+                f"has another {what} in row {other}. Make its rows agree, or add the column that tells them apart "
+                f"with another {option}"
             )
+            if np.isnan(values[[row, first[row]]]).any():
+                problem = f"its {what} is missing here or in row {other}. Repeat it in all of the {thing}'s rows"
+            sheet.fail(name, differs, f"is one {thing}, but {problem}")

@@ -157,6 +157,31 @@ def check_strata(
             )
 
 
+def check_not_reused(sheet: Sheet, layout: Layout, pool: Ints, results: Floats, size: Floats | float | None) -> None:
+    """Where all results are alike, nothing contradicts an id that is reused on each date or at each site.
+
+    Rows are taken for one pool's members if they are as many as its size or, without sizes, stand together.
+    """
+    rows = np.bincount(pool)
+    tested = results[~np.isnan(results)]
+    if rows.max() == 1 or not len(tested) or np.ptp(tested) > 0:
+        return
+    stretches = np.bincount(pool[np.diff(pool, prepend=-1) != 0])
+    unexplained = stretches > 1 if size is None else np.bincount(pool, rows[pool] != size) > 0
+    for name, column in zip(sheet.header, sheet.every_column(), strict=True):
+        if not headings.names_only(name, headings.TIME | headings.SPOT | headings.AREA):
+            continue
+        divided = varies_within(pool, identities(column)[0]) & unexplained
+        if divided.sum() > (rows > 1).sum() / 2:
+            sheet.fail(
+                layout.pool_id[0],
+                divided[pool],
+                f"has rows that differ in {quoted(name)}. If they are separate pools that share an id, add --pool-id "
+                f"{argument(name)}; if they are one pool, "
+                + ("sort the table by its id" if size is None else "keep one of its rows"),
+            )
+
+
 def _are_other_pools(cut: _Cut, size: Floats | float) -> bool:
     """Whether separate tests under one id were of different individuals, and not for different targets."""
     if any(headings.mentions(name, headings.TARGET) for name in cut.names):

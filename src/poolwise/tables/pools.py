@@ -191,6 +191,7 @@ def read_pools(
         pool_ids.check_strata(sheet, layout, ids, labels, positives, size)
         pool, first = group(len(sheet), (stratum, int(stratum.max()) + 1), (ids, len(sheet)))
         check_agreement(sheet, layout.pool_id[0], first[pool], "pool", "--pool-id", result=positives, size=size)
+        pool_ids.check_not_reused(sheet, layout, pool, positives, None if size_field is None else size)
     if np.any(empty := (size == 0) | (pools == 0)):
         reasons = {"empty pool": np.broadcast_to(empty, len(sheet))} | reasons
     if reasons and not (keep := sheet.skip(reasons)).all():

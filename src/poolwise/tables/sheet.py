@@ -84,6 +84,10 @@ class Sheet:
         self._doubts = self._skip_sums()
 
     @property
+    def header(self) -> list[str]:
+        return self._table.header
+
+    @property
     def counts_from_1904(self) -> bool:
         return self._table.counts_from_1904
 
@@ -131,8 +135,20 @@ class Sheet:
             measures={self._positions[name]: option for name, option in measures.items()},
             numbers={self._positions[name]: self.parsed_numbers(name)[0] for name in measures},
         )
-        self.skip({"total row": sums})
+        self.skip({"total row": sums, "footnote": self._footnotes(list(measures))})
         return doubts
+
+    def _footnotes(self, measures: list[str]) -> Flags:
+        """Rows of one cell that stand apart, below an empty row and below all the numbers."""
+        notes = np.zeros(len(self), dtype=bool)
+        if self._index is None or not len(gaps := np.flatnonzero(np.diff(self._index) > 1)):
+            return notes
+        start = int(gaps[-1]) + 1
+        if len(self) - start <= _MOST_LISTED and not any(
+            self[name].cell(row) for name in measures for row in range(start, len(self))
+        ):
+            notes[start:] = [sum(map(bool, map(cells.text, row))) == 1 for row in self._table.rows(self._index[start:])]
+        return notes
 
     def _check_doubtful_sums(self) -> None:
         """A row that may be a sum must be dropped by a filter, or kept by one that names its label."""
@@ -151,17 +167,21 @@ class Sheet:
         return any(not rule.negated and self._positions[rule.column] == doubt.position for rule in self._rules)
 
     def _doubtful_sum(self, doubt: Doubt, row: int) -> InputError:
-        option, title = self.where_option or "where", cells.text(self._table.header[doubt.position])
-        label = f"the label {quoted(doubt.label)}" if doubt.label else "no label"
+        option = self.where_option or "where"
+        label = f"the label {quoted(doubt.labels[0])}" if doubt.labels[0] else "no label"
         problem = f"{self.name}, row {row} may be a sum of other rows: it has {label}, {doubt.reason}."
-        if not title:
+        if doubt.position is None:
+            return InputError(f"{problem} If it is a sum, delete it; if not, move it among the other rows.", "data")
+        if not (title := cells.text(self._table.header[doubt.position])):
             return InputError(f"{problem} If it is a sum, delete it; if not, give it another label.", "data")
         column = self._table.label_column(doubt.position)
         labels = list(dict.fromkeys(map(cells.text, column.items))) if column else []
         keep = "give it another label"
         if 0 < len(labels) <= _MOST_LISTED and not any("," in label for label in labels):
             keep = f"list the labels to keep: {flag(option)} {title + '=' + ','.join(labels)!r}"
-        drop = "delete it" if doubt.is_shared else f"give {flag(option)} {title + '!=' + doubt.label!r}"
+        drop = f"give {flag(option)} {title + '!=' + ','.join(doubt.labels)!r}"
+        if doubt.is_shared or len(doubt.labels) > _MOST_LISTED:
+            drop = "delete it"
         return InputError(f"{problem} If it is a sum, {drop}. If not, {keep}.", option)
 
     def _check_second_header(self, name: str) -> None:

@@ -5,8 +5,7 @@
 - An unclear label ("Aflatoxin total", "All sites") is data unless it adds up. Then it marks a sum if both its pools
   and its positives do, and is otherwise in doubt.
 - A blank label is data unless it adds up, and then in doubt.
-
-A row with any other label is data, whatever its numbers.
+- Any other label is data, unless the layout leaves little room for chance: see `judge_layout`.
 """
 
 import re
@@ -29,6 +28,10 @@ MEASURES = ("pools", "size", "catch", "positives", "result")
 _OTHER_SUMS = ("итого", "合計", "合计", "总计", "razem", "toplam")
 # A row of means seldom adds up, so it is in doubt: it is no more data than a sum is.
 _MEANS = ("mean", "average", "mittelwert", "moyenne", "promedio")
+# These suggest a sum only beside the arithmetic, and only in counts, where two columns must add up.
+_WHOLES = re.compile(
+    r"\b(?:tot|ytd|to date|cumul\w*|\w*wide|national|whole|entire|both|pooled|aggregate\w*)\b|[Σ∑]", re.I
+)
 _STEMS = ("tota", "sum", "som", "all", "gesamt", "ergebnis", "combined", *_OTHER_SUMS, *_MEANS)
 _TOTAL = (
     r"(?:grand |gran |sub[- ]?|sous[- ])?tota(?:ls?|les?|li|al|ux)(?: g[eé]n[eé]rale?| geral)?|sum|overall"
@@ -39,18 +42,20 @@ _PERHAPS_A_SUM = re.compile(rf"\b(?:{_TOTAL}|all|alle|combined|suma|soma|somm[ae
 # A label whose rows are on average less than this many times as large as others is a category, not a sum.
 _LEAST_BULK = 1.5
 _MOST_GROUPINGS = 12
+# So many unequal rows hardly add up to their neighbours by chance.
+_BEYOND_CHANCE = 5
 _RESULTS = {"positive": 1.0, "negative": 0.0}
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """Rows (of the table, from 0) that may be sums, and the label in the column at `position` that they share.
+    """Rows (of the table, from 0) that may be sums, and their labels in the column at `position`, if there is one.
 
     `is_shared` says that other rows have the label too, so that no filter on it drops these alone.
     """
 
-    position: int
-    label: str
+    position: int | None
+    labels: tuple[str, ...]
     rows: Ints
     reason: str
     is_shared: bool = False
@@ -213,7 +218,7 @@ class _Search:
 
     def _record(self, position: int, label: str, rows: Ints, verdict: str | bool) -> None:
         if isinstance(verdict, str):
-            self.doubts.append(Doubt(position, label, self._table_rows(rows), verdict))
+            self.doubts.append(Doubt(position, (label,), self._table_rows(rows), verdict))
         elif verdict:
             self.sums[rows] = True
 
@@ -252,7 +257,41 @@ class _Search:
                 # Rows that repeat one other row are the subtotals of groups of one.
                 is_shared = is_usual or bool((evidence == Evidence.NONE).any())
                 doubtful = self._table_rows(rows[is_firm])
-                self.doubts.append(Doubt(position, "", doubtful, "and its numbers add up", is_shared))
+                self.doubts.append(Doubt(position, ("",), doubtful, "and its numbers add up", is_shared))
+
+    def judge_layout(self) -> None:
+        """Sums that no word marks, as in a pivot table: every row lies in a run with its sum at one end.
+
+        That counts if the sum stands apart below an empty row or, in counts, if its label suggests a whole or the
+        runs are too long and uneven for chance.
+        """
+        is_paired = self._is_counts and len(self._added) > 1
+        last_two = self._table_rows(np.arange(max(self._length - 2, 0), self._length))
+        stands_apart = bool((np.diff(last_two) > 1).any())
+        if not (is_paired or stands_apart):
+            return
+        parts = ~self.sums & ~self._has_result_word
+        for doubt in self.doubts:
+            parts &= ~np.isin(self._table_rows(np.arange(self._length)), doubt.rows)
+        runs = self._addition.runs_with_sums(parts)
+        if not (long_runs := [run for run in runs if len(run) > 2]):
+            return
+        rows = np.sort([run[0] for run in runs])
+        position = min(self._label_columns, default=None)
+        labels = [""] if position is None else [self._label_columns[position].cell(row) for row in rows]
+        uneven = any(np.ptp(values[run[1:]]) > 0 for run in long_runs for values in self._addition.values)
+        added = sum(map(len, runs)) - len(runs)
+        beyond_chance = uneven and (added >= _BEYOND_CHANCE or len(long_runs) > 1)
+        if (stands_apart and rows[-1] == self._length - 1) or (
+            is_paired and (beyond_chance or all(map(_WHOLES.search, labels)))
+        ):
+            distinct = tuple(dict.fromkeys(labels))
+            is_shared = position is None or len(np.flatnonzero(self._labelled(position, rows))) > len(rows)
+            self.doubts.append(Doubt(position, distinct, self._table_rows(rows), "and its numbers add up", is_shared))
+
+    def _labelled(self, position: int, rows: Ints) -> Flags:
+        codes = self._label_columns[position].codes
+        return np.isin(codes, codes[rows])
 
     def _blank_rows(self, position: int) -> Flags:
         if position in self._columns:
@@ -281,4 +320,5 @@ def find_sums(
     search = _Search(table, index, length, columns, measures, numbers)
     search.judge_words()
     search.judge_blanks()
+    search.judge_layout()
     return search.sums, search.doubts

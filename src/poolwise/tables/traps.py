@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from poolwise.core.arrays import Flags, Floats, Ints, group
-from poolwise.core.errors import InputError, listed, quoted
-from poolwise.tables import cells, visits
+from poolwise.core.errors import InputError, flag, listed, quoted
+from poolwise.tables import cells, headings, visits
 from poolwise.tables.column import Column
-from poolwise.tables.identities import check_agreement, id_column, identities, loose_identities, number_things
+from poolwise.tables.identities import argument, check_agreement, id_column, identities, loose_identities, number_things
 from poolwise.tables.layout import Field
 from poolwise.tables.pools import read_field
 from poolwise.tables.sheet import Filter, Sheet
 from poolwise.tables.source import open_table
 from poolwise.tables.strata import Grouping, label_columns, merged_labels
+from poolwise.tables.table import Table
 
 _SHARED_FLAGS = re.compile(r"--(where|sheet|encoding)\b")
 _OWN_OPTIONS = {"data": "traps", "where": "traps_where", "sheet": "traps_sheet", "encoding": "traps_encoding"}
@@ -34,8 +35,8 @@ class TrapLayout:
 
     catches: tuple[tuple[str | None, str], ...]
     visit: tuple[str, ...]
-    nights: Field
-    trap_count: Field
+    nights: Field | None
+    trap_count: Field | None
     filters: tuple[Filter, ...]
     catch_filters: tuple[Filter, ...]
     names: Mapping[str, str]
@@ -95,7 +96,20 @@ def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None
                 f" Its columns: {listed(filter(None, table.header), 60)}.",
                 "traps_column",
             )
+    if layout.nights is None and layout.trap_count is None:
+        _check_no_effort_ignored(table)
     return Sheet(table, wanted), table.header
+
+
+def _check_no_effort_ignored(table: Table) -> None:
+    for position, title in enumerate(table.header):
+        option = headings.is_effort(title)
+        if option and set(map(cells.text, table.columns([position])[0].items)) - {"", "1"}:
+            raise InputError(
+                f"{table.name} seems to have its effort in {quoted(title)}, but each visit counts as one trap night "
+                f"unless you say otherwise. Give {flag(option)} {argument(title)}, or {flag(option)} 1 to ignore it.",
+                option,
+            )
 
 
 def _visits(sheet: Sheet, layout: TrapLayout, grouping: Grouping, labels: Mapping[str, Column]) -> tuple[Ints, Ints]:
@@ -162,6 +176,8 @@ def _repeats(sheet: Sheet, header: Sequence[str], layout: TrapLayout, entry: Int
     traits = visits.traits_of(sheet, header, but=layout.amounts)
     copies = visits.repeated_rows(entry, counts, traits, [rule.column for rule in layout.catch_filters])
     again, settled = copies & counts.any(axis=0), layout.repeats is not None
+    parts = {cells.key(rule.column) for rule in layout.catch_filters}
+    traits = [trait for trait in traits if trait.of_the_catch or cells.key(trait.name) not in parts]
     visits.check_one_setting(sheet, entry, copies if settled or again.any() else again, traits, layout.visit, settled)
     if again.any() and not settled:
         raise InputError(

@@ -17,6 +17,7 @@ _SEXES = frozenset({"f", "m", "female", "male", "females", "males"})
 _CODE = re.compile(r"[^\W\d_]+[ _-]?\d+\w?")
 _NUMBER = re.compile(r"[-+]?[\d.,]*")
 _CLOCK = re.compile(r"(\d\d?):(\d\d)")
+_TIME_OR_PLACE = headings.TIME | headings.SPOT | headings.AREA
 _LABELS_SAMPLED = 200
 _MOST_NUMBERED_PARTS = 4
 _NEARLY_ALL = 0.9
@@ -193,6 +194,18 @@ def _times_of_day(column: Column) -> Column:
     return Column(column.codes, [f"{int(clock[1])}:{clock[2]}" if clock else "" for clock in found])
 
 
+def _check_other_label(sheet: Sheet, unit: Ints, repeated: Flags, trait: Trait, visit: str) -> None:
+    """A label such as an agency or a lure may tell visits apart or divide one catch."""
+    among = ~repeated & ~trait.column.missing()
+    if (varies := varies_within(unit[among], loose_identities(trait.column)[0][among])).any():
+        sheet.fail(
+            visit,
+            np.isin(unit, np.flatnonzero(varies)),
+            f"is one visit, but its rows differ in {quoted(trait.name)}. If they are separate settings of a trap, add "
+            f"--visit {argument(trait.name)}; if they are parts of one catch, give --repeats add",
+        )
+
+
 def check_one_setting(
     sheet: Sheet, entry: Ints, repeated: Flags, traits: Sequence[Trait], names: Sequence[str], settled: bool
 ) -> None:
@@ -205,7 +218,9 @@ def check_one_setting(
     unit = group(len(sheet), (entry, len(sheet)), *parts)[0]
     for trait in traits:
         dated = holds_dates(trait.column)
-        if not (dated or headings.names_only(trait.name, headings.TIME | headings.SPOT)):
+        if not (dated or headings.names_only(trait.name, _TIME_OR_PLACE)):
+            if trait.of_the_visit and not settled:
+                _check_other_label(sheet, unit, repeated, trait, names[0])
             continue
         column, advice = trait.column, f"Add --visit {argument(trait.name)}"
         if cells.key(trait.name) in map(cells.key, names):

@@ -7,7 +7,7 @@ from typing import Any
 from python_calamine import CellError
 
 from poolwise.core.errors import InputError, flag, quoted
-from poolwise.tables import cells
+from poolwise.tables import cells, headings
 from poolwise.tables.column import Column
 from poolwise.tables.header import HEADER_SEARCH_ROWS
 from poolwise.tables.markup import Block, Cell, Markup, cell_name
@@ -74,9 +74,17 @@ class _WorkbookTable(ListTable):
                 )
             together = merged_rows.setdefault((top, bottom), set())
             together |= covered
-            if bottom > top and {"size", "result"} <= together and "pool_id" not in options.values():
+            if headings.names_only(self.header[left], headings.POOL):
+                together.add("id")
+            if (
+                bottom > top
+                and "result" in together
+                and together & {"size", "id"}
+                and "pool_id" not in options.values()
+            ):
                 raise InputError(
-                    f"{self.name}, rows {top + 1} to {bottom + 1} have one merged size and one merged result "
+                    f"{self.name}, rows {top + 1} to {bottom + 1} have one merged "
+                    f"{'size' if 'size' in together else 'pool id'} and one merged result "
                     f"({quoted(_block_name(block))}). If they are one pool, name a column of ids with --pool-id; if "
                     "each is a pool, unmerge the cells and fill them in.",
                     "pool_id",

@@ -119,7 +119,8 @@ def estimate_clusters(
             tables.append(table)
         prevalence, correlations = prevalence_and_iccs(posterior, with_prevalence=prior.intercept is not None)
         iccs[:, :, stratum] = [icc.quantile(_probabilities(method.level, "both")) for icc in correlations]
-        shares, fixed = _quantile_rule(method, outcomes[stratum])
+        is_plain = method.interval == "equal-tailed" and not prior.intercept
+        shares, fixed = _quantile_rule(method, None if is_plain else outcomes[stratum])
         if prevalence:
             quantiles[:3, stratum] = np.where(np.isnan(fixed), prevalence.quantile(shares), fixed)
             quantiles[3, stratum] = prevalence.cdf(method.threshold or 0.5)
@@ -139,5 +140,8 @@ def estimate_clusters(
         single_pools & (outermost > 1),
         "one pool a cluster: the spread between clusters is mostly the prior's",
     )
-    own_estimates = _as_estimates(own, counts, replace(method, interval="equal-tailed")) if each else None
-    return ClusterEstimates(found, iccs, own_estimates)
+    if each and method.interval == "guarded":
+        # Borrowing must not clear a cluster more firmly than both its own pools and its whole stratum do.
+        alone = method.apply(counts)["upper"]
+        own[2] = np.maximum(own[2], np.minimum(alone, found["upper"][members[0]]))
+    return ClusterEstimates(found, iccs, _as_estimates(own, counts, method) if each else None)
