@@ -6,8 +6,8 @@ import polars as pl
 from tools import command_line, made_up_pools, made_up_survey, print_table, seconds, time_and_memory
 
 import poolwise
-from poolwise.api.options import ESTIMATOR_NAMES, INTERVAL_NAMES
-from poolwise.api.reproduce import thesis_tables
+from poolwise.api.commands.reproduce import thesis_tables
+from poolwise.api.options.shared import ESTIMATOR_NAMES, INTERVAL_NAMES
 
 FORT_COLLINS = Path(__file__).parents[2] / "shared" / "data" / "fort-collins-2025"
 

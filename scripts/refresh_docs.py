@@ -14,9 +14,9 @@ import tempfile
 from pathlib import Path
 
 import poolwise
-from poolwise.api.command import options_of
+from poolwise.api.registry import options_of
 from poolwise.cli.commands import COMMANDS, PLANS
-from poolwise.core.errors import flag
+from poolwise.errors import as_flag
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -43,7 +43,7 @@ def output_of(command, folder):
 
 def option_rows(options):
     for name, (option, default) in options.items():
-        usage = "FILE" if name == "data" else f"{flag(name)} {option.metavar or ''}".strip()
+        usage = "FILE" if name == "data" else f"{as_flag(name)} {option.metavar or ''}".strip()
         notes = " Repeatable." * option.repeats + f" Default: {default}." * (default not in (None, False))
         yield f"| `{usage}` | {option.help}{notes} |".replace("|", "\\|").replace("\\| ", "| ").replace(" \\|", " |")
 
@@ -60,7 +60,7 @@ def reference():
             if (home := first_use.setdefault((keyword, option), name)) == name:
                 own[keyword] = option, default
             else:
-                shared.setdefault(home, []).append("`FILE`" if keyword == "data" else f"`{flag(keyword)}`")
+                shared.setdefault(home, []).append("`FILE`" if keyword == "data" else f"`{as_flag(keyword)}`")
         lines += ["| Option | Meaning |", "|---|---|", *option_rows(own), ""] * bool(own)
         lines += [f"As for `{home}`: {', '.join(flags)}.\n" for home, flags in shared.items()]
     return "\n".join(lines)

@@ -3,13 +3,16 @@
 import csv
 import io
 import os
+import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 import poolwise
+from poolwise.errors import as_flag
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "tests" / "reference"
@@ -56,6 +59,14 @@ def sample(positives, pools, size, **options):
 def close(expected, rel):
     """Relative closeness alone: pytest's default absolute tolerance would pass any tiny prevalence."""
     return pytest.approx(expected, rel=rel, abs=0)
+
+
+@contextmanager
+def refused(pattern=""):
+    """Expect an InputError whose message, as the command line words it, matches the pattern."""
+    with pytest.raises(poolwise.InputError) as caught:
+        yield caught
+    assert re.search(pattern, message := caught.value.worded(as_flag)), message
 
 
 def cli(*arguments, **settings):

@@ -3,9 +3,10 @@
 import io
 import re
 
-import pytest
+from helpers import refused
 
 import poolwise
+from poolwise.errors import as_flag
 
 
 def read(contents, **options):
@@ -18,9 +19,9 @@ def tally(result):
 
 
 def refusal(function, *arguments, **options):
-    with pytest.raises(poolwise.InputError) as caught:
+    with refused() as caught:
         function(*arguments, **options)
-    return str(caught.value)
+    return caught.value.worded(as_flag)
 
 
 def advised(message, flag):

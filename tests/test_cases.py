@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from helpers import close, only, sample
+from helpers import close, only, refused, sample
 from scipy import stats
 
 import poolwise
-from poolwise import InputError, plan
+from poolwise import plan
 
 
 def limits(row):
@@ -53,7 +53,7 @@ def test_an_empty_stratum_is_blank():
     a, b = poolwise.estimate(data, by="g", estimator="mle")
     assert a["estimate"] == close(0.025218, 2e-5)
     assert (b["note"], b["estimate"], *limits(b)) == ("not tested", None, None, None)
-    with pytest.raises(InputError, match="size of a positive pool"):
+    with refused("size of a positive pool"):
         poolwise.estimate({"size": [0], "result": [1]})
 
 
@@ -133,7 +133,7 @@ def test_a_stop_treatment_verdict():
 
 
 def test_a_pool_whose_rows_disagree():
-    with pytest.raises(InputError, match="'P1' is one pool"):
+    with refused("'P1' is one pool"):
         poolwise.estimate({"id": ["P1", "P1"], "size": [5, 5], "result": [1, 0]}, pool_id="id")
 
 

@@ -11,22 +11,22 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from poolwise import plan as plan
-    from poolwise.api.check import check as check
-    from poolwise.api.compare import compare as compare
-    from poolwise.api.estimate import estimate as estimate
-    from poolwise.api.example import example as example
-    from poolwise.api.posterior import Posterior as Posterior
-    from poolwise.api.posterior import posterior as posterior
-    from poolwise.api.regress import regress as regress
-    from poolwise.api.regression import Regression as Regression
-    from poolwise.api.reproduce import reproduce as reproduce
-    from poolwise.api.risk import risk as risk
-    from poolwise.api.simulate import simulate as simulate
-    from poolwise.api.vector_index import vector_index as vector_index
-    from poolwise.core.errors import InputError as InputError
-    from poolwise.inference.priors import Beta as Beta
-    from poolwise.inference.priors import Jeffreys as Jeffreys
-    from poolwise.inference.priors import PoolBeta as PoolBeta
+    from poolwise.api.commands.check import check as check
+    from poolwise.api.commands.compare import compare as compare
+    from poolwise.api.commands.estimate import estimate as estimate
+    from poolwise.api.commands.example import example as example
+    from poolwise.api.commands.fitted_model import Regression as Regression
+    from poolwise.api.commands.regress import regress as regress
+    from poolwise.api.commands.reproduce import reproduce as reproduce
+    from poolwise.api.commands.risk import risk as risk
+    from poolwise.api.commands.simulate import simulate as simulate
+    from poolwise.api.commands.single_posterior import Posterior as Posterior
+    from poolwise.api.commands.single_posterior import posterior as posterior
+    from poolwise.api.commands.vector_index import vector_index as vector_index
+    from poolwise.errors import InputError as InputError
+    from poolwise.inference.strata.priors import Beta as Beta
+    from poolwise.inference.strata.priors import Jeffreys as Jeffreys
+    from poolwise.inference.strata.priors import PoolBeta as PoolBeta
     from poolwise.report.result import Result as Result
     from poolwise.web.server import serve as serve
 
@@ -35,22 +35,22 @@ _COMMANDS = (
     "compare",
     "estimate",
     "example",
-    "posterior",
     "regress",
     "reproduce",
     "risk",
     "simulate",
     "vector_index",
 )
-_HOMES = {name: f"api.{name}" for name in _COMMANDS} | {
-    "Beta": "inference.priors",
-    "InputError": "core.errors",
-    "Jeffreys": "inference.priors",
-    "PoolBeta": "inference.priors",
-    "Posterior": "api.posterior",
-    "Regression": "api.regression",
+_HOMES = {name: f"api.commands.{name}" for name in _COMMANDS} | {
+    "Beta": "inference.strata.priors",
+    "InputError": "errors",
+    "Jeffreys": "inference.strata.priors",
+    "PoolBeta": "inference.strata.priors",
+    "Posterior": "api.commands.single_posterior",
+    "Regression": "api.commands.fitted_model",
     "Result": "report.result",
     "plan": "plan",
+    "posterior": "api.commands.single_posterior",
     "serve": "web.server",
 }
 __all__ = list(_HOMES)

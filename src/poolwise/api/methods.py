@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poolwise import __version__
-from poolwise.api.command import Given, refuse
-from poolwise.core.arrays import Floats, Texts
-from poolwise.core.counts import Counts
-from poolwise.core.errors import InputError
-from poolwise.inference.estimators import CLASSICAL
-from poolwise.inference.method import Estimates, Method
-from poolwise.inference.presets import PRESETS
-from poolwise.inference.priors import DefaultPrior
+from poolwise.api.options.estimators import CLASSICAL, ESTIMATORS
+from poolwise.api.registry import Given, refuse
+from poolwise.errors import InputError
+from poolwise.inference.strata.method import Estimates, Method
+from poolwise.inference.strata.presets import PRESETS
+from poolwise.inference.strata.priors import DefaultPrior
+from poolwise.model.counts import Counts
+from poolwise.numerics.arrays import Floats, Texts
 from poolwise.report.display import percent, shown
+from poolwise.report.narrative.priors import prior_description
 from poolwise.report.result import constant
 
 SETTINGS = ("per", "level", "estimator", "interval", "prior", "bound", "like", "threshold")
@@ -77,14 +78,16 @@ def methods_of(given: Given, threshold: float | None = None) -> list[Method]:
     prior = given.prior or (like and like.prior) or DefaultPrior()
     estimators = (given.estimator,) if isinstance(given.estimator, str) else given.estimator
     methods = []
-    for estimator in dict.fromkeys(estimators or [like.estimator if like else "mean" if chosen else "mode"]):
+    for estimator in dict.fromkeys(estimators or [like.estimator.name if like else "mean" if chosen else "mode"]):
         usual = "skew-score" if estimator in CLASSICAL else "hpd" if chosen else "guarded"
         if like:
             usual = like.interval
         # The minimum infection rate is no estimate of the prevalence, so only its own interval is about it.
         interval = given.interval or ("mir" if estimator == "mir" else usual)
         absent = getattr(given, "prior_absent", None) or 0.0
-        methods.append(Method(estimator, interval, prior, absent, given.level, given.bound, threshold, like))
+        methods.append(
+            Method(ESTIMATORS[estimator], interval, prior, absent, given.level, given.bound, threshold, like)
+        )
     if not any(method.uses_prior for method in methods):
         refuse(
             given, "prior", "has no effect on a classical estimator and interval. Leave it out, or add --interval hpd"
@@ -99,7 +102,7 @@ def settings_columns(method: Method, per: float, rows: int) -> dict[str, NDArray
     values = {
         "per": int(per) if float(per).is_integer() else per,
         "level": method.level,
-        "estimator": method.estimator,
+        "estimator": method.estimator_name,
         "interval": method.interval,
         "prior": str(method.prior) if method.uses_prior else None,
     }
@@ -155,7 +158,7 @@ def assay_words(counts: Counts) -> str:
 
 
 def _method_phrase(method: Method) -> str:
-    estimator = ESTIMATOR_WORDS[method.estimator or ""]
+    estimator = ESTIMATOR_WORDS[method.estimator_name or ""]
     if method.interval is None:
         return f"{estimator}, with no limits"
     kind = "interval has" if method.bound == "both" else f"one-sided {method.bound} bound comes from"
@@ -168,7 +171,7 @@ def method_words(methods: list[Method]) -> str:
     sentences = [f"Prevalence was estimated from the pooled results by {first}."]
     sentences += [f"In the rows that say so, it was estimated by {phrase}." for phrase in others]
     if bayesian := next((method for method in methods if method.uses_prior), None):
-        priors = dict.fromkeys(method.prior.description for method in methods if method.uses_prior)
+        priors = dict.fromkeys(prior_description(method.prior) for method in methods if method.uses_prior)
         prior = ", or in the rows that say so ".join(priors)
         absent = f", with prior probability {bayesian.absent:g} on a prevalence of 0" * bool(bayesian.absent)
         sentences.append(

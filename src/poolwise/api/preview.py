@@ -3,8 +3,8 @@
 import io
 from dataclasses import dataclass
 
-from poolwise.tables import cells
-from poolwise.tables.source import WORKBOOK_MARKS, open_table
+from poolwise.tables.parsing import cells
+from poolwise.tables.sources.opening import WORKBOOK_MARKS, open_table
 
 _ROWS = 5
 # The columns that a command looks for unless it is told of others.
@@ -39,7 +39,7 @@ class Preview:
 def preview(name: str, contents: bytes, sheet: str | None) -> Preview:
     sheets = []
     if contents.startswith(WORKBOOK_MARKS):
-        from poolwise.tables.workbook import Workbook
+        from poolwise.tables.sources.workbook import Workbook
 
         book = Workbook(contents, name)
         sheets = book.ranked_titles(_USUAL)

@@ -5,15 +5,15 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from poolwise.api.command import Given, refuse
-from poolwise.core.assay import Assay
-from poolwise.core.counts import Counts
-from poolwise.core.errors import InputError, flag
+from poolwise.api.registry import Given, refuse
+from poolwise.errors import InputError, mention
+from poolwise.model.assay import Assay
+from poolwise.model.counts import Counts
+from poolwise.tables.given_counts import typed_counts
 from poolwise.tables.layout import Layout
 from poolwise.tables.pools import read_table
-from poolwise.tables.sheet import Sheet
+from poolwise.tables.rows.selection import Selection
 from poolwise.tables.strata import PERIOD, Grouping, Strata
-from poolwise.tables.typed import typed_counts
 
 _FILE_ONLY = "result pool_id label where allow_dependent sheet encoding by date merge cluster totals history"
 
@@ -32,7 +32,7 @@ def layout_of(given: Given) -> Layout:
         if given.positives is None or given.pools is None:
             missing = "positives" if given.positives is None else "pools"
             raise InputError(
-                f"--positives and --pools go together. Give {flag(missing)} as a column or a number.", missing
+                f"--positives and --pools go together. Give {mention(missing)} as a column or a number.", missing
             )
     if not isinstance(given.sensitivity, str) and not isinstance(given.specificity, str):
         checked_assay(min(given.sensitivity), min(given.specificity))
@@ -41,7 +41,7 @@ def layout_of(given: Given) -> Layout:
     else:
         for name in ("size", "positives", "pools", "sensitivity", "specificity"):
             if isinstance(value := getattr(given, name), tuple) and len(value) > 1:
-                raise InputError(f"With a file, {flag(name)} is a column or one number, not a list.", name)
+                raise InputError(f"With a file, {mention(name)} is a column or one number, not a list.", name)
         if isinstance(given.positives, tuple):
             raise InputError(
                 "With a file, --positives must name a column. For typed counts, leave the file out.", "positives"
@@ -81,7 +81,7 @@ def grouping_of(given: Given, *last: str | None) -> Grouping:
     return Grouping(by, given.date, given.period, _day_first(given), given.merge)
 
 
-def context(given: Given, *sheets: Sheet, notices: tuple[str, ...] = ()) -> dict[str, Any]:
+def context(given: Given, *sheets: Selection, notices: tuple[str, ...] = ()) -> dict[str, Any]:
     """What a result should remember of its input."""
     return {
         "accounts": tuple(sheet.account() for sheet in sheets),
@@ -105,7 +105,7 @@ def with_labels(
 class Survey:
     strata: Strata
     counts: Counts
-    sheets: tuple[Sheet, ...]
+    sheets: tuple[Selection, ...]
 
 
 def read_survey(given: Given, *last: str | None) -> Survey:

@@ -6,16 +6,16 @@ import subprocess
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from poolwise.api.config import FILE_KEYS
-from poolwise.api.layers import FILTERS, entries_of, is_set
-from poolwise.api.typed_lists import has_thousands_shape
-from poolwise.core.errors import flag, quoted
+from poolwise.api.config.files import FILE_KEYS
+from poolwise.api.config.layers import FILTERS, entries_of, is_set
+from poolwise.api.options.typed_lists import has_thousands_shape
+from poolwise.errors import as_flag, quoted
 from poolwise.report.display import percent
 from poolwise.report.record import Record
-from poolwise.tables import cells
+from poolwise.tables.parsing import cells
 
 if TYPE_CHECKING:
-    from poolwise.api.command import Option
+    from poolwise.api.registry import Option
 
 _FILTERED = {"where": "Rows", "traps_where": "Trap rows", "catch_where": "Catch"}
 _ASSAY = ("sensitivity", "specificity", "retest_sensitivity", "retest_specificity")
@@ -57,13 +57,13 @@ def _command_line(command: str, options: Mapping[str, tuple["Option", Any]], typ
         if name == "data":
             words.append(_file_text(value, name))
         elif name in FILE_KEYS:
-            words += [flag(name), _file_text(value, name)]
+            words += [as_flag(name), _file_text(value, name)]
         elif option.metavar is None:
-            words += [flag(name)] if value else []
+            words += [as_flag(name)] if value else []
         elif option.repeats:
-            words += [word for entry in entries_of(value) for word in (flag(name), _entry_text(entry))]
+            words += [word for entry in entries_of(value) for word in (as_flag(name), _entry_text(entry))]
         else:
-            words += [flag(name), _value_text(value, is_range=".." in option.metavar.replace("...", ""))]
+            words += [as_flag(name), _value_text(value, is_range=".." in option.metavar.replace("...", ""))]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 

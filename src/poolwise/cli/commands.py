@@ -59,9 +59,9 @@ def _examples(path: str, examples: list[str]) -> str:
 
 
 def _built(name: str, function: Callable[..., Any], epilog: str) -> click.Command:
-    from poolwise.api.command import options_of
+    from poolwise.api.registry import options_of
     from poolwise.cli.running import run
-    from poolwise.core.errors import flag
+    from poolwise.errors import as_flag
 
     params: list[click.Parameter] = []
     for keyword, (option, default) in options_of(function).items():
@@ -69,9 +69,9 @@ def _built(name: str, function: Callable[..., Any], epilog: str) -> click.Comman
         if keyword == "data":
             params.append(click.Argument(["data"], required=False, metavar="[FILE]"))
         elif option.metavar is None:
-            params.append(click.Option([flag(keyword)], is_flag=True, default=None, help=text))
+            params.append(click.Option([as_flag(keyword)], is_flag=True, default=None, help=text))
         else:
-            names = ["-o"] * (keyword == "output") + [flag(keyword)]
+            names = ["-o"] * (keyword == "output") + [as_flag(keyword)]
             params.append(click.Option(names, metavar=option.metavar, multiple=True, help=text))
     if name not in ("reproduce", "serve"):
         saved = "Write to .csv, .json, .parquet, .xlsx, .html, .png, .svg or .pdf. Repeatable."

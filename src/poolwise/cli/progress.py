@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from poolwise.core.progress import listener
+from poolwise.progress import listener
 
 _PATIENCE = 0.7
 

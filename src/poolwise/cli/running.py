@@ -10,15 +10,15 @@ from typing import Any, NoReturn
 
 import click
 
-from poolwise.api import parsing
-from poolwise.api.command import Option, input_files, options_of, piped_options
-from poolwise.api.config import OUTPUT_KEYS, configured
+from poolwise.api.config.files import OUTPUT_KEYS, configured
+from poolwise.api.options import parsing
+from poolwise.api.registry import Option, input_files, options_of, piped_options
 from poolwise.cli.progress import progress_bar
 from poolwise.cli.targets import WatchedInput, check_no_real_data_is_replaced, check_targets
-from poolwise.core.errors import InputError, flag
-from poolwise.report.files import PICTURE_ENDINGS
+from poolwise.errors import InputError, as_flag, mention
+from poolwise.report.files.text import FORMATS, printable
+from poolwise.report.files.writing import PICTURE_ENDINGS
 from poolwise.report.result import Result
-from poolwise.report.text import FORMATS, printable
 
 _FORMAT = Option(parsing.one_of(FORMATS), "NAME", "")
 _OUTPUT = Option(lambda path: Path(os.path.expanduser(parsing.name(path))), "FILE", "", repeats=True)
@@ -40,7 +40,7 @@ def _keywords(function: Callable[..., Any], flags: dict[str, Any]) -> dict[str, 
     for name, value in keywords.items():
         if isinstance(value, tuple) and name not in repeatable:
             if len(set(value)) > 1:
-                raise InputError(f"{flag(name)} is given more than once. Give it once.")
+                raise InputError(f"{mention(name)} is given more than once. Give it once.")
             keywords[name] = value[0]
     return keywords
 
@@ -102,7 +102,7 @@ def run(function: Callable[..., Any], flags: dict[str, Any]) -> None:
     try:
         _run(function, _keywords(function, flags))
     except InputError as error:
-        _stop(error, 2)
+        _stop(error.worded(as_flag), 2)
     except MemoryError:
         _stop("There is not enough memory for this. Close other programs, or split the input.", 1)
     except KeyboardInterrupt:

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from poolwise.core.errors import InputError
-from poolwise.report.files import WRITERS, check_target, input_error
-from poolwise.report.inputs import Source
+from poolwise.errors import InputError
+from poolwise.report.files.inputs import Source
+from poolwise.report.files.writing import WRITERS, check_target, input_error
 from poolwise.report.result import Result
-from poolwise.tables.source import open_table
+from poolwise.tables.sources.opening import open_table
 
 _TABLE_ENDINGS = (".csv", ".xlsx", ".parquet")
 

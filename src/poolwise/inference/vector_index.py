@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poolwise.core.arrays import Floats, Ints, sums
-from poolwise.core.scale import normal_cdf
+from poolwise.model.scale import normal_cdf
+from poolwise.numerics.arrays import Floats, Ints, sums
 
 # The k of `relative_variance`: as small as keeps the coverage in benchmarks/vector_index.py clear of 0.92.
 _SKEW_ALLOWANCE = 2.0

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Floats, Ints, sums
-from poolwise.core.assay import Assay
-from poolwise.core.binomial import binomial_table
-from poolwise.core.counts import Counts
-from poolwise.core.errors import MAX_OUTCOMES, InputError
-from poolwise.core.progress import track
-from poolwise.core.scale import hazard
+from poolwise.errors import MAX_OUTCOMES, InputError
+from poolwise.model.assay import Assay
+from poolwise.model.counts import Counts
+from poolwise.model.scale import hazard
+from poolwise.numerics.arrays import Floats, Ints, sums
+from poolwise.numerics.binomial import binomial_table
+from poolwise.progress import track
 
 _AT_A_TIME = 2**18
 # Past this many likely counts (an SD of 800), a coverage is right to 1e-4; smooth means stay exact.

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from poolwise.core.arrays import Floats
-from poolwise.inference.method import Method
+from poolwise.inference.strata.method import Method
+from poolwise.numerics.arrays import Floats
 from poolwise.planning.outcomes import Outcomes
 
 MEASURES = ("bias", "mse", "coverage", "width")

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from poolwise.core.arrays import Floats, Ints
-from poolwise.core.assay import Assay
-from poolwise.core.information import pool_information
-from poolwise.core.scale import hazard
+from poolwise.model.assay import Assay
+from poolwise.model.information import pool_information
+from poolwise.model.scale import hazard
+from poolwise.numerics.arrays import Floats, Ints
 
 Table: TypeAlias = dict[str, NDArray[Any]]
 

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from poolwise.core.errors import InputError, listed
-from poolwise.core.floats import usual_floats
-from poolwise.report.inputs import Source
+from poolwise.errors import InputError, listed
+from poolwise.numerics.floats import usual_floats
+from poolwise.report.files.inputs import Source
 from poolwise.report.record import Record
-from poolwise.tables.sheet import RowAccount
+from poolwise.tables.rows.selection import RowAccount
 
 if TYPE_CHECKING:
     import pandas
     import polars
     from matplotlib.figure import Figure
 
-    from poolwise.report.pictures import Picture
+    from poolwise.report.figures.pictures import Picture
 
 _ROWS_IN_A_REPR = 40
 
@@ -101,7 +101,7 @@ class Result:
     @usual_floats
     def write(self, path: str | os.PathLike[str]) -> None:
         """Save as .csv, .json, .parquet, .xlsx, .html, .png, .svg or .pdf. The file appears whole or not at all."""
-        from poolwise.report.files import write
+        from poolwise.report.files.writing import write
 
         write(self, Path(path), self._sources)
 
@@ -112,19 +112,19 @@ class Result:
 
     def plot(self) -> "Figure":
         """A matplotlib figure, of a kind chosen to fit the result."""
-        from poolwise.report.plots import draw
+        from poolwise.report.figures.plots import draw
 
         if self.picture is None:
             raise InputError("This result has no plot. Write it as a table.")
         return draw(self.picture, self.title, self.record.caption)
 
     def __repr__(self) -> str:
-        from poolwise.report.text import as_table
+        from poolwise.report.files.text import as_table
 
         return as_table(self, _ROWS_IN_A_REPR)
 
     def _repr_html_(self) -> str:
-        from poolwise.report.html import fragment
+        from poolwise.report.files.html import fragment
 
         return fragment(self, _ROWS_IN_A_REPR)
 

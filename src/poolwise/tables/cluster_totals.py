@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from poolwise.core.arrays import group
-from poolwise.core.errors import InputError, listed, quoted
-from poolwise.tables import cells
-from poolwise.tables.column import Column
-from poolwise.tables.identities import loose_identities
+from poolwise.errors import InputError, listed, quoted
+from poolwise.numerics.arrays import group
+from poolwise.tables.parsing import cells
+from poolwise.tables.parsing.column import Column
+from poolwise.tables.rows.identities import loose_identities
 from poolwise.tables.strata import PERIOD, Grouping, Strata
 
 

@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.core.counts import Counts
-from poolwise.core.errors import InputError, quoted
-from poolwise.tables.column import Column
-from poolwise.tables.identities import number_things, spells_a_day_twice
+from poolwise.errors import InputError, quoted
+from poolwise.model.counts import Counts
 from poolwise.tables.layout import Layout
+from poolwise.tables.parsing.column import Column
 from poolwise.tables.pools import open_sheet, read_pools, stratum_keys
-from poolwise.tables.sheet import Sheet
+from poolwise.tables.rows.identities import number_things, spells_a_day_twice
+from poolwise.tables.rows.selection import Selection
 from poolwise.tables.strata import Grouping, Strata, read_strata
 
 
-def check_cluster_labels(sheet: Sheet, name: str) -> None:
+def check_cluster_labels(sheet: Selection, name: str) -> None:
     sheet.check(
         name, sheet[name].missing(), f"is no cluster. Fill it in, or leave such rows out with --where {name}!=,NA"
     )
 
 
-def _check_one_spelling(sheet: Sheet, labels: dict[str, Column], names: Sequence[str]) -> None:
+def _check_one_spelling(sheet: Selection, labels: dict[str, Column], names: Sequence[str]) -> None:
     """Within each parent, no cluster may go by two spellings."""
     parents = {
         name: Column(column.codes, np.arange(len(column.values)))
@@ -40,7 +40,9 @@ def _check_one_spelling(sheet: Sheet, labels: dict[str, Column], names: Sequence
         number_things(sheet, parents, "cluster", " or join them with --merge NEW=OLD,OLD")
 
 
-def read_clusters(data: Any, layout: Layout, grouping: Grouping, names: Sequence[str]) -> tuple[Sheet, Strata, Counts]:
+def read_clusters(
+    data: Any, layout: Layout, grouping: Grouping, names: Sequence[str]
+) -> tuple[Selection, Strata, Counts]:
     """A cluster is a stratum's labels followed by its own, so a name reused under another parent is another cluster."""
     sheet, size_field = open_sheet(data, layout, grouping.wanted() | dict.fromkeys(names, "cluster"))
     found, cluster = read_strata(sheet, replace(grouping, by=(*grouping.by, *names)))

@@ -5,13 +5,13 @@ from math import lgamma, log
 
 import numpy as np
 
-from poolwise.core.arrays import Flags, Floats, Ints, group
-from poolwise.core.errors import InputError, quoted
-from poolwise.tables import cells, headings
-from poolwise.tables.column import Column
-from poolwise.tables.identities import argument, identities
+from poolwise.errors import InputError, quoted
+from poolwise.numerics.arrays import Flags, Floats, Ints, group
 from poolwise.tables.layout import Layout
-from poolwise.tables.sheet import Sheet
+from poolwise.tables.parsing import cells, headings
+from poolwise.tables.parsing.column import Column
+from poolwise.tables.rows.identities import argument, identities
+from poolwise.tables.rows.selection import Selection
 
 _PLACEHOLDERS = cells.MISSING | {
     "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "none", "nil", "nd", "n.d.", "n.a.", "neg", "negative",
@@ -105,7 +105,7 @@ def _dependence(name: str, column: Column, outcome: Ints, rare: float | None) ->
     return None
 
 
-def _stop(sheet: Sheet, name: str, option: str, finding: str) -> None:
+def _stop(sheet: Selection, name: str, option: str, finding: str) -> None:
     raise InputError(
         f"{sheet.name}: column {quoted(name)} {finding}, so choosing or grouping pools by it would decide the "
         f"prevalence. To count one of its labels among all pools, make it the result: --result {argument(name)}, with "
@@ -115,7 +115,7 @@ def _stop(sheet: Sheet, name: str, option: str, finding: str) -> None:
     )
 
 
-def check_independent(sheet: Sheet, layout: Layout, strata: Sequence[tuple[str, str]], results: Floats) -> None:
+def check_independent(sheet: Selection, layout: Layout, strata: Sequence[tuple[str, str]], results: Floats) -> None:
     """Before filtering: stop at a filter, or a stratum column (given with its option), that follows the result."""
     allowed = set(map(cells.key, layout.allow_dependent))
     result_key = cells.key(layout.result or layout.positives)
@@ -159,7 +159,7 @@ def _drops_only_untested(column: Column, dropped: Flags) -> bool:
     return all(cells.RESULT_WORDS.get(cells.key(items[label])) in _UNTESTED for label in labels)
 
 
-def _one_row_a_pool(sheet: Sheet, names: Sequence[str], among: Flags) -> Flags:
+def _one_row_a_pool(sheet: Selection, names: Sequence[str], among: Flags) -> Flags:
     """A pool's rows share its result, so together they are one piece of evidence."""
     first = group(len(sheet), (among.astype(np.intp), 2), *(identities(sheet[name]) for name in names))[1]
     is_first = np.zeros(len(sheet), dtype=bool)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from poolwise.tables.sheet import Filter
+from poolwise.tables.rows.selection import Filter
 
 Field = str | tuple[float, ...]
 """A column's name, or numbers that hold for every row."""

@@ -5,24 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poolwise.core.arrays import Flags, Floats, Ints, group
-from poolwise.core.errors import MAX_SIZE, InputError, quoted
-from poolwise.tables import headings
-from poolwise.tables.identities import Key, argument, id_column, identities, number_things, varies_within
+from poolwise.errors import MAX_SIZE, InputError, quoted
+from poolwise.numerics.arrays import Flags, Floats, Ints, group
 from poolwise.tables.layout import Layout
-from poolwise.tables.sheet import Sheet
+from poolwise.tables.parsing import headings
+from poolwise.tables.rows.identities import Key, argument, id_column, identities, number_things, varies_within
+from poolwise.tables.rows.selection import Selection
 
 # Separate tests under one id disagree about as often as chance has it. A pool's own rows do so only by a slip.
 _SHARE_OF_CHANCE = 0.5
 _MOST_IDS_ADVISED = 50
 
 
-def _unchecked_ids(sheet: Sheet, layout: Layout) -> Ints:
+def _unchecked_ids(sheet: Selection, layout: Layout) -> Ints:
     columns = [id_column(sheet, name, layout.day_first) for name in layout.pool_id]
     return group(len(sheet), *map(identities, columns))[0]
 
 
-def read_ids(sheet: Sheet, layout: Layout, tested: Flags) -> Ints:
+def read_ids(sheet: Selection, layout: Layout, tested: Flags) -> Ints:
     for name in layout.pool_id:
         sheet.check(
             name, sheet[name].missing() & tested, "is no pool id. Give each tested row one, or leave out --pool-id"
@@ -30,7 +30,7 @@ def read_ids(sheet: Sheet, layout: Layout, tested: Flags) -> Ints:
     return number_things(sheet, {name: id_column(sheet, name, layout.day_first) for name in layout.pool_id}, "pool")
 
 
-def how_to_leave_out(sheet: Sheet, layout: Layout, rows: Flags) -> str:
+def how_to_leave_out(sheet: Selection, layout: Layout, rows: Flags) -> str:
     """Advice that drops the whole of each pool that has one of these rows."""
     column = sheet[layout.pool_id[0]].take(rows)
     first_rows = np.unique(column.codes, return_index=True)[1]
@@ -41,7 +41,7 @@ def how_to_leave_out(sheet: Sheet, layout: Layout, rows: Flags) -> str:
     return "by blanking the result in all of their rows"
 
 
-def sizes_from_rows(sheet: Sheet, layout: Layout, pool: Ints) -> Floats:
+def sizes_from_rows(sheet: Selection, layout: Layout, pool: Ints) -> Floats:
     """Each row's pool size, in a table with a row for each member."""
     members = np.bincount(pool)
     if (single := int((members == 1).sum())) > len(members) / 2:
@@ -105,7 +105,7 @@ def _cuts(ids: Ints, columns: Mapping[str, Key], suspects: Sequence[str]) -> lis
     return cuts
 
 
-def check_filters(sheet: Sheet, layout: Layout, strata: Sequence[str], results: Floats, sized: bool) -> None:
+def check_filters(sheet: Selection, layout: Layout, strata: Sequence[str], results: Floats, sized: bool) -> None:
     """Before filtering: a filter keeps all of a pool's rows or none, unless they are plainly separate tests."""
     passes = [(rule.column, sheet.passes(rule)) for rule in layout.filters]
     kept = np.all([passed for _, passed in passes], axis=0)
@@ -132,7 +132,7 @@ def check_filters(sheet: Sheet, layout: Layout, strata: Sequence[str], results: 
 
 
 def check_strata(
-    sheet: Sheet, layout: Layout, ids: Ints, strata: Mapping[str, Key], results: Floats, size: Floats | float
+    sheet: Selection, layout: Layout, ids: Ints, strata: Mapping[str, Key], results: Floats, size: Floats | float
 ) -> None:
     """An id stands in one stratum, unless its rows are plainly separate tests."""
     for cut in _cuts(ids, strata, list(strata)):
@@ -157,7 +157,9 @@ def check_strata(
             )
 
 
-def check_not_reused(sheet: Sheet, layout: Layout, pool: Ints, results: Floats, size: Floats | float | None) -> None:
+def check_not_reused(
+    sheet: Selection, layout: Layout, pool: Ints, results: Floats, size: Floats | float | None
+) -> None:
     """Where all results are alike, nothing contradicts an id that is reused on each date or at each site.
 
     Rows are taken for one pool's members if they are as many as its size or, without sizes, stand together.

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Flags, Floats, Ints, group, sums
-from poolwise.core.assay import Assay
-from poolwise.core.counts import Counts
-from poolwise.core.errors import MAX_POOLS, MAX_SIZE, InputError, quoted
-from poolwise.tables import cells, headings, pool_ids
+from poolwise.errors import MAX_POOLS, MAX_SIZE, InputError, quoted
+from poolwise.model.assay import Assay
+from poolwise.model.counts import Counts
+from poolwise.numerics.arrays import Flags, Floats, Ints, group, sums
+from poolwise.tables import pool_ids
 from poolwise.tables.dependence import check_independent
-from poolwise.tables.identities import Key, argument, check_agreement
 from poolwise.tables.layout import Field, Layout
-from poolwise.tables.sheet import Sheet
-from poolwise.tables.source import open_table
+from poolwise.tables.parsing import cells, headings
+from poolwise.tables.rows.identities import Key, argument, check_agreement
+from poolwise.tables.rows.selection import Selection
+from poolwise.tables.sources.opening import open_table
 from poolwise.tables.strata import PERIOD, Grouping, Strata, read_strata
 
 _NO_INFORMATION = "sensitivity and specificity must add up to more than 1, or the test says nothing"
@@ -56,7 +57,7 @@ class Pools:
         return Counts(units, unit[first], size[first], pools, positives, se, sp)
 
 
-def open_sheet(data: Any, layout: Layout, also: Mapping[str, str]) -> tuple[Sheet, Field | None]:
+def open_sheet(data: Any, layout: Layout, also: Mapping[str, str]) -> tuple[Selection, Field | None]:
     """The filtered rows, and where the sizes are: None if a pool's size is its number of rows."""
     wanted = layout.wanted() | dict(also)
     optional_size = layout.size is None and bool(layout.pool_id)
@@ -72,7 +73,7 @@ def open_sheet(data: Any, layout: Layout, also: Mapping[str, str]) -> tuple[Shee
             f"number of rows. Give --size {argument(sizes[0])}, or rename that column if it is something else.",
             "size",
         )
-    sheet = Sheet(table, default | wanted)
+    sheet = Selection(table, default | wanted)
     size_field = "size" if default else layout.size
     dividers = [(name, option) for name, option in also.items() if option != "retest"]
     if layout.filters or dividers:
@@ -85,7 +86,7 @@ def open_sheet(data: Any, layout: Layout, also: Mapping[str, str]) -> tuple[Shee
     return sheet, size_field
 
 
-def _meanings(sheet: Sheet, name: str, words: Mapping[str, str]) -> list[str | None]:
+def _meanings(sheet: Selection, name: str, words: Mapping[str, str]) -> list[str | None]:
     """What each distinct value of a column of results means, if that is known."""
     return [words.get(word := cells.key(value)) or cells.RESULT_WORDS.get(word) for value in sheet[name].items]
 
@@ -94,7 +95,7 @@ def _outcomes(meanings: Sequence[str | None]) -> Floats:
     return np.array([{"positive": 1, "negative": 0}.get(meaning or "", np.nan) for meaning in meanings], float)
 
 
-def _known_results(sheet: Sheet, layout: Layout) -> Floats:
+def _known_results(sheet: Selection, layout: Layout) -> Floats:
     """Each row's positives, or NaN. Nothing is refused yet, since a filter may still drop the row."""
     if layout.result:
         return _outcomes(_meanings(sheet, layout.result, layout.words))[sheet[layout.result].codes]
@@ -102,7 +103,7 @@ def _known_results(sheet: Sheet, layout: Layout) -> Floats:
     return sheet.parsed_numbers(layout.positives, counting=True)[0][sheet[layout.positives].codes]
 
 
-def read_results(sheet: Sheet, name: str, words: Mapping[str, str]) -> tuple[Floats, dict[str, Flags]]:
+def read_results(sheet: Selection, name: str, words: Mapping[str, str]) -> tuple[Floats, dict[str, Flags]]:
     """1 for a positive row, 0 for a negative one and NaN for the rest, with the rest by reason."""
     column = sheet[name]
     meanings = _meanings(sheet, name, words)
@@ -127,11 +128,11 @@ def read_results(sheet: Sheet, name: str, words: Mapping[str, str]) -> tuple[Flo
     return _outcomes(meanings)[column.codes], reasons
 
 
-def read_field(sheet: Sheet, where: Field | None, whole: bool, among: Flags | bool = True) -> Any:
+def read_field(sheet: Selection, where: Field | None, whole: bool, among: Flags | bool = True) -> Any:
     return sheet.numbers(where, whole, among) if isinstance(where, str) else where[0] if where else 1.0
 
 
-def _check(sheet: Sheet, fields: Sequence[Field | None], where: Any, problem: str) -> None:
+def _check(sheet: Selection, fields: Sequence[Field | None], where: Any, problem: str) -> None:
     """Blame the first of the fields that is a column."""
     if np.any(where):
         for name in fields:
@@ -139,7 +140,7 @@ def _check(sheet: Sheet, fields: Sequence[Field | None], where: Any, problem: st
                 sheet.fail(name, np.broadcast_to(where, len(sheet)), problem)
 
 
-def _read_assay(sheet: Sheet, layout: Layout) -> Assay:
+def _read_assay(sheet: Selection, layout: Layout) -> Assay:
     found = []
     for option in ("sensitivity", "specificity"):
         found.append(values := read_field(sheet, where := getattr(layout, option), False))
@@ -162,7 +163,7 @@ def stratum_keys(strata: Strata, stratum: Ints, layout: Layout, grouping: Groupi
 
 
 def read_pools(
-    sheet: Sheet, layout: Layout, size_field: Field | None, stratum: Ints, labels: Mapping[str, Key]
+    sheet: Selection, layout: Layout, size_field: Field | None, stratum: Ints, labels: Mapping[str, Key]
 ) -> Pools:
     """Check the rows, and skip those that are untested or empty. `labels` are what made the strata."""
     pools: Any
@@ -213,7 +214,7 @@ def read_pools(
 
 def read_table(
     data: Any, layout: Layout, grouping: Grouping, also: Mapping[str, str] | None = None
-) -> tuple[Sheet, Strata, Pools]:
+) -> tuple[Selection, Strata, Pools]:
     sheet, size_field = open_sheet(data, layout, grouping.wanted() | dict(also or {}))
     strata, stratum = read_strata(sheet, grouping)
     labels = stratum_keys(strata, stratum, layout, grouping)

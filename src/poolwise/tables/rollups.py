@@ -7,10 +7,10 @@ from itertools import combinations
 
 import numpy as np
 
-from poolwise.core.arrays import Flags, Floats, Ints
-from poolwise.core.errors import InputError, quoted
-from poolwise.tables import cells
-from poolwise.tables.column import Column
+from poolwise.errors import InputError, quoted
+from poolwise.numerics.arrays import Flags, Floats, Ints
+from poolwise.tables.parsing import cells
+from poolwise.tables.parsing.column import Column
 from poolwise.tables.strata import PERIOD, Strata
 
 TOTAL = "total"

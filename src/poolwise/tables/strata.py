@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from poolwise.core.arrays import Ints, group, renumber
-from poolwise.core.errors import InputError, listed, quoted
-from poolwise.tables import cells
-from poolwise.tables.column import Column
-from poolwise.tables.labels import Labels, Match, are_different_codes, label_texts, look_alikes
-from poolwise.tables.sheet import Sheet
+from poolwise.errors import InputError, listed, quoted
+from poolwise.numerics.arrays import Ints, group, renumber
+from poolwise.tables.parsing import cells
+from poolwise.tables.parsing.column import Column
+from poolwise.tables.parsing.labels import Labels, Match, are_different_codes, label_texts, look_alikes
+from poolwise.tables.rows.selection import Selection
 
 PERIOD = "period"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
@@ -120,11 +120,11 @@ def merged_labels(columns: Mapping[str, Column], merges: Sequence[Merge], notice
     return result
 
 
-def label_columns(sheet: Sheet, grouping: Grouping) -> dict[str, Column]:
+def label_columns(sheet: Selection, grouping: Grouping) -> dict[str, Column]:
     """The columns that make the strata, not yet merged or tidied."""
     columns = {name: sheet[name] for name in grouping.by}
     if grouping.date:
-        from poolwise.tables.dates import read_periods
+        from poolwise.tables.parsing.dates import read_periods
 
         columns[PERIOD] = read_periods(sheet, grouping.date, grouping.period or "epiweek", grouping.day_first)
     return columns
@@ -175,7 +175,7 @@ def case_notices(columns: Mapping[str, Column]) -> list[str]:
     return notices
 
 
-def read_strata(sheet: Sheet, grouping: Grouping) -> tuple[Strata, Ints]:
+def read_strata(sheet: Selection, grouping: Grouping) -> tuple[Strata, Ints]:
     merged = merged_labels(label_columns(sheet, grouping), grouping.merges, sheet.notices)
     columns = {name: tidy_labels(column, sheet.typed or name == PERIOD) for name, column in merged.items()}
     sheet.notices += case_notices(columns)

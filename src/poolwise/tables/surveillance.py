@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Floats, Ints
-from poolwise.core.counts import Counts
-from poolwise.core.errors import InputError, flag, listed, quoted
-from poolwise.tables import cells, headings
-from poolwise.tables.column import Column
-from poolwise.tables.identities import argument
+from poolwise.errors import InputError, listed, mention, quoted
+from poolwise.model.counts import Counts
+from poolwise.numerics.arrays import Floats, Ints
 from poolwise.tables.layout import Layout
+from poolwise.tables.parsing import cells, headings
+from poolwise.tables.parsing.column import Column
 from poolwise.tables.pools import open_sheet, read_pools, stratum_keys
-from poolwise.tables.sheet import Sheet
+from poolwise.tables.rows.identities import argument
+from poolwise.tables.rows.selection import Selection
 from poolwise.tables.strata import (
     Grouping,
     Strata,
@@ -37,7 +37,7 @@ class Surveillance:
     `fewer_traps` says that the user chose traps by a column of both tables, but took the pools of all.
     """
 
-    sheets: tuple[Sheet, Sheet]
+    sheets: tuple[Selection, Selection]
     strata: Strata
     species: Column
     counts: Counts
@@ -49,7 +49,7 @@ class Surveillance:
     fewer_traps: bool
 
 
-def _check_same_choice(traps: Sheet, layout: Layout, trap_layout: TrapLayout, rows_apart: Sequence[str]) -> None:
+def _check_same_choice(traps: Selection, layout: Layout, trap_layout: TrapLayout, rows_apart: Sequence[str]) -> None:
     """Pools chosen by a column of both tables must not meet the catch of all traps unasked.
 
     The columns in `rows_apart` need no filter, since their other labels get rows of their own.
@@ -64,13 +64,13 @@ def _check_same_choice(traps: Sheet, layout: Layout, trap_layout: TrapLayout, ro
         same = name + ("!=" if rule.negated else "=") + ",".join(rule.values)
         raise InputError(
             f"--where chooses pools by {quoted(rule.column)}, but the abundance would come from all of {traps.name}, "
-            f"which has that column too. To choose alike there, add {flag(option)} {argument(same)}. To use the "
+            f"which has that column too. To choose alike there, add {mention(option)} {argument(same)}. To use the "
             "others as well, list them there too.",
             option,
         )
 
 
-def _has_fewer_traps(sheet: Sheet, layout: Layout, trap_layout: TrapLayout, rows_apart: Sequence[str]) -> bool:
+def _has_fewer_traps(sheet: Selection, layout: Layout, trap_layout: TrapLayout, rows_apart: Sequence[str]) -> bool:
     """Programmes often take abundance from light traps alone, and the rate from the pools of every trap."""
     settled = set(map(cells.key, (*rows_apart, *(rule.column for rule in layout.filters))))
     names = [rule.column for rule in trap_layout.filters]

@@ -8,17 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Flags, Floats, Ints, group
-from poolwise.core.errors import InputError, flag, listed, quoted
-from poolwise.tables import cells, headings, visits
-from poolwise.tables.column import Column
-from poolwise.tables.identities import argument, check_agreement, id_column, identities, loose_identities, number_things
+from poolwise.errors import InputError, as_flag, listed, mention, quoted
+from poolwise.numerics.arrays import Flags, Floats, Ints, group
+from poolwise.tables import visits
 from poolwise.tables.layout import Field
+from poolwise.tables.parsing import cells, headings
+from poolwise.tables.parsing.column import Column
 from poolwise.tables.pools import read_field
-from poolwise.tables.sheet import Filter, Sheet
-from poolwise.tables.source import open_table
+from poolwise.tables.rows.identities import (
+    check_agreement,
+    id_column,
+    identities,
+    loose_identities,
+    number_things,
+)
+from poolwise.tables.rows.selection import Filter, Selection
+from poolwise.tables.sources.opening import open_table
+from poolwise.tables.sources.table import Table
 from poolwise.tables.strata import Grouping, label_columns, merged_labels
-from poolwise.tables.table import Table
 
 _SHARED_FLAGS = re.compile(r"--(where|sheet|encoding)\b")
 _OWN_OPTIONS = {"data": "traps", "where": "traps_where", "sheet": "traps_sheet", "encoding": "traps_encoding"}
@@ -63,7 +70,7 @@ class TrapLayout:
 class Traps:
     """`labels` and `effort` have one row a visit; `visit`, `species` and `count` one for each catch."""
 
-    sheet: Sheet
+    sheet: Selection
     labels: dict[str, Column]
     effort: Floats
     visit: Ints
@@ -77,11 +84,11 @@ def _with_trap_options() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        message = _SHARED_FLAGS.sub(r"--traps-\1", str(error))
+        message = _SHARED_FLAGS.sub(r"--traps-\1", error.worded(as_flag))
         raise InputError(message, _OWN_OPTIONS.get(error.option or "", error.option)) from None
 
 
-def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> tuple[Sheet, list[str]]:
+def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> tuple[Selection, list[str]]:
     """The sheet, and the names of all its columns."""
     wanted = grouping.wanted() | dict.fromkeys(layout.visit, "visit") | {name: "catch" for _, name in layout.catches}
     wanted |= {name: option for option in ("nights", "trap_count") if isinstance(name := getattr(layout, option), str)}
@@ -98,7 +105,7 @@ def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None
             )
     if layout.nights is None and layout.trap_count is None:
         _check_no_effort_ignored(table)
-    return Sheet(table, wanted), table.header
+    return Selection(table, wanted), table.header
 
 
 def _check_no_effort_ignored(table: Table) -> None:
@@ -107,12 +114,14 @@ def _check_no_effort_ignored(table: Table) -> None:
         if option and set(map(cells.text, table.columns([position])[0].items)) - {"", "1"}:
             raise InputError(
                 f"{table.name} seems to have its effort in {quoted(title)}, but each visit counts as one trap night "
-                f"unless you say otherwise. Give {flag(option)} {argument(title)}, or {flag(option)} 1 to ignore it.",
+                f"unless you say otherwise. Give {mention(option, title)}, or {mention(option, 1)} to ignore it.",
                 option,
             )
 
 
-def _visits(sheet: Sheet, layout: TrapLayout, grouping: Grouping, labels: Mapping[str, Column]) -> tuple[Ints, Ints]:
+def _visits(
+    sheet: Selection, layout: TrapLayout, grouping: Grouping, labels: Mapping[str, Column]
+) -> tuple[Ints, Ints]:
     """Each row's visit, and its number by --visit alone, which ignores the strata."""
     if not layout.visit:
         return np.arange(len(sheet)), np.arange(len(sheet))
@@ -129,7 +138,7 @@ def _merged(labels: dict[str, Column], grouping: Grouping) -> dict[str, Column]:
     return labels
 
 
-def _unknown_catch(sheet: Sheet, layout: TrapLayout, counts: Floats, species: str | None) -> Flags:
+def _unknown_catch(sheet: Selection, layout: TrapLayout, counts: Floats, species: str | None) -> Flags:
     """The rows that lack the count of a species caught elsewhere. Their visits cannot count as a catch of 0."""
     if species:
         codes = sheet[species].codes
@@ -152,7 +161,7 @@ def _unknown_catch(sheet: Sheet, layout: TrapLayout, counts: Floats, species: st
     return np.asarray((np.isnan(counts) & ~blank).any(axis=0) & layout.wide)
 
 
-def _read_amounts(sheet: Sheet, layout: TrapLayout, species_column: str | None) -> tuple[Floats, Floats, Flags]:
+def _read_amounts(sheet: Selection, layout: TrapLayout, species_column: str | None) -> tuple[Floats, Floats, Flags]:
     """The catches as (columns, rows), each row's effort, and which rows were counted."""
     counts = np.stack([sheet.numbers(name, counting=True) for _, name in layout.catches])
     for (_, name), count in zip(layout.catches, counts, strict=True):
@@ -169,7 +178,7 @@ def _read_amounts(sheet: Sheet, layout: TrapLayout, species_column: str | None) 
     return counts, effort, counted
 
 
-def _repeats(sheet: Sheet, header: Sequence[str], layout: TrapLayout, entry: Ints, counts: Floats) -> Flags:
+def _repeats(sheet: Selection, header: Sequence[str], layout: TrapLayout, entry: Ints, counts: Floats) -> Flags:
     """The rows to leave out as repeats. `entry` numbers each row's visit and species."""
     if entry.max() + 1 == len(sheet):
         return np.zeros(len(sheet), dtype=bool)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poolwise.core.arrays import Flags, Floats, Ints, group
-from poolwise.core.errors import InputError, quoted
-from poolwise.tables import cells, headings
-from poolwise.tables.column import Column
-from poolwise.tables.identities import Key, argument, holds_dates, identities, loose_identities, varies_within
-from poolwise.tables.sheet import Filter, Sheet
+from poolwise.errors import InputError, quoted
+from poolwise.numerics.arrays import Flags, Floats, Ints, group
+from poolwise.tables.parsing import cells, headings
+from poolwise.tables.parsing.column import Column
+from poolwise.tables.rows.identities import Key, argument, holds_dates, identities, loose_identities, varies_within
+from poolwise.tables.rows.selection import Filter, Selection
 
 _SEXES = frozenset({"f", "m", "female", "male", "females", "males"})
 _CODE = re.compile(r"[^\W\d_]+[ _-]?\d+\w?")
@@ -67,7 +67,7 @@ class Trait:
         return self.levels < len(self.column.codes) and all(map(_CODE.fullmatch, self._labels))
 
 
-def traits_of(sheet: Sheet, header: Sequence[str], but: Sequence[str]) -> list[Trait]:
+def traits_of(sheet: Selection, header: Sequence[str], but: Sequence[str]) -> list[Trait]:
     known = set(map(cells.key, but))
     pairs = zip(header, sheet.every_column(), strict=True)
     return [Trait(cells.text(name), column) for name, column in pairs if cells.key(name) not in known]
@@ -77,7 +77,9 @@ def _groups(rows: int, traits: Sequence[Trait]) -> int:
     return len(group(rows, *(trait.key for trait in traits))[1])
 
 
-def check_one_row_a_visit(sheet: Sheet, traits: Sequence[Trait], strata: Sequence[str], species: str | None) -> None:
+def check_one_row_a_visit(
+    sheet: Selection, traits: Sequence[Trait], strata: Sequence[str], species: str | None
+) -> None:
     """Without --visit each row is a visit. Stop if rows alike in time and place are told apart by something else."""
     rows, stratum_keys = len(sheet), set(map(cells.key, strata))
     placing, others = [], []
@@ -121,7 +123,7 @@ def _names_trap_and_day(placing: Sequence[Trait]) -> bool:
     return has_trap and any(holds_dates(trait.column) for trait in placing)
 
 
-def check_effort_kept(sheet: Sheet, names: Sequence[str], rules: Sequence[Filter]) -> None:
+def check_effort_kept(sheet: Selection, names: Sequence[str], rules: Sequence[Filter]) -> None:
     """Before filtering: a filter on something like sex would drop the visits that caught only the other sex."""
     for rule in rules:
         trait = Trait(rule.column, sheet[rule.column])
@@ -139,7 +141,7 @@ def check_effort_kept(sheet: Sheet, names: Sequence[str], rules: Sequence[Filter
             )
 
 
-def check_strata(sheet: Sheet, named: Ints, strata: Mapping[str, Column], catch: Floats, totals: bool) -> None:
+def check_strata(sheet: Selection, named: Ints, strata: Mapping[str, Column], catch: Floats, totals: bool) -> None:
     """`named` numbers the rows by --visit alone. A stratum column must not cut one such visit in two."""
     keys = {name: identities(column) for name, column in strata.items()}
     for name, (labels, span) in keys.items():
@@ -194,7 +196,7 @@ def _times_of_day(column: Column) -> Column:
     return Column(column.codes, [f"{int(clock[1])}:{clock[2]}" if clock else "" for clock in found])
 
 
-def _check_other_label(sheet: Sheet, unit: Ints, repeated: Flags, trait: Trait, visit: str) -> None:
+def _check_other_label(sheet: Selection, unit: Ints, repeated: Flags, trait: Trait, visit: str) -> None:
     """A label such as an agency or a lure may tell visits apart or divide one catch."""
     among = ~repeated & ~trait.column.missing()
     if (varies := varies_within(unit[among], loose_identities(trait.column)[0][among])).any():
@@ -207,7 +209,7 @@ def _check_other_label(sheet: Sheet, unit: Ints, repeated: Flags, trait: Trait, 
 
 
 def check_one_setting(
-    sheet: Sheet, entry: Ints, repeated: Flags, traits: Sequence[Trait], names: Sequence[str], settled: bool
+    sheet: Selection, entry: Ints, repeated: Flags, traits: Sequence[Trait], names: Sequence[str], settled: bool
 ) -> None:
     """Rows of one visit and species that differ in their date or trap show that --visit lacks a column.
 

@@ -11,13 +11,13 @@ from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import HTTPException
 
-from poolwise.api.example import example_bytes
-from poolwise.api.options import ESTIMATOR_NAMES, INTERVAL_NAMES
+from poolwise.api.commands.example import example_bytes
+from poolwise.api.options.shared import ESTIMATOR_NAMES, INTERVAL_NAMES
 from poolwise.api.preview import Preview, preview
-from poolwise.core.errors import InputError
-from poolwise.core.progress import listener
-from poolwise.report import html
-from poolwise.report.files import WRITERS
+from poolwise.errors import InputError, as_flag
+from poolwise.progress import listener
+from poolwise.report.files import html
+from poolwise.report.files.writing import WRITERS
 from poolwise.report.result import Result
 from poolwise.web.guards import guard
 from poolwise.web.tasks import CALCULATOR, FILE_TASKS, PLANS, Task
@@ -93,7 +93,7 @@ class Pages:
                     answer.previews[name] = preview(upload.name, upload.contents, form.get(sheet))
                     answer.files[name] = upload
                 except InputError as error:
-                    answer.error = InputError(str(error), name)
+                    answer.error = InputError(error.worded(as_flag), name)
         task = form.get("task", "") if form.get("task") in FILE_TASKS else "estimate"
         if "data" in answer.files and "run" in form and not answer.error:
             wanted = ("data", "traps") if task == "vector-index" else ("data",)
@@ -144,7 +144,12 @@ def create_app(port: int) -> Flask:
         "lstrip_blocks": True,
     }
     app.jinja_env.globals.update(
-        html.HELPERS, estimators=ESTIMATOR_NAMES, intervals=INTERVAL_NAMES, max_upload=MAX_UPLOAD, too_large=_TOO_LARGE
+        html.HELPERS,
+        as_flag=as_flag,
+        estimators=ESTIMATOR_NAMES,
+        intervals=INTERVAL_NAMES,
+        max_upload=MAX_UPLOAD,
+        too_large=_TOO_LARGE,
     )
     guard(app, port)
     app.add_url_rule("/", view_func=pages.analyse)

@@ -8,9 +8,9 @@ import threading
 import webbrowser
 from typing import Annotated
 
-from poolwise.api import parsing as parse
-from poolwise.api.command import Given, Option, command
-from poolwise.api.options import Config
+from poolwise.api.options import parsing as parse
+from poolwise.api.options.shared import Config
+from poolwise.api.registry import Given, Option, command
 
 _LOOPBACK = "127.0.0.1"
 
@@ -22,8 +22,8 @@ def _warm_up() -> None:
     """Load the libraries while the browser opens, so that the first result is as quick as the rest."""
     import polars  # noqa: F401
 
-    from poolwise.api.estimate import estimate
-    from poolwise.report.plots import rendered
+    from poolwise.api.commands.estimate import estimate
+    from poolwise.report.figures.plots import rendered
 
     rendered(estimate(positives=1, pools=10, size=10), "svg")
 

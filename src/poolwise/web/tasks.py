@@ -7,8 +7,8 @@ from typing import Any
 from werkzeug.datastructures import MultiDict
 
 import poolwise
-from poolwise.api.command import options_of
-from poolwise.core.errors import InputError, flag
+from poolwise.api.registry import options_of
+from poolwise.errors import InputError, as_flag
 
 _READING = (
     "sheet size result positives pools pool_id by date period day_first month_first where allow_dependent merge label "
@@ -45,7 +45,7 @@ class Task:
             if values := [value.strip() for value in values if value.strip()]:
                 option = options[name][0]
                 if len(values) > 1 and option.metavar and not option.repeats:
-                    raise InputError(f"{flag(name)} takes one value. Choose one.", name)
+                    raise InputError(f"{as_flag(name)} takes one value. Choose one.", name)
                 found[name] = True if option.metavar is None else values if option.repeats else values[0]
         return found
 

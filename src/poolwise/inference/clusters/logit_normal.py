@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from poolwise.core.arrays import Floats
-from poolwise.core.grids import Interpolation
+from poolwise.numerics.arrays import Floats
+from poolwise.numerics.grids import Interpolation
 
 _EXACT_SDS = 48
 

@@ -8,13 +8,13 @@ independent pools, and it takes that one's place in every estimator and interval
 
 import numpy as np
 
-from poolwise.core.arrays import Floats
-from poolwise.core.grids import Interpolation
-from poolwise.core.scale import U_ONE
-from poolwise.core.tabulated import Tabulated
+from poolwise.inference.clusters.joint_grid import LOG_DROP, JointPosterior, joint_posterior
 from poolwise.inference.clusters.nesting import Nesting
-from poolwise.inference.clusters.posterior import LOG_DROP, JointPosterior, joint_posterior
 from poolwise.inference.clusters.priors import ClusterPrior
+from poolwise.model.scale import U_ONE
+from poolwise.numerics.arrays import Floats
+from poolwise.numerics.grids import Interpolation
+from poolwise.numerics.tabulated import Tabulated
 
 # Given P, no one point of the SD's grid may hold more of the mass than this, or the sum over it would be lumpy.
 _LARGEST_SHARE = 0.5

@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from poolwise.core.arrays import Floats, Ints
-from poolwise.core.counts import Counts
-from poolwise.core.errors import InputError
-from poolwise.core.progress import track
-from poolwise.core.tabulated import Tabulated
+from poolwise.errors import InputError
+from poolwise.inference.clusters.joint_grid import joint_posterior
 from poolwise.inference.clusters.mean_likelihood import mean_likelihood
 from poolwise.inference.clusters.nesting import Nesting
-from poolwise.inference.clusters.posterior import joint_posterior
 from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.inference.clusters.summaries import cluster_quantiles, prevalence_and_iccs
-from poolwise.inference.method import Estimates, Method, add_note, outcome_notes
+from poolwise.inference.strata.estimators import MEDIAN
+from poolwise.inference.strata.method import Estimates, Method
+from poolwise.inference.strata.notes import Note, outcome_notes
+from poolwise.model.counts import Counts
+from poolwise.numerics.arrays import Floats, Ints
+from poolwise.numerics.tabulated import Tabulated
+from poolwise.progress import track
 
 MAX_LEVELS = 3
 MAX_CLUSTERS = 100_000
@@ -59,17 +61,17 @@ def _probabilities(level: float, bound: str) -> Floats:
     return np.array([0.5, *limits[bound]])
 
 
-def _quantile_rule(method: Method, outcome: str | None) -> tuple[Floats, Floats]:
+def _quantile_rule(method: Method, outcome: int) -> tuple[Floats, Floats]:
     """The probabilities of a stratum's quantiles, and the values that replace some of them (NaN for the rest).
 
     Where the data set no limit on one side, the prior must not: the bound is one-sided.
     """
-    open_side = {"no positives": "upper", "all positive": "lower"}.get(outcome or "")
+    open_side = {Note.NO_POSITIVES: "upper", Note.ALL_POSITIVE: "lower"}.get(Note(int(outcome)))
     shares = _probabilities(method.level, open_side if open_side and method.bound == "both" else method.bound)
     fixed = np.where((shares == 0) | (shares == 1), shares, np.nan)
-    if outcome == "no positives":
+    if outcome == Note.NO_POSITIVES:
         fixed[:2] = 0
-    if outcome == "all positive":
+    if outcome == Note.ALL_POSITIVE:
         fixed[2] = 1
     return shares.clip(1e-12, 1 - 1e-12), fixed
 
@@ -84,7 +86,7 @@ def _as_estimates(rows: Floats, counts: Counts, method: Method) -> Estimates:
 def estimate_means(counts: Counts, method: Method) -> Estimates:
     """The method on strata whose clusters are integrated out. A clean survey's median is only its prior's."""
     found = method.apply(counts)
-    if method.estimator == "median":
+    if method.estimator == MEDIAN:
         found["estimate"][(counts.total_positives == 0) & (counts.cells > 0)] = 0
     return found
 
@@ -120,7 +122,7 @@ def estimate_clusters(
         prevalence, correlations = prevalence_and_iccs(posterior, with_prevalence=prior.intercept is not None)
         iccs[:, :, stratum] = [icc.quantile(_probabilities(method.level, "both")) for icc in correlations]
         is_plain = method.interval == "equal-tailed" and not prior.intercept
-        shares, fixed = _quantile_rule(method, None if is_plain else outcomes[stratum])
+        shares, fixed = _quantile_rule(method, 0 if is_plain else outcomes[stratum])
         if prevalence:
             quantiles[:3, stratum] = np.where(np.isnan(fixed), prevalence.quantile(shares), fixed)
             quantiles[3, stratum] = prevalence.cdf(method.threshold or 0.5)
@@ -134,12 +136,8 @@ def estimate_clusters(
         found = estimate_means(_with_likelihoods(whole, tables), method)
     outermost = np.array([len(np.unique(members[1][group])) for group in groups])
     single_pools = np.array([len(group) for group in groups]) == whole.total_pools
-    add_note(found.note, outermost == 1, "one cluster: the spread between clusters is the prior's")
-    add_note(
-        found.note,
-        single_pools & (outermost > 1),
-        "one pool a cluster: the spread between clusters is mostly the prior's",
-    )
+    found.notes[outermost == 1] |= Note.ONE_CLUSTER
+    found.notes[single_pools & (outermost > 1)] |= Note.ONE_POOL_A_CLUSTER
     if each and method.interval == "guarded":
         # Borrowing must not clear a cluster more firmly than both its own pools and its whole stratum do.
         alone = method.apply(counts)["upper"]

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.core.arrays import Floats, Ints
-from poolwise.core.counts import Counts
-from poolwise.core.grids import Grid, Smoother
-from poolwise.core.likelihood import likelihood
-from poolwise.core.scale import U_ZERO
+from poolwise.model.counts import Counts
+from poolwise.model.likelihood import likelihood
+from poolwise.model.scale import U_ZERO
+from poolwise.numerics.arrays import Floats, Ints
+from poolwise.numerics.grids import Grid, Smoother
 
 LOGIT_REACH = 600.0
 _BASE_SCALE, _BASE_STEP = 2.5, 0.2

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poolwise.core.arrays import Floats
+from poolwise.numerics.arrays import Floats
 
 
 class Student(NamedTuple):

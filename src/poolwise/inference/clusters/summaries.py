@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from poolwise.core.arrays import Floats, Rows
-from poolwise.core.grids import Grid, Smoother, refinement
-from poolwise.core.roots import secant
+from poolwise.inference.clusters.joint_grid import JointPosterior
 from poolwise.inference.clusters.nesting import LOGIT_REACH, NestedLikelihood, Nesting
-from poolwise.inference.clusters.posterior import JointPosterior
+from poolwise.numerics.arrays import Floats, Rows
+from poolwise.numerics.grids import Grid, Smoother, refinement
+from poolwise.numerics.roots import secant
 
 _FINE_POINTS = 300_000
 

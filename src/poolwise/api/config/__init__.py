@@ -1,0 +1,1 @@
+"""Config files, and how their options combine with those of a call."""

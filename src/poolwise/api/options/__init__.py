@@ -1,0 +1,1 @@
+"""The options, in typed groups, and their parsers."""

@@ -1,0 +1,270 @@
+"""Parsers for options. Each takes a flag's text or a Python value, and says what was wrong with either."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
+from numbers import Real
+from typing import Any
+
+from poolwise.errors import MAX_POOLS, MAX_SIZE
+from poolwise.inference.strata.priors import Beta, DefaultPrior, Jeffreys, PoolBeta, Prior
+from poolwise.tables.parsing import cells
+from poolwise.tables.rows.selection import Filter
+from poolwise.tables.strata import Merge
+
+Parser = Callable[[Any], Any]
+
+_NUMBERS = re.compile(r"[-+.,\d\s%]*\d[-+.,\d\s%]*([eE][-+]?\d[-+.,\deE\s%]*)?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"\d+,\d+ ?%?")
+_LEADING_ZERO = re.compile(r"0\d+ ?%?")
+_SPACED_DIGITS = re.compile(r"\d\s+\d")
+# 2.500 is 2500 in much of the world, and few would write 2.5 that way.
+_DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d00")
+_NO_LIMIT = 1e18
+
+
+def anything(value: Any) -> Any:
+    return value
+
+
+def name(value: Any) -> str:
+    if not isinstance(value, str | int) or not str(value).strip():
+        raise ValueError("must be a name")
+    return str(value)
+
+
+def switch(value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError("must be true or false")
+    return bool(value)
+
+
+def number(value: Any) -> float:
+    if isinstance(value, str):
+        try:
+            value = cells.number(cells.text(value), "." if "," not in value else None)
+        except ValueError:
+            raise ValueError("must be a plain number, such as 1000, 0.05 or 5%") from None
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError("must be a number")
+    return float(value)
+
+
+def _is_percentage(value: Any) -> bool:
+    return isinstance(value, str) and "%" in unicodedata.normalize("NFKC", value)
+
+
+def _number_up_to(value: Any, high: float) -> float:
+    """A number whose dot cannot be a thousands mark, given how large it may be."""
+    x = number(value)
+    if isinstance(value, str) and _DOTTED_THOUSANDS.fullmatch(value.strip()) and 1000 * x <= high:
+        raise ValueError(f"may have a decimal mark or a thousands mark. Write {x:g} or {1000 * x:.0f}")
+    return x
+
+
+def _amount(item: Parser) -> Parser:
+    """For counts, costs and the like, which are no share of anything."""
+
+    def parse(value: Any) -> Any:
+        if _is_percentage(value):
+            raise ValueError("must be a plain number, not a percentage")
+        return item(value)
+
+    return parse
+
+
+def within(low: float, high: float, ends: str = "[]", hint: str = "") -> Parser:
+    """A number in a range. A round bracket in `ends` leaves that end out."""
+
+    def parse(value: Any) -> float:
+        x = _number_up_to(value, high)
+        if not (low <= x <= high) or (x == low and ends[0] == "(") or (x == high and ends[1] == ")"):
+            limits = f"{'above' if ends[0] == '(' else 'at least'} {low:,.15g}"
+            if high < _NO_LIMIT or x > high:
+                limits += f" and {'below' if ends[1] == ')' else 'at most'} {high:,.15g}"
+            raise ValueError(f"must be {limits}{hint}")
+        return x
+
+    return parse
+
+
+def whole(low: int, high: int) -> Parser:
+    def parse(value: Any) -> int:
+        x = _number_up_to(value, high)
+        if not (low <= x <= high and x.is_integer()):
+            raise ValueError(f"must be a whole number from {low:,} to {high:,}")
+        return int(x)
+
+    return _amount(parse)
+
+
+def _accepts(item: Parser, *texts: str) -> bool:
+    try:
+        for text in texts:
+            item(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _check_percent_signs(parts: list[str]) -> None:
+    if _is_percentage(parts[-1]) and not all(map(_is_percentage, parts)):
+        raise ValueError("has a % that may be meant for every number. Put it on each, with a dot for decimals")
+
+
+def _list_items(text: str, item: Parser) -> list[str]:
+    """The items of a comma list. Where the comma can only be a decimal mark, as in 0,95, there is one."""
+    parts = text.strip().split(",")
+    cut_inside_a_number = any(_LEADING_ZERO.fullmatch(part) for part in parts[1:])
+    if _DECIMAL_COMMA.fullmatch(text.strip()) and _accepts(item, text) and not number(text).is_integer():
+        if cut_inside_a_number or not _accepts(item, *parts):
+            return [text]
+        raise ValueError(f'may be one number or two. Write {".".join(parts)}, or for a list "{", ".join(parts)}"')
+    if cut_inside_a_number:
+        raise ValueError("has a thousands or decimal mark, but commas here separate a list. Write 10000 or 0.05")
+    if any(_SPACED_DIGITS.search(part) for part in parts):
+        raise ValueError("may be one number or several. Write a number without spaces, and a list with commas")
+    _check_percent_signs(parts)
+    return parts
+
+
+def listed(item: Parser) -> Parser:
+    """One value or several: a comma list, or any sequence."""
+
+    def parse(value: Any) -> tuple[Any, ...]:
+        if isinstance(value, Mapping):
+            raise ValueError("must be one value or a list")
+        if isinstance(value, str):
+            items = _list_items(value, item)
+        else:
+            items = list(value) if hasattr(value, "__len__") else [value]
+        if not items:
+            raise ValueError("must not be empty")
+        return tuple(map(item, items))
+
+    return parse
+
+
+def column_or(item: Parser) -> Parser:
+    def parse(value: Any) -> Any:
+        return name(value) if isinstance(value, str) and not _NUMBERS.fullmatch(value) else listed(item)(value)
+
+    return parse
+
+
+def one_of(choices: Collection[str]) -> Parser:
+    def parse(value: Any) -> str:
+        choice = str(value).strip().lower().replace("_", "-")
+        if choice not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return choice
+
+    return parse
+
+
+_SHARE_HINT = ": write a share as 0.95 or 95%"
+share = within(0, 1, "()", _SHARE_HINT)
+accuracy = within(0, 1, "(]", _SHARE_HINT)
+prevalence = within(1e-15, 1, "[)", ": write a prevalence as 0.01 or 1%")
+size = whole(1, MAX_SIZE)
+count = whole(0, MAX_POOLS)
+positive = _amount(within(0, _NO_LIMIT, "(]"))
+cost = _amount(within(0, _NO_LIMIT))
+
+
+def level(value: Any) -> float:
+    if not 1e-6 <= (chance := share(value)) <= 1 - 1e-10:
+        raise ValueError("must be from 0.000001 to 0.9999999999")
+    return chance
+
+
+def prevalence_range(value: Any) -> tuple[float, float]:
+    """A prevalence as a range of no width, or LOW..HIGH."""
+    if isinstance(value, str):
+        if "..." in value or re.search(r"[\d%]\s*(-|\N{EN DASH}|\N{HORIZONTAL ELLIPSIS}|to)", value):
+            raise ValueError("must have exactly two dots between the ends of a range, as in 0.1%..2%")
+        value = value.split("..")
+        _check_percent_signs(value)
+    ends = listed(prevalence)(value)
+    if len(ends) > 2 or ends[0] > ends[-1]:
+        raise ValueError("must be one prevalence, or a rising range such as 0.002..0.02")
+    return ends[0], ends[-1]
+
+
+def threshold(value: Any) -> tuple[float, bool]:
+    """The number, and whether it was a percentage, which `per` leaves alone."""
+    return within(0, _NO_LIMIT, "(]")(value), _is_percentage(value)
+
+
+def prior(value: Any) -> Prior:
+    if isinstance(value, Prior):
+        return value
+    kind, _, rest = "".join(str(value).lower().split()).replace("_", "-").partition(":")
+    if any(_LEADING_ZERO.fullmatch(part) for part in rest.split(",")[1:]):
+        raise ValueError("has a thousands or decimal mark, but commas here separate its numbers. Write 10000 or 0.05")
+    shape = [_number_up_to(part, _NO_LIMIT) for part in rest.split(",")] if rest else []
+    match kind, shape:
+        case "default", []:
+            return DefaultPrior()
+        case "jeffreys", []:
+            return Jeffreys()
+        case "learn", []:
+            from poolwise.inference.strata.learned_prior import Learn
+
+            return Learn()
+        case "beta", [alpha, beta]:
+            return Beta(alpha, beta)
+        case "pool-beta", [alpha, beta]:
+            return PoolBeta(alpha, beta)
+        case "pool-beta", [alpha, beta, pool_size]:
+            return PoolBeta(alpha, beta, size(pool_size))
+    raise ValueError("must be beta:A,B or pool-beta:A,B[,SIZE] or jeffreys or learn")
+
+
+def _pair(value: Any, form: str, split_last: bool = False) -> tuple[str, Any]:
+    """LEFT=RIGHT, or an item of a dict."""
+    if isinstance(value, tuple) and len(value) == 2:
+        return cells.text(value[0]), value[1]
+    left, equals, right = str(value).rpartition("=") if split_last else str(value).partition("=")
+    if not equals or not isinstance(value, str):
+        raise ValueError(f"must have the form {form}")
+    return left, right
+
+
+def _labels(value: Any) -> tuple[str, ...]:
+    if isinstance(value, str):
+        return tuple(value.split(","))
+    return tuple(map(cells.text, value if hasattr(value, "__iter__") else [value]))
+
+
+def row_filter(value: Any) -> Filter:
+    column, wanted = _pair(value, "COLUMN=A,B or COLUMN!=A")
+    if not column.removesuffix("!").strip():
+        raise ValueError("must start with a column's name, as in species=tarsalis")
+    if column.endswith(("<", ">")):
+        raise ValueError("must list the values to keep (year=2024,2025) or to drop (year!=2023)")
+    return Filter(column.removesuffix("!").strip(), _labels(wanted), column.endswith("!"))
+
+
+def result_word(value: Any) -> tuple[str, str]:
+    word, meaning = _pair(value, "WORD=positive, WORD=negative or WORD=skip", split_last=True)
+    if cells.key(meaning) not in ("positive", "negative", "skip"):
+        raise ValueError("must end in =positive, =negative or =skip")
+    return cells.key(word), cells.key(meaning)
+
+
+def merge(value: Any) -> Merge:
+    new, old = _pair(value, "NEW=OLD,OLD or COLUMN:NEW=OLD,OLD")
+    column, _, new = new.rpartition(":")
+    return Merge(cells.text(name(new)), _labels(old), column.strip() or None)
+
+
+def renaming(value: Any) -> tuple[str, str]:
+    ours, theirs = _pair(value, "NAME=NAME_IN_TRAP_TABLE")
+    return name(ours.strip()), name(theirs).strip()
+
+
+def catch_column(value: Any) -> tuple[str | None, str]:
+    """COLUMN, or SPECIES=COLUMN."""
+    return renaming(value) if isinstance(value, tuple) or "=" in str(value) else (None, name(value))

@@ -1,0 +1,131 @@
+"""A method applied to pairs of groups."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from poolwise.errors import InputError
+from poolwise.inference.compare.contrasts import DIFFERENCE, RATIO, Contrast
+from poolwise.inference.compare.convolution import Convolution
+from poolwise.inference.compare.profile import profile_limit, signed_root
+from poolwise.inference.compare.score import score_limit
+from poolwise.inference.strata.method import Method
+from poolwise.inference.strata.score import ScoreTest, mir_parts, wald_parts
+from poolwise.model.counts import Counts
+from poolwise.model.scale import limit_z, normal_cdf
+from poolwise.numerics.arrays import Flags, Floats, Ints
+from poolwise.progress import track
+
+_SCORE_TESTS = {"skew-score": ScoreTest(True), "bc-skew-score": ScoreTest(True, True), "score": ScoreTest()}
+_SYMMETRIC = {"wald": wald_parts, "mir": mir_parts}
+PAIR_INTERVALS = ("guarded", "equal-tailed", *_SCORE_TESTS, "likelihood", *_SYMMETRIC)
+_PAIRS_AT_A_TIME = 1500
+# How much surer than the likelihood the posterior may be. The skew of a group with one positive pool accounts for
+# up to 0.25, and a group whose pools are too few to be positive at the other's prevalence brings nearly 0.5.
+_MOST_UNSUPPORTED = 0.3
+
+
+def check_interval(method: Method) -> None:
+    if method.interval not in PAIR_INTERVALS:
+        raise InputError(
+            f"The {method.interval} interval is not defined for a difference. Use one of {', '.join(PAIR_INTERVALS)}.",
+            "interval",
+        )
+
+
+class Pairs:
+    """A block of pairs of tested groups."""
+
+    def __init__(self, method: Method, counts: Counts, first: Ints, second: Ints) -> None:
+        groups, which = np.unique(np.concatenate([first, second]), return_inverse=True)
+        self._method, self._fit = method, method.fit(counts.take(groups))
+        self._first, self._second = which[: len(first)], which[len(first) :]
+
+    @cached_property
+    def convolution(self) -> Convolution:
+        return Convolution(self._fit.posterior.density, self._first, self._second)
+
+    @cached_property
+    def saturated(self) -> Flags:
+        """Pairs with an MLE at an end where the normal approximations have no variance to work with."""
+        at_end = (self._fit.mle == 1) | ((self._fit.mle == 0) & self._fit.counts.imperfect)
+        return at_end[self._first] | at_end[self._second]
+
+    def prior_decides(self, prob_greater: Floats) -> Flags:
+        """Pairs in which the posterior says which group is greater, and the likelihood does not back it.
+
+        The likelihood's own probability is Phi(r), where r is the signed root of the likelihood-ratio statistic
+        for equal prevalences. With informative groups the two agree. Groups whose likelihoods both peak at 0, or
+        both at 1, cannot be ordered at all.
+        """
+        from scipy.special import ndtr
+
+        first, second = self._fit.mle[self._first], self._fit.mle[self._second]
+        at_the_same_end = (first == second) & ((first == 0) | (first == 1))
+        by_likelihood = ndtr(signed_root(self._fit, self._first, self._second))
+        unsupported = np.sign(prob_greater - 0.5) * (prob_greater - by_likelihood)
+        return at_the_same_end | (unsupported > _MOST_UNSUPPORTED)
+
+    def limit(self, contrast: Contrast, z: float) -> Floats:
+        """The upper limit for z > 0, and the lower for z < 0. A classical ratio has likelihood limits."""
+        name, fit, first, second = self._method.interval, self._fit, self._first, self._second
+        if name == "equal-tailed":
+            return contrast.back(self.convolution.limit(contrast, z))
+        if contrast is DIFFERENCE and name not in ("guarded", "likelihood"):
+            return self._classical_difference(name or "", z)
+        profile = profile_limit(fit, first, second, contrast, z)
+        return contrast.back(self.convolution.limit(contrast, z, profile) if name == "guarded" else profile)
+
+    def _classical_difference(self, name: str, z: float) -> Floats:
+        fit, first, second = self._fit, self._first, self._second
+        empty = ~self.saturated & (fit.mle[first] == 0) & (fit.mle[second] == 0)
+        limit = np.empty(len(first))
+        if (rows := self.saturated).any():
+            limit[rows] = profile_limit(fit, first[rows], second[rows], DIFFERENCE, z)
+        if empty.any():
+            limit[empty] = score_limit(fit, first[empty], second[empty], ScoreTest(), z)
+        if (rows := ~self.saturated & ~empty).any() and name in _SCORE_TESTS:
+            limit[rows] = score_limit(fit, first[rows], second[rows], _SCORE_TESTS[name], z)
+        elif rows.any():
+            (estimate, error), a, b = _SYMMETRIC[name](fit), first[rows], second[rows]
+            limit[rows] = (estimate[a] - estimate[b] + z * np.hypot(error[a], error[b])).clip(-1, 1)
+        return limit
+
+    def clearly_greater(self, z: float) -> Flags:
+        """Whether the difference's lower limit is above 0, found without solving for it where that can be."""
+        if self._method.interval != "guarded":
+            return self.limit(DIFFERENCE, -z) > 0
+        by_likelihood = profile_limit(self._fit, self._first, self._second, DIFFERENCE, -z) > 0
+        return by_likelihood & (self.convolution.prob_greater() > normal_cdf(z))
+
+    def limits(self, contrast: Contrast) -> tuple[Floats, Floats]:
+        level, bound, count = self._method.level, self._method.bound, len(self._first)
+        z = limit_z(level, bound)
+        least, most = (-1.0, 1.0) if contrast is DIFFERENCE else (0.0, np.inf)
+        lower = np.full(count, least) if bound == "upper" else self.limit(contrast, -z)
+        return lower, np.full(count, most) if bound == "lower" else self.limit(contrast, z)
+
+
+def pair_blocks(method: Method, counts: Counts, first: Ints, second: Ints) -> Iterator[tuple[Ints, Pairs]]:
+    """The pairs in which both groups were tested, a block at a time, with their places."""
+    tested = ((counts.cells[first] > 0) & (counts.cells[second] > 0)).nonzero()[0]
+    step = int(np.clip(2**17 // max(counts.cells.max(), 1), 1, _PAIRS_AT_A_TIME))
+    for start in track(range(0, len(tested), step), "Comparing"):
+        rows = tested[start : start + step]
+        yield rows, Pairs(method, counts, first[rows], second[rows])
+
+
+def compare_pairs(method: Method, counts: Counts, first: Ints, second: Ints) -> dict[str, Floats]:
+    names = ("lower", "upper", "ratio_lower", "ratio_upper", "prob_greater", "prior_decides", "saturated")
+    table = np.full((len(names), len(first)), np.nan)
+    for rows, pairs in pair_blocks(method, counts, first, second):
+        prob_greater = pairs.convolution.prob_greater()
+        table[:, rows] = (
+            *pairs.limits(DIFFERENCE),
+            *pairs.limits(RATIO),
+            prob_greater,
+            pairs.prior_decides(prob_greater),
+            pairs.saturated,
+        )
+    return dict(zip(names, table, strict=True))

@@ -1,1 +1,0 @@
-"""Regression of the individual prevalence on covariates, by maximum likelihood."""

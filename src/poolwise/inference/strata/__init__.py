@@ -1,0 +1,1 @@
+"""One prevalence for each stratum: priors, posteriors, estimators and intervals."""

@@ -1,0 +1,66 @@
+"""One block of strata with whatever has been worked out about it, shared by estimators and intervals."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from poolwise.inference.strata.posterior import Posteriors
+from poolwise.inference.strata.priors import DefaultPrior, Prior
+from poolwise.model.counts import Counts
+from poolwise.model.information import Design
+from poolwise.model.likelihood import Kernel, likelihood
+from poolwise.model.peaks import Peaks, fall_point, find_peaks
+from poolwise.model.scale import prevalence, searchable
+from poolwise.numerics.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Every stratum here has at least one pool."""
+
+    counts: Counts
+    prior: Prior = field(default_factory=DefaultPrior)
+    absent: float = 0.0
+    tail: float = 0.02
+
+    def take(self, strata: Ints) -> "Fit":
+        return Fit(self.counts.take(strata), self.prior, self.absent, self.tail)
+
+    @property
+    def one_size(self) -> bool:
+        """Whether each stratum is a single cell, for which much has a closed form."""
+        return len(self.counts.size) == self.counts.strata and not self.counts.integrated
+
+    @cached_property
+    def likelihood(self) -> Kernel:
+        return likelihood(self.counts)
+
+    @cached_property
+    def peaks(self) -> Peaks:
+        return find_peaks(self.likelihood)
+
+    @cached_property
+    def design(self) -> Design:
+        return Design.of(self.counts)
+
+    @cached_property
+    def posterior(self) -> Posteriors:
+        return Posteriors(self.counts, self.likelihood, self.prior, self.absent, self.tail)
+
+    @cached_property
+    def mle(self) -> Floats:
+        """The prevalence of highest likelihood, 0 and 1 included."""
+        counts = self.counts
+        if self.one_size:
+            return counts.assay.prevalence(counts.positives / counts.pools, counts.size)
+        return prevalence(self.peaks.highest()[0])
+
+    def likelihood_limit(self, z: float) -> Floats:
+        """The highest prevalence (lowest, for z < 0) whose log likelihood is within z ** 2 / 2 of the best."""
+        return prevalence(fall_point(self.likelihood, self.peaks, abs(z), z > 0))
+
+    def likelihood_z(self, p: float) -> Floats:
+        """The signed root of the likelihood-ratio statistic for p: positive where the data lie above it."""
+        drop = self.peaks.highest()[1] - self.likelihood.value(searchable(np.full(self.counts.strata, p)))
+        return np.sign(self.mle - p) * np.sqrt(2 * np.maximum(drop, 0))

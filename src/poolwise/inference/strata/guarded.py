@@ -1,0 +1,95 @@
+"""The guarded interval: posterior limits, widened until the prior supplies no bound that the data do not.
+
+Each limit is the furthest of these, where alpha = 1 - level:
+
+1. The posterior's own: the shortest interval, or a quantile for a one-sided bound.
+2. The likelihood-ratio limit, for an upper limit and for a one-sided lower bound.
+3. The floor, for an upper limit: the prevalence at which the negative pools would all be negative with chance
+   alpha. It is the exact bound of a clean survey, and positive pools beside them must not lower it.
+4. For a one-sided bound, or in a coarse sample: the last prevalence at which the observed counts have the chance
+   of that limit's tail.
+
+With the first two alone, exact coverage of 95% intervals falls to 0.78. benchmarks/coverage.py shows that with
+all four it stays above 0.90.
+"""
+
+import numpy as np
+
+from poolwise.inference.strata.fit import Fit
+from poolwise.inference.strata.priors import Beta
+from poolwise.model.counts import Counts
+from poolwise.model.likelihood import log_constant
+from poolwise.model.peaks import fall_point
+from poolwise.model.scale import normal_cdf, prevalence, searchable, two_sided_z
+from poolwise.numerics.arrays import Flags, Floats
+
+# A sample is coarse if it has few negative pools, too small for the prior to lean towards 0. Enumeration set both
+# numbers: past them, coverage needs no help.
+_FEW_POOLS = 20
+_SMALL_POOL = 8
+
+
+def _last_likely(counts: Counts, chance: float, upward: bool) -> Floats:
+    """The highest (or lowest) prevalence at which the counts have that chance; NaN if they have it nowhere."""
+    fit = Fit(counts)
+    headroom = fit.peaks.highest()[1] + log_constant(counts) - np.log(chance)
+    deviate = np.sqrt(2 * np.maximum(headroom, 0))
+    return np.where(headroom > 0, prevalence(fall_point(fit.likelihood, fit.peaks, deviate, upward)), np.nan)
+
+
+def _with_floor(counts: Counts, upper: Floats, alpha: float) -> Floats:
+    """For a perfect test the floor is 1 - alpha^(1/n), with n the individuals in negative pools."""
+    negatives = counts.pools - counts.positives
+    cleared = counts.total(negatives * counts.size)
+    with np.errstate(divide="ignore"):
+        floor = -np.expm1(np.log(alpha) / cleared)
+    floored = np.where(counts.imperfect, upper, np.maximum(upper, floor))
+    if counts.imperfect.any():
+        exposure = counts.size * np.exp(searchable(upper))[counts.stratum]
+        negative_chance = np.maximum(counts.assay.chances(exposure)[1], np.finfo(float).tiny)
+        too_low = counts.imperfect & (upper < 1) & (counts.total(negatives * np.log(negative_chance)) > np.log(alpha))
+        floored[too_low] = 1
+        if len(rows := np.flatnonzero(too_low & (cleared > 0))):
+            floored[rows] = np.fmax(upper[rows], _last_likely(counts.take(rows).negative_pools(), alpha, upward=True))
+    return floored
+
+
+def _with_room_for_clusters(fit: Fit, upper: Floats, alpha: float) -> Floats:
+    """A survey may have missed the few bad clusters, which gives the likelihood of the mean a long upper tail.
+
+    The default prior would cut that short. So a clean survey gets its floor from this likelihood too, and any
+    other survey at least the one-sided bound of a flat prior.
+    """
+    if not fit.counts.integrated:
+        return upper
+    clean_limit = fit.likelihood_limit(np.sqrt(-2 * np.log(alpha)))
+    flat_limit = Fit(fit.counts, Beta(1, 1)).posterior.quantile(1 - alpha)
+    return np.maximum(upper, np.where(fit.counts.total_positives == 0, clean_limit, flat_limit))
+
+
+def _widened_for_counts(counts: Counts, limit: Floats, tail: float, upward: bool, among: Flags | bool = True) -> Floats:
+    if len(rows := np.flatnonzero(among & (counts.total_positives > 0))):
+        further = np.fmax if upward else np.fmin
+        limit = limit.copy()
+        limit[rows] = further(limit[rows], _last_likely(counts.take(rows).unclustered(), tail, upward))
+    return limit
+
+
+def guarded_bound(fit: Fit, z: float) -> Floats:
+    """The one-sided bound: upper for z > 0, and lower for z < 0."""
+    alpha, upward = normal_cdf(-abs(z)), z > 0
+    further = np.maximum if upward else np.minimum
+    bound = further(fit.posterior.quantile(normal_cdf(z)), fit.likelihood_limit(z))
+    if upward:
+        bound = _with_floor(fit.counts, _with_room_for_clusters(fit, bound, alpha), alpha)
+    return _widened_for_counts(fit.counts, bound, alpha, upward)
+
+
+def guarded_interval(fit: Fit, level: float) -> tuple[Floats, Floats]:
+    counts, alpha = fit.counts, 1 - level
+    lower, upper = fit.posterior.hpd(level)
+    upper = np.maximum(upper, fit.likelihood_limit(two_sided_z(level)))
+    upper = _with_floor(counts, _with_room_for_clusters(fit, upper, alpha), alpha)
+    coarse = (counts.total_pools - counts.total_positives < _FEW_POOLS) & (counts.typical_size < _SMALL_POOL)
+    lower = _widened_for_counts(counts, lower, alpha / 2, False, coarse)
+    return lower, _widened_for_counts(counts, upper, alpha / 2, True, coarse)

@@ -1,0 +1,205 @@
+"""A method (estimator, interval and prior) applied to any number of strata: the engine's front door."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from poolwise.errors import InputError
+from poolwise.inference.strata.estimators import ESTIMATORS, MIR, MLE, MODE, Estimator
+from poolwise.inference.strata.fit import Fit
+from poolwise.inference.strata.intervals import INTERVALS, Interval
+from poolwise.inference.strata.notes import Note, outcome_notes
+from poolwise.inference.strata.presets import CASES, Preset
+from poolwise.inference.strata.priors import DefaultPrior, Prior
+from poolwise.model.counts import Counts
+from poolwise.model.scale import U_ONE, U_ZERO
+from poolwise.numerics.arrays import Floats, Ints
+from poolwise.progress import in_parallel
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Columns with one entry a stratum; NaN is a blank, and `notes` then say why.
+
+    Stratum i was served by `methods[served_by[i]]`: the method asked for, which is first, or a stand-in for it.
+    """
+
+    columns: dict[str, NDArray[Any]]
+    notes: Ints
+    methods: tuple["Method", ...]
+    served_by: Ints
+
+    @classmethod
+    def joined(cls, parts: Sequence["Estimates"], order: Ints) -> "Estimates":
+        """The parts end to end, and then put in that order."""
+        columns = {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0].columns}
+        methods = tuple(method for part in parts for method in part.methods)
+        starts = np.cumsum([0, *(len(part.methods) for part in parts)])
+        served_by = np.concatenate([part.served_by + start for part, start in zip(parts, starts, strict=False)])
+        return cls(columns, np.concatenate([part.notes for part in parts])[order], methods, served_by[order])
+
+    @property
+    def methods_used(self) -> list["Method"]:
+        return [self.methods[number] for number in np.flatnonzero(np.bincount(self.served_by))]
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.columns[name]
+
+
+@dataclass(frozen=True)
+class Method:
+    """With no estimator or no interval, those columns are left out and cost nothing."""
+
+    estimator: Estimator | None = MODE
+    interval: str | None = "guarded"
+    prior: Prior = field(default_factory=DefaultPrior)
+    absent: float = 0.0
+    level: float = 0.95
+    bound: str = "both"
+    threshold: float | None = None
+    like: Preset | None = None
+
+    @property
+    def estimator_name(self) -> str | None:
+        return self.estimator.name if self.estimator else None
+
+    @property
+    def rule(self) -> Interval | None:
+        return INTERVALS[self.interval] if self.interval else None
+
+    @property
+    def uses_prior(self) -> bool:
+        bayesian_interval = self.rule is not None and self.rule.bayesian
+        bayesian_estimator = self.estimator is not None and self.estimator.bayesian
+        return bayesian_estimator or bayesian_interval or self.threshold is not None or self.absent > 0
+
+    def fit(self, counts: Counts) -> Fit:
+        tail = min(self.level, (1 - self.level) / 2, 1.0 if self.threshold is None else 1e-9)
+        return Fit(counts, self.prior, self.absent, tail)
+
+    def fitted(self, counts: Counts) -> "Method":
+        """This method, checked against all the strata that it will serve, with its prior learned from them."""
+        if (self.estimator == MIR or self.interval == "mir") and counts.imperfect.any():
+            raise InputError("mir cannot allow for an imperfect test. Use --estimator mle or firth.", "estimator")
+        if self.estimator and self.estimator.check:
+            self.estimator.check(self.prior, self.absent, counts)
+        need = self.rule.need if self.rule else None
+        if need and need.unmet(counts)[counts.cells > 0].all():
+            raise InputError(f"The {self.interval} interval {need.lack}:", "interval", f"use {need.instead}.")
+        prior = self.prior.fitted(counts) if self.uses_prior else self.prior
+        return self if prior is self.prior else replace(self, prior=prior)
+
+    def point_estimates(self, counts: Counts) -> Floats:
+        """The estimates alone, without the bookkeeping where that would cost more than they do."""
+        closed_form = self.estimator == MLE or (self.estimator == MODE and self.prior == DefaultPrior())
+        if (
+            self.estimator
+            and closed_form
+            and not (self.like or self.absent or counts.integrated or counts.imperfect.any())
+            and (counts.cells == 1).all()
+        ):
+            return self.estimator.compute(self.fit(counts))
+        return replace(self, interval=None, threshold=None).apply(counts)["estimate"]
+
+    def apply(self, counts: Counts) -> Estimates:
+        columns = {name: np.full(counts.strata, np.nan) for name in self._column_names()}
+        notes = outcome_notes(counts)
+        solved, twin = counts.distinct()
+        work, methods, served_by = [], [self], np.zeros(counts.strata, dtype=np.intp)
+        for method, strata in self._variants(counts, solved, notes):
+            work += [(method, block) for block in counts.blocks(strata)]
+            if len(strata) and method != self:
+                served_by[strata] = len(methods)
+                methods.append(method)
+
+        def summarise(job: tuple[Method, Ints]) -> dict[str, Floats]:
+            return job[0]._summaries(job[0].fit(counts if counts.strata == 1 else counts.take(job[1])))
+
+        # The exact methods work stratum by stratum in Python, and report their own progress.
+        by_stratum = self.interval in ("exact", "mid-p")
+        for (_, block), found in zip(
+            work, map(summarise, work) if by_stratum else in_parallel(summarise, work, "Estimating"), strict=True
+        ):
+            for name, values in found.items():
+                if name in columns:
+                    columns[name][block] = values
+        if len(solved) == counts.strata:
+            return Estimates(columns, notes, tuple(methods), served_by)
+        columns = {name: values[twin] for name, values in columns.items()}
+        return Estimates(columns, notes[twin], tuple(methods), served_by[twin])
+
+    def _column_names(self) -> list[str]:
+        names = ["estimate"] * bool(self.estimator) + ["lower", "upper"] * bool(self.interval)
+        if self.threshold is not None:
+            names += ["prob_below"] + ["p_value"] * bool(self.rule and not self.rule.bayesian)
+        return names + ["prob_absent"] * bool(self.absent)
+
+    def _summaries(self, fit: Fit) -> dict[str, Floats]:
+        found = {}
+        if self.estimator:
+            found["estimate"] = self.estimator.compute(fit)
+        if self.rule:
+            found["lower"], found["upper"] = self.rule.limits(fit, self.level, self.bound)
+        if self.threshold is not None:
+            found["prob_below"] = fit.posterior.cdf(np.full(fit.counts.strata, self.threshold))
+            if self.rule and self.rule.p_value:
+                found["p_value"] = self.rule.p_value(fit, self.threshold, self.bound != "lower")
+        if self.absent:
+            found["prob_absent"] = fit.posterior.prob_absent
+        return found
+
+    def _variants(self, counts: Counts, strata: Ints, notes: Ints) -> Iterator[tuple["Method", Ints]]:
+        """Split the strata among the methods that serve them: this one, and those that stand in for it."""
+        plain = replace(self, like=None) if self.like else self
+        for swap in self.like.swaps if self.like else ():
+            assert self.like
+            fits = CASES[swap.case](counts)[strata]
+            own = self.interval == self.like.interval and self.bound == "both"
+            swapped = replace(
+                plain,
+                estimator=ESTIMATORS.get(swap.names.get(self.estimator_name or "", ""), self.estimator),
+                interval=swap.names.get(self.interval or "", self.interval),
+                bound=swap.bound if swap.bound and own else self.bound,
+            )
+            yield from swapped._variants(counts, strata[fits], notes)
+            strata = strata[~fits]
+        rule = self.rule
+        if rule is None or rule.bayesian or not len(strata):
+            yield plain, strata
+            return
+        if rule.need:
+            unfit = rule.need.unmet(counts)[strata]
+            notes[strata[unfit]] |= Note.NO_INTERVAL
+            yield replace(plain, interval=None), strata[unfit]
+            strata = strata[~unfit]
+        if rule.undefined:
+            undefined = np.any([CASES[case](counts)[strata] for case in rule.undefined], axis=0)
+            yield from replace(plain, interval="score")._variants(counts, strata[undefined], notes)
+            strata = strata[~undefined]
+        if len(misfits := self._misfits(rule, counts, strata)):
+            notes[misfits] |= Note.MISFIT
+            yield replace(plain, interval="likelihood"), misfits
+            strata = np.setdiff1d(strata, misfits)
+        yield plain, strata
+
+    @staticmethod
+    def _misfits(rule: Interval, counts: Counts, strata: Ints) -> Ints:
+        """Strata with fewer positives than false alarms alone would give, or more than the test can find.
+
+        There the 95% test rejects every prevalence, and its interval would be the single point 0 or 1.
+        """
+        found = [strata[:0]]
+        for block in counts.blocks(strata[counts.imperfect[strata]]):
+            # Only where an end of the range beats a rough guess can the MLE be there.
+            fit, ends = Fit(counts.take(block)), np.full((2, len(block)), [[U_ZERO], [U_ONE]])
+            guess = np.log((fit.counts.total_positives + 0.5) / fit.counts.individuals)
+            heights = fit.likelihood.value(np.vstack([ends, guess, guess - 1]))
+            block = block[heights[:2].max(axis=0) >= heights[2:].max(axis=0)]
+            at_edge = block[np.isin(Fit(counts.take(block)).mle, (0, 1))] if len(block) else block
+            if len(at_edge):
+                lower, upper = rule.limits(Fit(counts.take(at_edge)), 0.95, "both")
+                found.append(at_edge[(upper == 0) | (lower == 1)])
+        return np.concatenate(found)

@@ -1,0 +1,1 @@
+"""What is observed and how: counts, the assay, links, the likelihood and its information."""

@@ -1,0 +1,183 @@
+"""Pooled results reduced to counts: the input of every method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from poolwise.model.assay import Assay
+from poolwise.numerics.arrays import Flags, Floats, Ints, group, runs, sums
+from poolwise.numerics.tabulated import Tabulated
+
+_BLOCK_STRATA = 4096
+_BLOCK_CELLS = 2**17
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A batch of strata. A stratum is a run of cells; a cell holds its pools of one size and assay.
+
+    The arrays have one entry a cell, sorted by stratum and then by size. No cell is empty, but a
+    stratum may have no cell. A single sample is a batch of one, and so is each outcome of a design.
+
+    Where pools come in clusters, `integrated` is the log likelihood of each stratum's mean prevalence, with
+    the clusters integrated out. It then takes the place of the likelihood of independent pools.
+    """
+
+    strata: int
+    stratum: Ints
+    size: Floats
+    pools: Floats
+    positives: Floats
+    sensitivity: Floats
+    specificity: Floats
+    integrated: Tabulated | None = None
+
+    @classmethod
+    def of(cls, size: ArrayLike, pools: ArrayLike, positives: ArrayLike, assay: Assay) -> "Counts":
+        """From arrays that broadcast to (strata, cells), with distinct sizes rising along the cells."""
+        fields = np.broadcast_arrays(np.atleast_2d(size), pools, positives, assay.sensitivity, assay.specificity)
+        strata, cells = fields[0].shape
+        size, pools, positives, se, sp = (field.astype(float).ravel() for field in fields)
+        return cls(strata, np.repeat(np.arange(strata), cells), size, pools, positives, se, sp)
+
+    @classmethod
+    def joined(cls, batches: Sequence["Counts"]) -> "Counts":
+        """The strata of several batches, end to end."""
+        starts = np.cumsum([0, *(batch.strata for batch in batches)])
+        stratum = np.concatenate([b.stratum + start for b, start in zip(batches, starts, strict=False)])
+        fields = zip(*(batch._fields for batch in batches), strict=True)
+        size, pools, positives, se, sp = (np.concatenate(field) for field in fields)
+        tables = [batch.integrated for batch in batches if batch.integrated]
+        integrated = Tabulated.joined(tables) if tables else None
+        return cls(int(starts[-1]), stratum, size, pools, positives, se, sp, integrated)
+
+    @property
+    def _fields(self) -> tuple[Floats, ...]:
+        return self.size, self.pools, self.positives, self.sensitivity, self.specificity
+
+    @property
+    def assay(self) -> Assay:
+        return Assay(self.sensitivity, self.specificity)
+
+    @cached_property
+    def cells(self) -> Ints:
+        """The number of cells in each stratum."""
+        return np.bincount(self.stratum, minlength=self.strata)
+
+    @cached_property
+    def first_cell(self) -> Ints:
+        return self.cells.cumsum() - self.cells
+
+    @cached_property
+    def total_pools(self) -> Floats:
+        return self.total(self.pools)
+
+    @cached_property
+    def total_positives(self) -> Floats:
+        return self.total(self.positives)
+
+    @cached_property
+    def individuals(self) -> Floats:
+        return self.total(self.pools * self.size)
+
+    @cached_property
+    def typical_size(self) -> Floats:
+        """The size of the pool that the average individual is in."""
+        return self.total(self.pools * self.size**2) / self.individuals
+
+    @cached_property
+    def imperfect(self) -> Flags:
+        """The strata in which some pool had an imperfect test."""
+        flawed = self.sensitivity * self.specificity < 1
+        return self.total(flawed) > 0 if flawed.any() else np.zeros(self.strata, dtype=bool)
+
+    def total(self, per_cell: Any) -> Floats:
+        return sums(self.stratum, per_cell, self.strata)
+
+    def take(self, strata: Ints) -> "Counts":
+        stratum, place = runs(self.cells[strata])
+        cell = self.first_cell[strata][stratum] + place
+        size, pools, positives, se, sp = (field[cell] for field in self._fields)
+        integrated = self.integrated.take(strata) if self.integrated else None
+        return Counts(len(strata), stratum, size, pools, positives, se, sp, integrated)
+
+    def unclustered(self) -> "Counts":
+        """The same pools, taken as independent."""
+        return replace(self, integrated=None) if self.integrated else self
+
+    def without_empty_cells(self) -> "Counts":
+        kept = self.pools > 0
+        size, pools, positives, se, sp = (field[kept] for field in self._fields)
+        return Counts(self.strata, self.stratum[kept], size, pools, positives, se, sp, self.integrated)
+
+    def negative_pools(self) -> "Counts":
+        """The negative pools alone, taken as independent."""
+        negatives = replace(self, pools=self.pools - self.positives, positives=0 * self.positives, integrated=None)
+        return negatives.without_empty_cells()
+
+    def scaled(self, factor: Floats) -> "Counts":
+        """The same shares of positives, with `factor` times the information in each stratum."""
+        scale = factor[self.stratum]
+        pools, positives = self.pools * scale, self.positives * scale
+        return replace(self, pools=pools, positives=positives)
+
+    def merged(self, into: Ints, strata: int) -> "Counts":
+        """Pool the strata: stratum i becomes part of stratum `into[i]`."""
+        keys = [(into[self.stratum], strata)]
+        for field in (self.size, self.sensitivity, self.specificity):
+            values, codes = np.unique(field, return_inverse=True)
+            keys.append((codes, max(len(values), 1)))
+        cell, first = group(len(self.size), *keys)
+        pools, positives = (sums(cell, field, len(first)) for field in (self.pools, self.positives))
+        assay = self.sensitivity[first], self.specificity[first]
+        return Counts(strata, keys[0][0][first], self.size[first], pools, positives, *assay)
+
+    def padded(self, keep: Flags, *fields: tuple[Floats, float]) -> list[Floats]:
+        """The kept cells of each (field, filler) as a table with one column a stratum."""
+        if self.strata == 1:
+            return [field[keep][:, None] for field, _ in fields]
+        cell = keep.nonzero()[0]
+        widths = np.bincount(self.stratum[cell], minlength=self.strata)
+        stratum, place = runs(widths)
+        slot = place * self.strata + stratum
+        tables = [np.full((widths.max(), self.strata), filler) for _, filler in fields]
+        for table, (field, _) in zip(tables, fields, strict=True):
+            table.ravel()[slot] = field[cell]
+        return tables
+
+    def distinct(self) -> tuple[Ints, Ints]:
+        """One stratum to stand for each set of tested strata with equal counts, and who stands for whom."""
+        own = np.arange(self.strata)
+        if self.strata < 32 or self.integrated:
+            return own[self.cells > 0], own
+        mixed = np.sqrt(self.size + np.pi * self.pools + np.e * self.sensitivity + self.specificity)
+        fingerprint = self.total(mixed * (self.positives + np.euler_gamma))
+        _, first, which = np.unique(fingerprint, return_index=True, return_inverse=True)
+        twin = first[which]
+        # Equal fingerprints only suggest equal counts.
+        twin = np.where(self.cells[twin] == self.cells, twin, own)
+        copies = (twin != own).nonzero()[0]
+        ours, theirs = self.take(copies), self.take(twin[copies])
+        differs = sum(a != b for a, b in zip(ours._fields, theirs._fields, strict=True))
+        unlike = copies[ours.total(differs) > 0] if len(copies) else copies
+        twin[unlike] = unlike
+        return own[(twin == own) & (self.cells > 0)], twin
+
+    def blocks(self, strata: Ints) -> list[Ints]:
+        """Split strata into cache-sized blocks of like width, so that padding wastes little."""
+        if len(strata) <= 1:
+            return [strata] if len(strata) else []
+        width = self.cells[strata]
+        order = np.lexsort((self.total(self.positives > 0)[strata], np.log2(width + 64).astype(int)))
+        strata, width = strata[order], width[order]
+        blocks, start = [], 0
+        while start < len(strata):
+            widest = np.maximum.accumulate(width[start : start + _BLOCK_STRATA])
+            length = max(1, int((widest * np.arange(1, len(widest) + 1) <= _BLOCK_CELLS).sum()))
+            blocks.append(strata[start : start + length])
+            start += length
+        return blocks

@@ -1,0 +1,1 @@
+"""Surveys designed for precision, power, detection or lot acceptance."""

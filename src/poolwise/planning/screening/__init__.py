@@ -1,0 +1,1 @@
+"""Schemes that find the infected individuals."""

@@ -1,0 +1,1 @@
+"""A result as text, a page or a workbook."""

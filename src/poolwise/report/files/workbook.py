@@ -1,0 +1,80 @@
+"""A result as an Excel workbook, with sheets for the results, the skipped rows and the method."""
+
+import io
+import math
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import xlsxwriter
+from numpy.typing import NDArray
+
+from poolwise.errors import InputError
+from poolwise.report.result import Result, plain_values
+
+_MOST_ROWS = 2**20 - 1
+# Like the plots, a workbook carries no date of its own, so that one result always gives the same file.
+_UNDATED = datetime(2000, 1, 1)
+
+
+def _number_format(values: NDArray[Any]) -> str:
+    """Enough decimals to show three digits of a column's small values."""
+    if values.dtype.kind != "f" or not len(sizes := np.abs(values[np.isfinite(values) & (values != 0)])):
+        return "General"
+    decimals = 2 - math.floor(math.log10(np.quantile(sizes, 0.1)))
+    if decimals > 7:
+        return "0.00E+00"
+    return "#,##0" if (sizes % 1 == 0).all() else "#,##0." + "0" * max(decimals, 1)
+
+
+def _add_table(book: Any, title: str, table: dict[str, NDArray[Any]]) -> None:
+    sheet = book.add_worksheet(title)
+    heading = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EEF2"})
+    for column, (name, values) in enumerate(table.items()):
+        style = book.add_format({"num_format": _number_format(values)})
+        cells = plain_values(values)
+        sheet.write_string(0, column, name, heading)
+        # The typed writers, as `write` would make a formula of "=1+1" and a link of an address.
+        for row, value in enumerate(cells, 1):
+            if isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value):
+                sheet.write_number(row, column, value, style)
+            elif value is not None:
+                sheet.write_string(row, column, str(value))
+        longest = max(map(len, map(str, set(cells))), default=0) if values.dtype == object else 9
+        sheet.set_column(column, column, min(max(longest, len(name) + 2) + 2, 60))
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(cells), len(table) - 1)
+
+
+def _skipped_rows(result: Result) -> dict[str, NDArray[Any]]:
+    found = [(a.source, reason, rows) for a in result.accounts for reason, rows in a.skipped_rows.items()]
+    lengths = [len(rows) for _, _, rows in found]
+    table = {
+        "source": np.repeat(np.array([entry[0] for entry in found], dtype=object), lengths),
+        "row": np.concatenate([np.zeros(0, dtype=int), *(entry[2] for entry in found)]),
+        "reason": np.repeat(np.array([entry[1] for entry in found], dtype=object), lengths),
+    }
+    return {name: values[:_MOST_ROWS] for name, values in table.items()}
+
+
+def as_workbook(result: Result) -> bytes:
+    if len(result) > _MOST_ROWS:
+        raise InputError(
+            f"A sheet holds {_MOST_ROWS:,} rows, and this has {len(result):,}. Write .csv or .parquet.", "output"
+        )
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
+        book.set_properties({"created": _UNDATED})
+        _add_table(book, "Results", {name: result[name] for name in result.columns})
+        _add_table(book, "Skipped rows", _skipped_rows(result))
+        sheet = book.add_worksheet("Method")
+        sheet.set_column(0, 0, 12, book.add_format({"bold": True, "valign": "top"}))
+        sheet.set_column(1, 1, 110, book.add_format({"text_wrap": True, "valign": "top"}))
+        entries = [("Result", result.title), ("Summary", result.summary), ("Method", result.method)]
+        entries += result.record.entries.items()
+        entries += [("Rows", str(account)) for account in result.accounts] + [("Notice", n) for n in result.notices]
+        for row, (label, words) in enumerate(entry for entry in entries if entry[1]):
+            sheet.write_string(row, 0, label)
+            sheet.write_string(row, 1, words)
+            sheet.set_row(row, 15 * (1 + len(words) // 110))
+    return buffer.getvalue()

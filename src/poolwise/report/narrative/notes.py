@@ -1,0 +1,38 @@
+"""The words of a table's `note` column."""
+
+import numpy as np
+
+from poolwise.errors import as_flag, worded
+from poolwise.inference.strata.method import Method
+from poolwise.inference.strata.notes import Note
+from poolwise.numerics.arrays import Flags, Ints, Texts
+
+_WORDS = {
+    Note.NO_POSITIVES: "no positives",
+    Note.ALL_POSITIVE: "all positive",
+    Note.NOT_TESTED: "not tested",
+    Note.MISFIT: "results do not fit the sensitivity and specificity: likelihood limits shown",
+    Note.ONE_CLUSTER: "one cluster: the spread between clusters is the prior's",
+    Note.ONE_POOL_A_CLUSTER: "one pool a cluster: the spread between clusters is mostly the prior's",
+}
+
+
+def _words(note: Note, method: Method) -> str:
+    if note is Note.NO_INTERVAL:
+        assert method.rule
+        assert method.rule.need
+        # A cell is data, which reads the same whichever interface made it.
+        return worded(f"{method.interval} {method.rule.need.lack}: use {method.rule.need.instead}", as_flag)
+    return _WORDS[note]
+
+
+def note_texts(notes: Ints, method: Method) -> Texts:
+    """Each stratum's notes as one text, or None. `method` is the one that was asked for."""
+    texts = np.full(int(notes.max(initial=0)) + 1, None, dtype=object)
+    for bits in np.flatnonzero(np.bincount(notes)).tolist():
+        texts[bits] = "; ".join(_words(note, method) for note in Note(bits)) or None
+    return texts[notes]
+
+
+def add_note(texts: Texts, where: Flags | Ints, text: str) -> None:
+    texts[where] = [f"{earlier}; {text}" if earlier else text for earlier in texts[where]]

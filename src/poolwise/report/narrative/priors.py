@@ -1,0 +1,37 @@
+"""Priors in words."""
+
+from poolwise.inference.strata.learned_prior import LearnedPrior
+from poolwise.inference.strata.priors import Beta, DefaultPrior, Jeffreys, PoolBeta, Prior
+
+
+def prior_description(prior: Prior) -> str:
+    """For a methods paragraph."""
+    match prior:
+        case DefaultPrior():
+            return "a Beta(1, (k + 1) / 2) prior, where k is the pool size of the average individual"
+        case Beta(alpha, beta):
+            return f"a Beta({alpha:g}, {beta:g}) prior on the prevalence"
+        case PoolBeta(alpha, beta, size):
+            pool = f"a pool of {size}" if size else "a pool"
+            return f"a Beta({alpha:g}, {beta:g}) prior on the chance that {pool} is infected"
+        case Jeffreys():
+            return "Jeffreys's prior for the pools tested"
+        case LearnedPrior():
+            alpha, beta = prior.typical_shapes
+            return (
+                "a Beta prior whose parameters were learned from all the strata by their marginal likelihood "
+                f"(about Beta({alpha:.3g}, {beta:.4g})), with the uncertainty in them integrated out"
+            )
+    return f"the prior {prior}"
+
+
+def prior_notices(prior: Prior) -> tuple[str, ...]:
+    """What was learned, if anything."""
+    if not isinstance(prior, LearnedPrior):
+        return ()
+    alpha, beta = prior.typical_shapes
+    low, high = prior.typical_range(0.9)
+    return (
+        f"Learned from {prior.strata:,} strata: about beta:{alpha:.3g},{beta:.4g}, with a mean prevalence of "
+        f"{alpha / (alpha + beta):.3g}, and 90% of strata between {low:.2g} and {high:.2g}.",
+    )

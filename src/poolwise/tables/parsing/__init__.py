@@ -1,0 +1,1 @@
+"""What a cell, a heading, a date or a label means."""

@@ -1,0 +1,72 @@
+"""A column as codes and distinct values, so that each value is parsed once however many rows hold it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from poolwise.numerics.arrays import Flags, Ints, Rows, renumber
+from poolwise.tables.parsing import cells
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """Row i holds `values[codes[i]]`. `values` is a sorted array for numbers, and a list otherwise.
+
+    `categorical` says that a frame declared it so, whatever its values look like. `order` lists its levels, if the
+    frame gave them an order.
+    """
+
+    codes: Ints
+    values: Any
+    categorical: bool = False
+    order: tuple[Any, ...] = ()
+
+    @classmethod
+    def of(cls, column: Sequence[Any] | NDArray[Any]) -> "Column":
+        if isinstance(column, np.ndarray):
+            if hasattr(column, "mask"):
+                return cls.of(column.tolist())
+            if column.dtype.kind in "iub" and len(column) and column.min() >= 0 and column.max() < 2**31:
+                codes, values = renumber(column.astype(np.intp, copy=False), int(column.max()) + 1)
+                return cls(codes, values.astype(column.dtype))
+            if column.dtype.kind in "iuf":
+                values, codes = np.unique(column, return_inverse=True)
+                if column.dtype.kind == "f" and column.dtype.itemsize < 8:
+                    # By way of its text, or a short float's 0.1 would become 0.10000000149.
+                    values = values.astype(str).astype(float)
+                return cls(codes, values)
+            column = (column.astype("datetime64[us]") if column.dtype.kind == "M" else column).tolist()
+        index = {value: code for code, value in enumerate(dict.fromkeys(column))}
+        return cls(np.fromiter(map(index.__getitem__, column), np.intp, len(column)), list(index))
+
+    @property
+    def numeric(self) -> bool:
+        return isinstance(self.values, np.ndarray)
+
+    @property
+    def items(self) -> list[Any]:
+        return self.values.tolist() if self.numeric else self.values
+
+    def take(self, rows: Rows | Flags) -> "Column":
+        return Column(self.codes[rows], self.values, self.categorical, self.order)
+
+    def cell(self, row: int) -> str:
+        return cells.text(self.items[self.codes[row]])
+
+    def where(self, holds: Callable[[Any], bool]) -> Flags:
+        return np.array([holds(value) for value in self.items], dtype=bool)[self.codes]
+
+    def missing(self) -> Flags:
+        """The rows that hold nothing, or a word for nothing such as NA."""
+        if self.numeric:
+            return self.blank_values()[self.codes]
+        # Ids can run to millions, and no word for nothing is long.
+        return self.where(lambda v: cells.is_missing(v) if not isinstance(v, str) or len(v.strip()) < 5 else False)
+
+    def blank_values(self) -> Flags:
+        if self.numeric:
+            return self.values != self.values
+        return np.array([not v.strip() if isinstance(v, str) else not cells.text(v) for v in self.values], bool)

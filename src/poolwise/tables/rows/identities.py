@@ -1,0 +1,135 @@
+"""Rows that belong together by an id, as a pool's members, a trap's visit or a cluster's pools do."""
+
+import re
+import shlex
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from poolwise.errors import quoted
+from poolwise.numerics.arrays import Flags, Ints, group, renumber
+from poolwise.tables.parsing import cells, headings
+from poolwise.tables.parsing.column import Column
+from poolwise.tables.rows.selection import Selection
+
+Key: TypeAlias = tuple[Ints, int]
+"""A code for each row, and a number that every code is below."""
+
+_DATE_WITH_YEAR = re.compile(r"(19|20)\d\d[-/.]\d\d?[-/.]\d|\w[-/., ]+\w+[-/., ]+(19|20)\d\d\b")
+_DATES_SAMPLED = 20
+# A gap between two numbers matters: 1_11 is not 11_1.
+_GAP_BESIDE_A_LETTER = re.compile(r"[ _-]+(?=[^\W\d_])|(?<=[^\W\d_])[ _-]+(?=\d)")
+_GAP_BETWEEN_NUMBERS = re.compile(r"(?<=\d)[ _-]+(?=\d)")
+_NEEDLESS_ZEROS = re.compile(r"(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+$", re.MULTILINE)
+_PLAIN_ARGUMENT = re.compile(r"[\w!=,./:+-]+")
+
+
+def argument(text: str) -> str:
+    """Text for a message to advise, quoted where a shell would need that."""
+    return text if _PLAIN_ARGUMENT.fullmatch(text) else shlex.quote(text)
+
+
+def _used(column: Column) -> Column:
+    """The column without the values of rows that have been left out."""
+    codes, used = renumber(column.codes, len(column.values))
+    items = column.items
+    return Column(codes, [items[code] for code in used.tolist()])
+
+
+def _key(column: Column, labels: Sequence[Any]) -> Key:
+    same = Column.of(labels)
+    return same.codes[column.codes], max(len(same.values), 1)
+
+
+def identities(column: Column) -> Key:
+    """Codes for ids, which match exactly but for the amount of spacing."""
+    if column.numeric:
+        return column.codes, len(column.values)
+    column = _used(column)
+    return _key(column, [cells.text(value) for value in column.values])
+
+
+def loose_identities(column: Column) -> Key:
+    """Codes that are equal for ids which may be one: T1, t1, T-1 and T01, or 7 and 7.0."""
+    if column.numeric or not len(column.codes):
+        return identities(column)
+    column = _used(column)
+    # Ids can run to millions, so they are all rewritten as one text, an id a line.
+    lines = unicodedata.normalize("NFKC", "\n".join(map(cells.text, column.values))).casefold()
+    lines = _GAP_BETWEEN_NUMBERS.sub("-", _GAP_BESIDE_A_LETTER.sub("", lines))
+    return _key(column, _NEEDLESS_ZEROS.sub("", lines).split("\n"))
+
+
+def holds_dates(column: Column) -> bool:
+    return not column.numeric and any(_DATE_WITH_YEAR.match(cells.text(v)) for v in column.values[:_DATES_SAMPLED])
+
+
+def spells_a_day_twice(name: str, column: Column) -> bool:
+    if not (holds_dates(column) or headings.mentions(name, headings.TIME)):
+        return False
+    if len(texts := set(map(cells.text, _used(column).values))) < 2:
+        return False
+    from poolwise.tables.parsing.dates import readings
+
+    found = [readings(text) for text in texts]
+    day_first, month_first = ([each[order] for each in found if each[order]] for order in (0, 1))
+    return len(set(day_first)) < len(day_first) or len(set(month_first)) < len(month_first)
+
+
+def id_column(sheet: Selection, name: str, day_first: bool | None) -> Column:
+    """The column as it is, or as dates where a day has several spellings."""
+    if not spells_a_day_twice(name, sheet[name]):
+        return sheet[name]
+    from poolwise.tables.parsing.dates import read_dates
+
+    return read_dates(sheet, name, day_first)
+
+
+def varies_within(unit: Ints, values: Ints) -> Flags:
+    """For each unit, whether its rows hold more than one of the values."""
+    units = int(unit.max(initial=-1)) + 1
+    some_value = np.zeros(units, dtype=values.dtype)
+    some_value[unit] = values
+    return np.bincount(unit[values != some_value[unit]], minlength=units) > 0
+
+
+def number_things(sheet: Selection, columns: dict[str, Column], thing: str, advice: str = "") -> Ints:
+    """Number the things that the columns identify together. Stop where two differ only in an id's spelling."""
+    alike, first = group(len(sheet), *map(loose_identities, columns.values()))
+    for name, column in columns.items():
+        if (column.codes == column.codes[first[alike]]).all():
+            continue
+        codes = identities(column)[0]
+        if (differs := codes != codes[first[alike]]).any():
+            other = first[alike[differs.argmax()]]
+            sheet.fail(
+                name,
+                differs,
+                f"may be the {thing} written {quoted(sheet[name].cell(other))} in row {row_number(sheet, other)}. If "
+                f"they are one, spell them alike{advice}; if they are two, give one of them another name",
+            )
+    return alike
+
+
+def row_number(sheet: Selection, row: int) -> int:
+    return int(sheet.row_numbers(np.arange(len(sheet)) == row)[0])
+
+
+def check_agreement(sheet: Selection, name: str, first: Ints, thing: str, option: str, **fields: Any) -> None:
+    """Each row must match the row `first` in these fields, blanks included."""
+    for what, values in fields.items():
+        if not np.ndim(values):
+            continue
+        both_blank = (values != values) & (values[first] != values[first])
+        if (differs := (values != values[first]) & ~both_blank).any():
+            row = differs.argmax()
+            other = row_number(sheet, first[row])
+            problem = (
+                f"has another {what} in row {other}. Make its rows agree, or add the column that tells them apart "
+                f"with another {option}"
+            )
+            if np.isnan(values[[row, first[row]]]).any():
+                problem = f"its {what} is missing here or in row {other}. Repeat it in all of the {thing}'s rows"
+            sheet.fail(name, differs, f"is one {thing}, but {problem}")

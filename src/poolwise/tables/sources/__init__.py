@@ -1,0 +1,1 @@
+"""Text files, workbooks and frames, opened as one kind of table."""

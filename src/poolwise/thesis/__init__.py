@@ -1,0 +1,1 @@
+"""Luo's (2012) thesis: its approximate estimators, its numerical study and its printed tables."""
