@@ -21,7 +21,7 @@ Poolings: TypeAlias = list[tuple[Pooling, float]]
 
 
 @lru_cache(maxsize=64)
-def catch_law(mean: float, variance: float) -> list[tuple[int, float]]:
+def catch_law(mean: float, variance: float) -> tuple[Ints, Floats]:
     """The catches of 1 or more that matter, with their Poisson or negative binomial chances."""
     from scipy.special import gammaln
 
@@ -43,7 +43,8 @@ def catch_law(mean: float, variance: float) -> list[tuple[int, float]]:
             f"A cluster's catch would pass {MOST_CATCH:,}, the limit. Plan for a fixed number of pools instead.",
             "catch",
         )
-    return [(int(n), float(p)) for n, p in zip(catch, chance, strict=True) if n and p > 1e-10 * chance[1:].max()]
+    likely = np.flatnonzero((catch > 0) & (chance > 1e-10 * chance[1:].max()))
+    return likely, chance[likely]
 
 
 def thinned(chance: Floats, most: int) -> tuple[Ints, Floats]:
@@ -86,9 +87,9 @@ class ClusterDesign:
         """A sample of `most` catches stands for a law that has more."""
         if self.catch is None:
             return [(((self.size or 1, self.pools or 1),), 1.0)]
-        law = catch_law(self.catch[0] * self.periods, self.catch[1] * self.periods)
-        kept, chances = thinned(np.array([chance for _, chance in law]), most)
-        law = [(law[index][0], chance) for index, chance in zip(kept.tolist(), chances.tolist(), strict=True)]
+        catches, chances = catch_law(self.catch[0] * self.periods, self.catch[1] * self.periods)
+        kept, chances = thinned(chances, most)
+        law = zip(catches[kept].tolist(), chances.tolist(), strict=True)
         if self.size:
             return [(_in_pools_of(catch, self.size), chance) for catch, chance in law]
         return [(_in_so_many(catch, self.pools or 1, self.max_size), chance) for catch, chance in law]

@@ -23,6 +23,12 @@ _MOST_CATCHES, _MOST_OUTCOMES = 48, 300
 _DRAWS_A_RUN, _MOST_DRAWN = 10, 600_000
 # The grid is made for the expected survey with this share of the clusters. It is then wide enough for any survey.
 _TEMPERING = 0.25
+# Outcomes and surveys are worked on this many at a time. Whole tables spent a third of a plan on page faults.
+_OUTCOMES_AT_ONCE, _SURVEYS_AT_ONCE = 16, 100
+
+
+def _parts(table: Floats, rows: int) -> list[Floats]:
+    return [table[start : start + rows] for start in range(0, len(table), rows)]
 
 
 class Surveys:
@@ -46,6 +52,7 @@ class Surveys:
         order = np.argsort(np.vstack(positives).sum(axis=1), kind="stable")
         kept, self._chance = thinned(np.concatenate(chances)[order], _MOST_OUTCOMES)
         self._pools, self._positives = np.vstack(pools)[order[kept]], np.vstack(positives)[order[kept]]
+        self._sampled = len(poolings) > 1 and len(kept) < len(order)
         self._tables: dict[int, tuple[MeanGrid, Floats]] = {}
 
     def _counts(self, pools: Floats, positives: Floats) -> Counts:
@@ -57,10 +64,13 @@ class Surveys:
         if scale not in self._tables:
             outcomes = self._counts(self._pools, self._positives)
             expected = Nesting(outcomes, (np.zeros(outcomes.strata, int),), _TEMPERING * scale * self._chance)
-            grid = mean_likelihood(expected, ClusterPrior(), sampled=1 / _TEMPERING)[0]
-            self._tables[scale] = grid, grid.at_means(grid.posterior.likelihood.of_each_cluster())
+            # Where the outcomes are only a sample, a finer grid of the SD would be lost in that sample's error.
+            grid = mean_likelihood(expected, ClusterPrior(), sampled=1 if self._sampled else 1 / _TEMPERING)[0]
+            at_mu = grid.posterior.likelihood.of_each_cluster()
+            self._tables[scale] = grid, np.concatenate([grid.at_means(p) for p in _parts(at_mu, _OUTCOMES_AT_ONCE)])
         grid, logs = self._tables[scale]
-        return grid.integrated(np.tensordot(tallies.astype(float), logs, 1))[0]
+        parts = _parts(tallies.astype(float), _SURVEYS_AT_ONCE)
+        return Tabulated.joined([grid.integrated(np.tensordot(part, logs, 1))[0] for part in parts])
 
     def drawn(self, clusters: int, seed: int = 0) -> tuple[Counts, Ints]:
         """The distinct surveys of that many clusters, and which of them each of the runs gave."""
