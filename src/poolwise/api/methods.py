@@ -17,7 +17,8 @@ from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Floats, Texts
 from poolwise.report.display import percent, shown
 from poolwise.report.narrative.priors import prior_description
-from poolwise.report.result import constant
+from poolwise.report.roles import Meaning, Role, Roles, estimate_roles
+from poolwise.report.table import constant
 
 SETTINGS = ("per", "level", "estimator", "interval", "prior", "bound", "like", "threshold")
 
@@ -120,6 +121,20 @@ def served_by_columns(found: Estimates, per: float) -> dict[str, NDArray[Any]]:
     return {
         name: np.concatenate([(usual | row)[name] for row in settings])[found.served_by]
         for name in max(settings, key=len)
+    }
+
+
+def prevalence_roles(per: float) -> Roles:
+    return {
+        **dict.fromkeys(("pools", "positives", "clusters", "history_years"), Role.COUNT),
+        "individuals": Role.SAMPLE_SIZE,
+        **estimate_roles("estimate", unit=axis_name(per)),
+        "history": Meaning(Role.HISTORY, axis_name(per), of="estimate"),
+        **dict.fromkeys(("prob_below", "p_value", "prob_absent"), Role.PROBABILITY),
+        "verdict": Role.VERDICT,
+        "note": Role.NOTE,
+        **dict.fromkeys(SETTINGS, Role.SETTING),
+        "per": Role.SCALE,
     }
 
 

@@ -11,9 +11,10 @@ from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.tables.given_counts import typed_counts
 from poolwise.tables.layout import Layout
+from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.pools import read_table
 from poolwise.tables.rows.selection import Selection
-from poolwise.tables.strata import PERIOD, Grouping, Strata
+from poolwise.tables.strata import Grouping, Strata
 
 _FILE_ONLY = "result pool_id label where allow_dependent sheet encoding by date merge cluster totals history"
 

@@ -14,7 +14,7 @@ from poolwise.api.options.typed_lists import check_one_reading
 from poolwise.api.recording import record_of
 from poolwise.errors import InputError, mention, quoted
 from poolwise.numerics.floats import usual_floats
-from poolwise.report.files.inputs import Source, files_behind
+from poolwise.report.inputs import Source, files_behind
 from poolwise.report.result import Result
 
 Keywords = ParamSpec("Keywords")

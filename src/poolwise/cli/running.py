@@ -16,7 +16,8 @@ from poolwise.api.registry import Option, input_files, options_of, piped_options
 from poolwise.cli.progress import progress_bar
 from poolwise.cli.targets import WatchedInput, check_no_real_data_is_replaced, check_targets
 from poolwise.errors import InputError, as_flag, mention
-from poolwise.report.files.text import FORMATS, printable
+from poolwise.report.display import printable
+from poolwise.report.files.text import FORMATS
 from poolwise.report.files.writing import PICTURE_ENDINGS
 from poolwise.report.result import Result
 
@@ -66,7 +67,7 @@ def _show(result: Result, form: str | None, outputs: tuple[Path, ...]) -> None:
             )
         FORMATS[form or "table"](result, sys.stdout)
         sys.stdout.flush()
-    for line in (*result.accounts, *result.notices, *(f"Wrote {path}" for path in outputs)):
+    for line in (*result.accounts, *result.worded_notices(as_flag), *(f"Wrote {path}" for path in outputs)):
         _say(line)
 
 

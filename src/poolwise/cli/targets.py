@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from poolwise.errors import InputError
-from poolwise.report.files.inputs import Source
 from poolwise.report.files.writing import WRITERS, check_target, input_error
+from poolwise.report.inputs import Source
 from poolwise.report.result import Result
 from poolwise.tables.sources.opening import open_table
 

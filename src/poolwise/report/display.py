@@ -6,7 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.report.result import Result, plain_values
+from poolwise.report.roles import Role
+from poolwise.report.table import ResultTable, plain_values
+
+_DIGITS_OF_A_SETTING = 6
+# From here on, a float no longer holds every digit of a whole number.
+_LARGEST_IN_FULL = 1e15
 
 
 def shown(value: Any, digits: int = 4) -> str:
@@ -19,13 +24,18 @@ def shown(value: Any, digits: int = 4) -> str:
         return "" if value is None else str(value)
     if not math.isfinite(value):
         return "" if math.isnan(value) else str(value)
-    if 10**digits <= abs(value) < 1e15:
+    if 10**digits <= abs(value) < _LARGEST_IN_FULL:
         return f"{value:,.0f}"
     text = f"{value:.{digits}g}"
-    if 10**digits <= abs(float(text)) < 1e15:
+    if 10**digits <= abs(float(text)) < _LARGEST_IN_FULL:
         return f"{float(text):,.0f}"
     # A chance just short of 1 must not pass for certainty.
     return f"{value:.6g}" if text == "1" and value < 1 else text
+
+
+def printable(text: str) -> str:
+    """Control characters in users' text would otherwise steer the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def percent(share: float, digits: int = 3) -> str:
@@ -47,18 +57,20 @@ class Display:
     hidden_rows: int
 
     @classmethod
-    def of(cls, result: Result, most_rows: int | None = None) -> "Display":
+    def of(cls, table: ResultTable, most_rows: int | None = None) -> "Display":
         header, numeric, columns, stated = [], [], [], []
-        for name in result.columns:
-            values = result[name]
-            if name in result.settings and len(set(plain_values(values))) == 1:
-                if (text := shown(plain_values(values[:1])[0], 6)) and (name, text) != ("per", "1"):
+        for name, values in table.values.items():
+            role = table.meaning(name).role
+            if role in (Role.SETTING, Role.SCALE) and len(set(plain_values(values))) == 1:
+                text = shown(plain_values(values[:1])[0], _DIGITS_OF_A_SETTING)
+                goes_without_saying = role is Role.SCALE and text == "1"
+                if text and not goes_without_saying:
                     stated.append(f"{name} {text}")
-            elif name != "note" or any(values):
+            elif role is not Role.NOTE or any(values):
                 header.append(name)
                 numeric.append(np.issubdtype(values.dtype, np.number))
                 columns.append([shown(value) for value in values[:most_rows].tolist()])
-        return cls(header, numeric, columns, "; ".join(stated), len(result) - len(columns[0]))
+        return cls(header, numeric, columns, "; ".join(stated), len(table) - len(columns[0]))
 
     @property
     def rows(self) -> list[tuple[str, ...]]:

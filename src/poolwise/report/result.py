@@ -1,66 +1,36 @@
-"""The one result type: a table, with what a reader needs to know about it."""
+"""The result that users hold: its contents, and the ways to read, convert, plot and save them."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from poolwise.errors import InputError, listed
 from poolwise.numerics.floats import usual_floats
-from poolwise.report.files.inputs import Source
-from poolwise.report.record import Record
-from poolwise.tables.rows.selection import RowAccount
+from poolwise.report.contents import Contents
 
 if TYPE_CHECKING:
     import pandas
     import polars
     from matplotlib.figure import Figure
 
-    from poolwise.report.figures.pictures import Picture
-
 _ROWS_IN_A_REPR = 40
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Contents):
     """An immutable table. `result["estimate"]` is a column; blanks are NaN there and null in every export.
 
-    `summary` says the answer in words, and `method` how it was reached. `settings` names the columns
-    that a printed table states once, in its caption. `accounts` says where each row of the input went,
-    and `notices` what else deserves a look. `record` holds the command, the filters and the assay.
+    `summary` says the answer in words, and `method` how it was reached. `accounts` says where each row of the input
+    went, and `notices` what else deserves a look. `record` holds the command, the filters and the assay.
+    `Contents` says how to make one.
     """
-
-    title: str
-    _table: Mapping[str, NDArray[Any]]
-    settings: tuple[str, ...] = ()
-    summary: str = ""
-    method: str = ""
-    accounts: tuple[RowAccount, ...] = ()
-    notices: tuple[str, ...] = ()
-    _sources: tuple[Source, ...] = ()
-    _picture: Callable[["Result"], "Picture"] | None = field(default=None)
-    record: Record = field(default_factory=Record)
-
-    def __post_init__(self) -> None:
-        for values in self._table.values():
-            values.setflags(write=False)
-
-    def __getstate__(self) -> dict[str, Any]:
-        # A picture is made by a function that may be local to a command. What it makes is plain data.
-        return vars(self) | {"_picture": partial(_ready_made, self.picture) if self._picture else None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()
 
     @property
     def columns(self) -> list[str]:
-        return list(self._table)
+        return self.table.columns
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -68,35 +38,27 @@ class Result:
         return dict(self.accounts[0].skipped) if self.accounts else {}
 
     def __len__(self) -> int:
-        return len(next(iter(self._table.values())))
+        return len(self.table)
 
     def __getitem__(self, column: str) -> NDArray[Any]:
-        if column not in self._table:
-            raise KeyError(f"{column!r} is not one of the columns: {listed(self._table)}")
-        return self._table[column]
+        return self.table[column]
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        return (dict(zip(self._table, row, strict=True)) for row in zip(*self.to_dict().values(), strict=True))
+        return iter(self.table)
 
     def to_dict(self) -> dict[str, list[Any]]:
         """The columns as lists of plain Python values."""
-        return {name: plain_values(values) for name, values in self._table.items()}
+        return self.table.to_dict()
 
     def to_polars(self) -> "polars.DataFrame":
-        import polars as pl
+        from poolwise.report.files.frames import as_polars
 
-        def series(name: str, values: NDArray[Any]) -> "polars.Series":
-            if values.dtype != object:
-                return pl.Series(name, values, nan_to_null=True)
-            items = values.tolist()
-            return pl.Series(name, items, None if any(item is not None for item in items) else pl.String)
-
-        return pl.DataFrame([series(name, values) for name, values in self._table.items()])
+        return as_polars(self.table)
 
     def to_pandas(self) -> "pandas.DataFrame":
-        import pandas as pd
+        from poolwise.report.files.frames import as_pandas
 
-        return pd.DataFrame({name: v.tolist() if v.dtype == object else v for name, v in self._table.items()})
+        return as_pandas(self.table)
 
     @usual_floats
     def write(self, path: str | os.PathLike[str]) -> None:
@@ -105,18 +67,11 @@ class Result:
 
         write(self, Path(path), self._sources)
 
-    @cached_property
-    @usual_floats
-    def picture(self) -> "Picture | None":
-        return self._picture(self) if self._picture else None
-
     def plot(self) -> "Figure":
         """A matplotlib figure, of a kind chosen to fit the result."""
-        from poolwise.report.figures.plots import draw
+        from poolwise.report.files.images import figure_of
 
-        if self.picture is None:
-            raise InputError("This result has no plot. Write it as a table.")
-        return draw(self.picture, self.title, self.record.caption)
+        return figure_of(self)
 
     def __repr__(self) -> str:
         from poolwise.report.files.text import as_table
@@ -127,18 +82,3 @@ class Result:
         from poolwise.report.files.html import fragment
 
         return fragment(self, _ROWS_IN_A_REPR)
-
-
-def _ready_made(picture: Any, _: Result) -> "Picture":
-    return picture
-
-
-def plain_values(values: NDArray[Any]) -> list[Any]:
-    if values.dtype.kind == "f" and (blank := np.isnan(values)).any():
-        return np.where(blank, None, values).tolist()  # type: ignore[call-overload]
-    return values.tolist()
-
-
-def constant(value: Any, rows: int) -> NDArray[Any]:
-    """A column that holds one value."""
-    return np.full(rows, value, dtype=object if value is None or isinstance(value, str) else None)

@@ -8,8 +8,9 @@ from poolwise.errors import InputError, listed, quoted
 from poolwise.numerics.arrays import group
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
+from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.rows.identities import loose_identities
-from poolwise.tables.strata import PERIOD, Grouping, Strata
+from poolwise.tables.strata import Grouping, Strata
 
 
 def _meanings(grouping: Grouping, across: Sequence[tuple[str, bool]]) -> dict[str, bool]:

@@ -14,10 +14,11 @@ from poolwise.tables import pool_ids
 from poolwise.tables.dependence import check_independent
 from poolwise.tables.layout import Field, Layout
 from poolwise.tables.parsing import cells, headings
+from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.rows.identities import Key, argument, check_agreement
 from poolwise.tables.rows.selection import Selection
 from poolwise.tables.sources.opening import open_table
-from poolwise.tables.strata import PERIOD, Grouping, Strata, read_strata
+from poolwise.tables.strata import Grouping, Strata, read_strata
 
 _NO_INFORMATION = "sensitivity and specificity must add up to more than 1, or the test says nothing"
 _MEANINGS = ("positive", "negative", "not tested", "pending", "inconclusive", "skip")

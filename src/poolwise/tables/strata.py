@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
@@ -14,9 +14,9 @@ from poolwise.numerics.arrays import Ints, group, renumber
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.parsing.labels import Labels, Match, are_different_codes, label_texts, look_alikes
+from poolwise.tables.parsing.periods import PERIOD, Time, written_time
 from poolwise.tables.rows.selection import Selection
 
-PERIOD = "period"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
@@ -72,6 +72,12 @@ def tidy_labels(column: Column, typed: bool) -> Column:
     recoded = np.zeros(len(items), dtype=np.int32)
     recoded[used] = np.fromiter(map(rank.__getitem__, texts), np.int32, len(texts))
     return Column(recoded[column.codes], values + [None] * blank)
+
+
+def stratum_column(name: str, column: Column, typed: bool) -> Column:
+    """The tidy labels, with what they say about time. Periods that were made from dates know that already."""
+    tidy = tidy_labels(column, typed)
+    return replace(tidy, time=column.time or written_time(name, tidy.values))
 
 
 def _check_spellings(merge: Merge, name: str, match: Match, named: set[str]) -> None:
@@ -177,7 +183,7 @@ def case_notices(columns: Mapping[str, Column]) -> list[str]:
 
 def read_strata(sheet: Selection, grouping: Grouping) -> tuple[Strata, Ints]:
     merged = merged_labels(label_columns(sheet, grouping), grouping.merges, sheet.notices)
-    columns = {name: tidy_labels(column, sheet.typed or name == PERIOD) for name, column in merged.items()}
+    columns = {name: stratum_column(name, column, sheet.typed or name == PERIOD) for name, column in merged.items()}
     sheet.notices += case_notices(columns)
     return Strata.of(columns, len(sheet))
 
@@ -194,4 +200,8 @@ def stacked_labels(ours: Column, theirs: Column) -> Column:
         if text not in exact and alike is not None and not are_different_codes(text, alike):
             text = alike
         matched.append(exact.get(text, value))
-    return Column(np.concatenate([ours.codes, theirs.codes + len(texts)]), ours.items + matched)
+    time = None
+    if ours.time and theirs.time:
+        periods = {**(ours.time.periods or {}), **(theirs.time.periods or {})}
+        time = Time.of_calendar(ours.time.unit, periods.values())
+    return Column(np.concatenate([ours.codes, theirs.codes + len(texts)]), ours.items + matched, time=time)

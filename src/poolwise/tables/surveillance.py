@@ -22,7 +22,7 @@ from poolwise.tables.strata import (
     label_columns,
     merged_labels,
     stacked_labels,
-    tidy_labels,
+    stratum_column,
 )
 from poolwise.tables.traps import TrapLayout, read_traps
 
@@ -116,7 +116,7 @@ def read_surveillance(
         {name: stacked_labels(*pair) for name, pair in pairs.items()}, grouping.merges, sheet.notices
     )
     typed = sheet.typed and traps.sheet.typed
-    columns = {name: tidy_labels(column, typed or name not in grouping.by) for name, column in merged.items()}
+    columns = {name: stratum_column(name, column, typed or name not in grouping.by) for name, column in merged.items()}
     sheet.notices += case_notices(columns)
     kinds = columns.pop(species) if species else Column(np.zeros(rows + len(traps.count), dtype=np.intp), [None])
     if traps.species:

@@ -12,7 +12,8 @@ from poolwise.inference.size_check import SizeCheck, check_sizes
 from poolwise.numerics.arrays import sums
 from poolwise.report.display import percent, shown
 from poolwise.report.figures.pictures import Chart, Line, Picture
-from poolwise.report.result import Result, constant
+from poolwise.report.result import Result
+from poolwise.report.table import constant
 
 _MOST_CLASSES = 12
 _METHOD = (

@@ -28,10 +28,12 @@ from poolwise.inference.strata.priors import DefaultPrior
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags, Ints, Texts, runs
 from poolwise.report.display import counted, percent, shown
-from poolwise.report.figures.pictures import Forest, Picture, row_names
+from poolwise.report.figures.pictures import Forest, Picture
+from poolwise.report.figures.strata import row_names
 from poolwise.report.narrative.notes import add_note, note_texts
 from poolwise.report.narrative.priors import prior_description, prior_notices
 from poolwise.report.result import Result
+from poolwise.report.table import ResultTable
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.strata import label_array
@@ -238,7 +240,7 @@ def _method_words(method: Method) -> str:
     )
 
 
-def _picture(per: float, method: Method, labels: list[str], result: Result) -> Picture:
+def _picture(per: float, method: Method, labels: list[str], result: ResultTable) -> Picture:
     every = np.ones(len(result), dtype=bool)
     sides = zip(row_names(result, [*labels, "first"], every), row_names(result, ["second"], every), strict=True)
     axis = f"difference in {words.axis_name(per)}, with {percent(method.level, 8)} interval"

@@ -10,20 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poolwise.api import methods as words
-from poolwise.api.methods import SETTINGS, count_columns, methods_of, served_by_columns, threshold_of, verdicts
+from poolwise.api.methods import count_columns, methods_of, prevalence_roles, served_by_columns, threshold_of, verdicts
 from poolwise.api.options import parsing as parse
 from poolwise.api.options import shared as opt
-from poolwise.api.reading import context, read_survey, with_labels
+from poolwise.api.reading import context, read_survey
 from poolwise.api.registry import Given, Option, command, refuse
 from poolwise.inference.strata.method import Estimates, Method
 from poolwise.inference.strata.priors import DefaultPrior
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags
 from poolwise.report.display import counted, percent
-from poolwise.report.figures.pictures import Picture, by_strata
+from poolwise.report.figures.pictures import Picture, Plot
+from poolwise.report.figures.strata import by_strata
 from poolwise.report.narrative.notes import note_texts
 from poolwise.report.narrative.priors import prior_notices
-from poolwise.report.result import Result, constant
+from poolwise.report.result import Result
+from poolwise.report.table import ResultTable, constant
 from poolwise.tables.rollups import history, roll_up
 from poolwise.tables.strata import Strata
 
@@ -129,19 +131,16 @@ def estimate(
     estimates = [apply_with_totals(method, counts, is_total) for method in methods]
     tables = [estimate_columns(given, strata, counts, found) for found in estimates]
     used = [method for found in estimates for method in found.methods_used]
-    labels, table = strata.labels(), tables[0]
-    if len(tables) > 1:
-        labels = {name: np.repeat(values, len(tables)) for name, values in labels.items()}
-        table = _interleaved(tables)
-    table, names = with_labels(labels, table)
-    names += ["estimator"] * (len(tables) > 1)
+    rows = strata.take(np.repeat(np.arange(strata.count), len(tables)))
+    columns = _interleaved(tables) if len(tables) > 1 else tables[0]
+    table = ResultTable(columns, prevalence_roles(given.per)).with_strata(rows)
+    names = [*table.labels, "estimator"] if len(tables) > 1 else table.labels
     return Result(
         title(given, "Prevalence"),
         table,
-        SETTINGS,
-        summary(given, used[0], tables[0], survey.counts, is_total),
-        words.signed(words.method_words(used), words.assay_words(counts), rollup_words(given)),
-        _picture=partial(picture, given.per, used[0] if len(used) == 1 else methods[0], counts, names),
+        summary=summary(given, used[0], tables[0], survey.counts, is_total),
+        method=words.signed(words.method_words(used), words.assay_words(counts), rollup_words(given)),
+        figures=(Plot(partial(picture, given.per, used[0] if len(used) == 1 else methods[0], counts, names)),),
         **context(given, *survey.sheets, notices=prior_notices(methods[0].prior)),
     )
 
@@ -229,7 +228,7 @@ def summary(
     return text
 
 
-def picture(per: float, method: Method, counts: Counts | None, names: list[str], result: Result) -> Picture:
+def picture(per: float, method: Method, counts: Counts | None, names: list[str], result: ResultTable) -> Picture:
     marks = {} if method.threshold is None else {"threshold": method.threshold}
     level = f"{percent(method.level, 8)} {'interval' if method.bound == 'both' else 'bound'}"
     if counts and len(result) == 1 and result["pools"][0] and method.rule and method.rule.bayesian:

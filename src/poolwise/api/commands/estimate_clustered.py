@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from poolwise.api import methods as words
 from poolwise.api.commands.estimate import estimate_columns, picture, rollup_words, summary, title, with_totals
-from poolwise.api.reading import Survey, context, grouping_of, layout_of, with_labels
+from poolwise.api.reading import Survey, context, grouping_of, layout_of
 from poolwise.api.registry import Given, refuse
 from poolwise.errors import InputError
 from poolwise.inference.clusters.method import MAX_LEVELS, ClusterEstimates, estimate_clusters, with_clusters_integrated
@@ -19,10 +19,11 @@ from poolwise.inference.strata.method import Estimates, Method
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags
 from poolwise.report.display import percent
-from poolwise.report.result import Result, constant
+from poolwise.report.figures.pictures import Plot
+from poolwise.report.result import Result
+from poolwise.report.table import ResultTable, constant
 from poolwise.tables.cluster_totals import told_apart
 from poolwise.tables.clusters import read_clusters
-from poolwise.tables.parsing.column import Column
 from poolwise.tables.rollups import with_total
 from poolwise.tables.strata import Strata
 
@@ -84,16 +85,15 @@ def estimate_clustered(given: Given) -> Result:
         strata, whole, estimates = _with_clusters(given, strata, whole, estimates, clusters, counts, found.own)
         table = estimate_columns(given, strata, whole, estimates)
     table["prior"] = constant(str(prior), strata.count)
-    table, names = with_labels(strata.labels(), table)
+    labelled = ResultTable(table, words.prevalence_roles(given.per)).with_strata(strata)
     return Result(
         title(given, "Mean prevalence over clusters"),
-        table,
-        words.SETTINGS,
-        headline,
-        words.signed(
+        labelled,
+        summary=headline,
+        method=words.signed(
             cluster_model_words(given, prior), _method_words(method), words.assay_words(counts), rollup_words(given)
         ),
-        _picture=partial(picture, given.per, method, None, names),
+        figures=(Plot(partial(picture, given.per, method, None, labelled.labels)),),
         **context(given, sheet),
     )
 
@@ -139,7 +139,7 @@ def _with_clusters(
     for name, column in clusters.columns.items():
         above = np.full(strata.count, len(column.values)) if name in given.cluster else strata.columns[name].codes
         codes = np.concatenate([column.codes, above])
-        columns[name] = with_total(name, column, codes) if name in given.cluster else Column(codes, column.values)
+        columns[name] = with_total(name, column, codes) if name in given.cluster else column.recoded(codes)
     rows, place = Strata.of(columns, clusters.count + strata.count)
     order = np.argsort(place)
     blanks = dict.fromkeys(found.columns, np.full(clusters.count, np.nan))

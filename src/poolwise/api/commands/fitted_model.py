@@ -19,9 +19,11 @@ from poolwise.model.scale import two_sided_z
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.floats import usual_floats
 from poolwise.report.display import percent, shown
-from poolwise.report.figures.pictures import Forest, Picture, row_names
-from poolwise.report.files.inputs import files_behind
-from poolwise.report.result import Result, constant
+from poolwise.report.figures.pictures import Forest, Picture
+from poolwise.report.figures.strata import row_names
+from poolwise.report.inputs import files_behind
+from poolwise.report.result import Result
+from poolwise.report.table import ResultTable, constant
 from poolwise.tables.covariate_pools import CovariateTable
 from poolwise.tables.formula.covariates import Coding
 from poolwise.tables.formula.parser import Formula
@@ -234,7 +236,7 @@ def model_words(model: FittedModel) -> str:
     )
 
 
-def _prediction_picture(names: list[str], axis: str, result: Result) -> Picture:
+def _prediction_picture(names: list[str], axis: str, result: ResultTable) -> Picture:
     return Forest(
         row_names(result, names, np.ones(len(result), dtype=bool)),
         result["estimate"],

@@ -22,7 +22,8 @@ from poolwise.errors import InputError, listed
 from poolwise.model.links import LINKS
 from poolwise.report.display import counted, percent
 from poolwise.report.figures.pictures import Forest, Picture
-from poolwise.report.result import Result, constant
+from poolwise.report.result import Result
+from poolwise.report.table import constant
 from poolwise.tables.covariate_pools import Retest, read_covariate_table
 from poolwise.tables.formula.covariates import INTERCEPT
 from poolwise.tables.formula.parser import parse_formula

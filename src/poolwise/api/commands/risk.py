@@ -21,8 +21,10 @@ from poolwise.numerics.arrays import Floats
 from poolwise.planning.outcomes import mixed_sizes, one_size, simulated
 from poolwise.planning.risk import MEASURES, moments
 from poolwise.progress import track
-from poolwise.report.figures.pictures import Chart, Line, Picture, row_names
+from poolwise.report.figures.pictures import Chart, Line, Picture
+from poolwise.report.figures.strata import row_names
 from poolwise.report.result import Result
+from poolwise.report.table import ResultTable
 
 _MOST_ROWS = 10**6
 Design = tuple[Floats, Floats]
@@ -149,7 +151,7 @@ def _moments(given: Given, methods: list[Method], assay: Assay, truths: Floats, 
         yield moments(methods, parts, np.array([truth]))
 
 
-def _picture(result: Result) -> Picture:
+def _picture(result: ResultTable) -> Picture:
     varied = [name for name in ("prevalence", "pools", "size", "estimator") if len(set(result[name].tolist())) > 1]
     x = next((name for name in varied if result[name].dtype != object), "prevalence")
     others = [name for name in varied if name != x] or ["estimator"]

@@ -13,7 +13,7 @@ from poolwise.api import methods as words
 from poolwise.api.commands.estimate import apply_with_totals, rollup_words, title, verdict_words
 from poolwise.api.options import parsing as parse
 from poolwise.api.options import shared as opt
-from poolwise.api.reading import context, grouping_of, layout_of, with_labels
+from poolwise.api.reading import context, grouping_of, layout_of
 from poolwise.api.registry import Given, Option, command, refuse, require
 from poolwise.errors import InputError, listed
 from poolwise.inference.strata.method import Estimates, Method
@@ -22,12 +22,16 @@ from poolwise.model.counts import Counts
 from poolwise.model.scale import limit_z
 from poolwise.numerics.arrays import Flags, Floats, Texts
 from poolwise.report.display import counted, percent, shown
-from poolwise.report.figures.pictures import Picture, by_strata
+from poolwise.report.figures.pictures import Picture, Plot
+from poolwise.report.figures.strata import by_strata
 from poolwise.report.narrative.notes import add_note, note_texts
 from poolwise.report.narrative.priors import prior_notices
-from poolwise.report.result import Result, constant
+from poolwise.report.result import Result
+from poolwise.report.roles import Meaning, Role, Roles, estimate_roles
+from poolwise.report.table import ResultTable, constant
 from poolwise.tables.parsing import cells
-from poolwise.tables.rollups import TOTAL, history, roll_up, with_total
+from poolwise.tables.parsing.periods import TOTAL
+from poolwise.tables.rollups import history, roll_up, with_total
 from poolwise.tables.strata import Strata
 from poolwise.tables.surveillance import Surveillance, read_surveillance
 from poolwise.tables.traps import TrapLayout
@@ -141,21 +145,32 @@ def vector_index(
         rows = np.arange(strata.count * (catches.species + 1))
         kinds = with_total(given.species, found.species, rows % (catches.species + 1))
         strata = Strata(len(rows), strata.take(rows // (catches.species + 1)).columns | {given.species: kinds})
-    table, labels = with_labels(strata.labels(), _finished(given, method, strata, table, rates))
+    labelled = ResultTable(_finished(given, method, strata, table, rates), _roles(given.per)).with_strata(strata)
+    labels = labelled.labels
     return Result(
         title(given, "Vector index"),
-        table,
-        words.SETTINGS,
-        _summary(given, method, found, table, labels, is_total),
-        words.signed(
+        labelled,
+        summary=_summary(given, method, found, labelled, labels, is_total),
+        method=words.signed(
             words.method_words(rates.methods_used),
             words.assay_words(counts),
             _METHOD.format(", summed over species" if given.species else ", with the species merged first"),
             rollup_words(given),
         ),
-        _picture=partial(_picture, method, given.threshold, labels, bool(given.species)),
+        figures=(Plot(partial(_picture, method, given.threshold, labels, bool(given.species))),),
         **context(given, *found.sheets, notices=(*prior_notices(method.prior), *_unmatched(found))),
     )
+
+
+def _roles(per: float) -> Roles:
+    unit = "infected vectors per trap night"
+    return {
+        **words.prevalence_roles(per),
+        **dict.fromkeys(("caught", "trap_nights"), Role.COUNT),
+        **estimate_roles("rate", "rate_lower", "rate_upper", words.axis_name(per)),
+        **estimate_roles("vector_index", unit=unit),
+        "history": Meaning(Role.HISTORY, unit, of="vector_index"),
+    }
 
 
 def _trap_layout(given: Given) -> TrapLayout:
@@ -309,7 +324,7 @@ def _summary(
     given: Given,
     method: Method,
     found: Surveillance,
-    table: dict[str, NDArray[Any]],
+    table: ResultTable,
     labels: list[str],
     is_total: Flags | None,
 ) -> str:
@@ -330,7 +345,9 @@ def _summary(
     return text + (verdict_words(table["verdict"][rows], shown(given.threshold)) if given.threshold else "")
 
 
-def _picture(method: Method, threshold: float | None, labels: list[str], by_species: bool, result: Result) -> Picture:
+def _picture(
+    method: Method, threshold: float | None, labels: list[str], by_species: bool, result: ResultTable
+) -> Picture:
     axis = f"infected vectors per trap night, with {percent(method.level, 8)} interval"
     marks = {"threshold": threshold} if threshold else {}
     if by_species and len(result) > 40:

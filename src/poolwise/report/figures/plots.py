@@ -19,10 +19,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from poolwise.numerics.arrays import Floats, Ints
 from poolwise.numerics.floats import usual_floats
-from poolwise.report.display import shown
+from poolwise.report.display import printable, shown
 from poolwise.report.figures.pictures import Chart, Forest, Picture, Season
-from poolwise.report.files.text import printable
-from poolwise.report.result import Result
 
 # Distinct to colour-blind readers too.
 _COLOURS = ["#14608a", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
@@ -60,7 +58,7 @@ class _NotebookFigure(Figure):
             super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
-        return _saved(self, "png")
+        return saved(self, "png")
 
 
 @contextmanager
@@ -300,7 +298,7 @@ def draw(picture: Picture, title: str, caption: str = "") -> Figure:
 
 
 @usual_floats
-def _saved(figure: Figure, form: str, description: str = "") -> bytes:
+def saved(figure: Figure, form: str, description: str = "") -> bytes:
     buffer = io.BytesIO()
     # Each format has its own name for a description. Without a date, one result always gives the same file.
     metadata: dict[str, dict[str, Any]] = {
@@ -311,11 +309,3 @@ def _saved(figure: Figure, form: str, description: str = "") -> bytes:
     with _styled():
         figure.savefig(buffer, format=form, dpi=150, metadata=metadata[form])
     return buffer.getvalue()
-
-
-def rendered(result: Result, form: str, titled: bool = True) -> bytes:
-    figure = result.plot()
-    if not titled:
-        figure.suptitle("")
-    description = "\n".join(f"{label}: {printable(text)}" for label, text in result.record.entries.items())
-    return _saved(figure, form, description)

@@ -1,27 +1,35 @@
 """A result as HTML. The page is one file, and needs no network."""
 
 import base64
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import jinja2
 
+from poolwise.errors import as_flag, as_keyword
+from poolwise.report.contents import Contents
 from poolwise.report.display import Display
-from poolwise.report.result import Result
 
 
-def picture_address(result: Result) -> str:
+def picture_address(result: Contents, number: int) -> str:
     """The plot as a data address. An image, unlike inline SVG, can run nothing."""
-    from poolwise.report.figures.plots import rendered
+    from poolwise.report.files.images import rendered
 
-    return "data:image/svg+xml;base64," + base64.b64encode(rendered(result, "svg", titled=False)).decode()
+    image = rendered(result, "svg", titled=False, number=number)
+    return "data:image/svg+xml;base64," + base64.b64encode(image).decode()
 
 
 def loader() -> jinja2.BaseLoader:
     return jinja2.PackageLoader("poolwise.report")
 
 
-HELPERS: dict[str, Any] = {"display_of": Display.of, "picture_address": picture_address}
+HELPERS: dict[str, Any] = {
+    "display_of": Display.of,
+    "picture_address": picture_address,
+    "as_flag": as_flag,
+    "as_keyword": as_keyword,
+}
 
 
 @cache
@@ -31,15 +39,15 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def page(result: Result) -> str:
+def page(result: Contents) -> str:
     return _environment().get_template("report.html").render(result=result)
 
 
-def collection(title: str, introduction: str, results: list[Result]) -> str:
+def collection(title: str, introduction: str, results: Sequence[Contents]) -> str:
     return (
         _environment().get_template("collection.html").render(title=title, introduction=introduction, results=results)
     )
 
 
-def fragment(result: Result, most_rows: int) -> str:
+def fragment(result: Contents, most_rows: int) -> str:
     return _environment().get_template("notebook.html").render(result=result, most_rows=most_rows)

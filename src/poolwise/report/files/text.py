@@ -8,16 +8,13 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from poolwise.report.display import Display
-from poolwise.report.result import Result, plain_values
+from poolwise.report.contents import Contents
+from poolwise.report.display import Display, printable
+from poolwise.report.table import ResultTable, plain_values
 
+_LINE_WIDTH = 100
 _ROWS_AT_A_TIME = 20_000
 _LOOKS_LIKE_A_FORMULA = re.compile(r"(?![+-]\d+([.,]\d+)?$)\s*[=+\-@]|[\t\r]")
-
-
-def printable(text: str) -> str:
-    """Control characters in users' text would otherwise steer the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _aligned(cells: list[str], right: bool) -> list[str]:
@@ -34,16 +31,24 @@ def _aligned(cells: list[str], right: bool) -> list[str]:
     return [title, "-" * width, *body]
 
 
-def as_table(result: Result, most_rows: int | None = None) -> str:
-    display = Display.of(result, most_rows)
+def _grid(display: Display) -> str:
     columns = zip(display.header, display.columns, display.numeric, strict=True)
     aligned = [_aligned([title, *cells], right) for title, cells, right in columns]
     lines = ["  ".join(row).rstrip() for row in zip(*aligned, strict=True)]
     if display.hidden_rows:
         lines.append(f"... and {display.hidden_rows:,} more rows")
-    summary = textwrap.fill(printable(result.summary), 100, break_on_hyphens=False, break_long_words=False)
+    return "\n".join(lines)
+
+
+def as_table(result: Contents, most_rows: int | None = None) -> str:
+    display = Display.of(result.table, most_rows)
+    summary = textwrap.fill(printable(result.summary), _LINE_WIDTH, break_on_hyphens=False, break_long_words=False)
     captions = [printable(caption) for caption in (display.caption, result.record.caption) if caption]
-    return "\n\n".join(filter(None, [summary, "\n".join(lines), "\n".join(captions)]))
+    paragraphs = [summary, _grid(display), "\n".join(captions)]
+    for title, table in result.more_tables.items():
+        display = Display.of(table, most_rows)
+        paragraphs += [printable(title), _grid(display), printable(display.caption)]
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def _as_text_cell(value: Any) -> Any:
@@ -51,35 +56,37 @@ def _as_text_cell(value: Any) -> Any:
     return "'" + value if isinstance(value, str) and _LOOKS_LIKE_A_FORMULA.match(value) else value
 
 
-def _chunks(result: Result) -> Iterator[list[list[Any]]]:
-    for start in range(0, len(result), _ROWS_AT_A_TIME):
-        yield [plain_values(result[name][start : start + _ROWS_AT_A_TIME]) for name in result.columns]
+def _chunks(table: ResultTable) -> Iterator[list[list[Any]]]:
+    for start in range(0, len(table), _ROWS_AT_A_TIME):
+        yield [plain_values(table[name][start : start + _ROWS_AT_A_TIME]) for name in table.columns]
 
 
-def write_csv(result: Result, stream: TextIO) -> None:
+def write_csv(result: Contents, stream: TextIO) -> None:
+    table = result.table
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(_as_text_cell, result.columns))
-    for columns in _chunks(result):
-        for position, name in enumerate(result.columns):
-            if result[name].dtype == object:
+    writer.writerow(map(_as_text_cell, table.columns))
+    for columns in _chunks(table):
+        for position, name in enumerate(table.columns):
+            if table[name].dtype == object:
                 safe = {value: _as_text_cell(value) for value in set(columns[position])}
                 columns[position] = list(map(safe.__getitem__, columns[position]))
         writer.writerows(zip(*columns, strict=True))
 
 
-def write_json(result: Result, stream: TextIO) -> None:
+def write_json(result: Contents, stream: TextIO) -> None:
     """A list with one object a row. JSON has no infinity, so that is null, like a blank."""
+    table = result.table
     encode = json.JSONEncoder(default=str).encode
     separator = "[\n"
-    for columns in _chunks(result):
+    for columns in _chunks(table):
         finite = [[None if v in (math.inf, -math.inf) else v for v in column] for column in columns]
-        rows = (encode(dict(zip(result.columns, row, strict=True))) for row in zip(*finite, strict=True))
+        rows = (encode(dict(zip(table.columns, row, strict=True))) for row in zip(*finite, strict=True))
         stream.write(separator + ",\n".join(rows))
         separator = ",\n"
     stream.write("\n]\n")
 
 
-def write_table(result: Result, stream: TextIO) -> None:
+def write_table(result: Contents, stream: TextIO) -> None:
     stream.write(as_table(result) + "\n")
 
 

@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 import xlsxwriter
 from numpy.typing import NDArray
 
-from poolwise.errors import InputError
-from poolwise.report.result import Result, plain_values
+from poolwise.errors import InputError, as_flag
+from poolwise.report.contents import Contents
+from poolwise.report.table import plain_values
 
 _MOST_ROWS = 2**20 - 1
 # Like the plots, a workbook carries no date of its own, so that one result always gives the same file.
@@ -27,7 +29,7 @@ def _number_format(values: NDArray[Any]) -> str:
     return "#,##0" if (sizes % 1 == 0).all() else "#,##0." + "0" * max(decimals, 1)
 
 
-def _add_table(book: Any, title: str, table: dict[str, NDArray[Any]]) -> None:
+def _add_table(book: Any, title: str, table: Mapping[str, NDArray[Any]]) -> None:
     sheet = book.add_worksheet(title)
     heading = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EEF2"})
     for column, (name, values) in enumerate(table.items()):
@@ -46,7 +48,7 @@ def _add_table(book: Any, title: str, table: dict[str, NDArray[Any]]) -> None:
     sheet.autofilter(0, 0, len(cells), len(table) - 1)
 
 
-def _skipped_rows(result: Result) -> dict[str, NDArray[Any]]:
+def _skipped_rows(result: Contents) -> dict[str, NDArray[Any]]:
     found = [(a.source, reason, rows) for a in result.accounts for reason, rows in a.skipped_rows.items()]
     lengths = [len(rows) for _, _, rows in found]
     table = {
@@ -57,22 +59,26 @@ def _skipped_rows(result: Result) -> dict[str, NDArray[Any]]:
     return {name: values[:_MOST_ROWS] for name, values in table.items()}
 
 
-def as_workbook(result: Result) -> bytes:
-    if len(result) > _MOST_ROWS:
+def as_workbook(result: Contents) -> bytes:
+    tables = {"Results": result.table, **result.more_tables}
+    rows = max(map(len, tables.values()))
+    if rows > _MOST_ROWS:
         raise InputError(
-            f"A sheet holds {_MOST_ROWS:,} rows, and this has {len(result):,}. Write .csv or .parquet.", "output"
+            f"A sheet holds {_MOST_ROWS:,} rows, and this has {rows:,}.", "output", "Write .csv or .parquet."
         )
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
         book.set_properties({"created": _UNDATED})
-        _add_table(book, "Results", {name: result[name] for name in result.columns})
+        for title, table in tables.items():
+            _add_table(book, title, table.values)
         _add_table(book, "Skipped rows", _skipped_rows(result))
         sheet = book.add_worksheet("Method")
         sheet.set_column(0, 0, 12, book.add_format({"bold": True, "valign": "top"}))
         sheet.set_column(1, 1, 110, book.add_format({"text_wrap": True, "valign": "top"}))
         entries = [("Result", result.title), ("Summary", result.summary), ("Method", result.method)]
         entries += result.record.entries.items()
-        entries += [("Rows", str(account)) for account in result.accounts] + [("Notice", n) for n in result.notices]
+        entries += [("Rows", str(account)) for account in result.accounts]
+        entries += [("Notice", notice) for notice in result.worded_notices(as_flag)]
         for row, (label, words) in enumerate(entry for entry in entries if entry[1]):
             sheet.write_string(row, 0, label)
             sheet.write_string(row, 1, words)

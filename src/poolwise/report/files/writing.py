@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import BinaryIO
 
 from poolwise.errors import InputError
+from poolwise.report.contents import Contents
+from poolwise.report.display import printable
 from poolwise.report.files import text
-from poolwise.report.files.inputs import Source, is_same_file
-from poolwise.report.result import Result
+from poolwise.report.files.frames import as_polars
+from poolwise.report.inputs import Source, is_same_file
 
-Writer = Callable[[Result, BinaryIO], None]
+Writer = Callable[[Contents, BinaryIO], None]
 PICTURE_ENDINGS = (".png", ".svg", ".pdf")
 
 
 def _text_writer(form: str) -> Writer:
-    def writer(result: Result, stream: BinaryIO) -> None:
+    def writer(result: Contents, stream: BinaryIO) -> None:
         wrapper = io.TextIOWrapper(stream, encoding="utf-8", errors="replace", newline="")
         try:
             text.FORMATS[form](result, wrapper)
@@ -29,29 +31,29 @@ def _text_writer(form: str) -> Writer:
 
 
 def _picture_writer(form: str) -> Writer:
-    def writer(result: Result, stream: BinaryIO) -> None:
-        from poolwise.report.figures.plots import rendered
+    def writer(result: Contents, stream: BinaryIO) -> None:
+        from poolwise.report.files.images import rendered
 
         stream.write(rendered(result, form))
 
     return writer
 
 
-def _write_parquet(result: Result, stream: BinaryIO) -> None:
+def _write_parquet(result: Contents, stream: BinaryIO) -> None:
     buffer = io.BytesIO()
     entries = result.record.entries | {"Method": result.method}
-    metadata = {f"poolwise.{label.lower()}": text.printable(words) for label, words in entries.items() if words}
-    result.to_polars().write_parquet(buffer, metadata=metadata)
+    metadata = {f"poolwise.{label.lower()}": printable(words) for label, words in entries.items() if words}
+    as_polars(result.table).write_parquet(buffer, metadata=metadata)
     stream.write(buffer.getvalue())
 
 
-def _write_workbook(result: Result, stream: BinaryIO) -> None:
+def _write_workbook(result: Contents, stream: BinaryIO) -> None:
     from poolwise.report.files.workbook import as_workbook
 
     stream.write(as_workbook(result))
 
 
-def _write_page(result: Result, stream: BinaryIO) -> None:
+def _write_page(result: Contents, stream: BinaryIO) -> None:
     from poolwise.report.files.html import page
 
     stream.write(page(result).encode(errors="replace"))
@@ -108,7 +110,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def write(result: Result, path: Path, sources: Sequence[Source]) -> None:
+def write(result: Contents, path: Path, sources: Sequence[Source]) -> None:
     check_target(path, sources)
     with replacing(path) as stream:
         WRITERS[path.suffix.lower()](result, stream)

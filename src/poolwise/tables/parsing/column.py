@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from poolwise.numerics.arrays import Flags, Ints, Rows, renumber
 from poolwise.tables.parsing import cells
+from poolwise.tables.parsing.periods import Time
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,13 +17,14 @@ class Column:
     """Row i holds `values[codes[i]]`. `values` is a sorted array for numbers, and a list otherwise.
 
     `categorical` says that a frame declared it so, whatever its values look like. `order` lists its levels, if the
-    frame gave them an order.
+    frame gave them an order. `time` is what the labels of a stratum column say about time, if anything.
     """
 
     codes: Ints
     values: Any
     categorical: bool = False
     order: tuple[Any, ...] = ()
+    time: Time | None = None
 
     @classmethod
     def of(cls, column: Sequence[Any] | NDArray[Any]) -> "Column":
@@ -51,7 +53,11 @@ class Column:
         return self.values.tolist() if self.numeric else self.values
 
     def take(self, rows: Rows | Flags) -> "Column":
-        return Column(self.codes[rows], self.values, self.categorical, self.order)
+        return self.recoded(self.codes[rows])
+
+    def recoded(self, codes: Ints) -> "Column":
+        """Other rows of the same values."""
+        return Column(codes, self.values, self.categorical, self.order, self.time)
 
     def cell(self, row: int) -> str:
         return cells.text(self.items[self.codes[row]])

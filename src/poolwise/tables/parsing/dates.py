@@ -1,12 +1,12 @@
 """Dates as people write them, and the calendar periods that they fall in."""
 
 import re
-from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
+from poolwise.tables.parsing.periods import PERIODS, Time, period_label
 
 if TYPE_CHECKING:
     from poolwise.tables.rows.selection import Selection
@@ -34,21 +34,6 @@ _NAMED = [
 ]
 _EXCEL_EPOCH = date(1899, 12, 30)
 _NOT_A_DATE = "is not a date that exists, or is spelled in an unknown way. Write it as 2025-07-14"
-
-
-def _epiweek(day: date) -> str:
-    from epiweeks import Week
-
-    week = Week.fromdate(day, system="cdc")
-    return f"{week.year}-W{week.week:02}"
-
-
-PERIODS: dict[str, Callable[[date], str]] = {
-    "epiweek": _epiweek,
-    "isoweek": lambda day: "{}-W{:02}".format(*day.isocalendar()[:2]),
-    "month": lambda day: f"{day.year}-{day.month:02}",
-    "year": lambda day: str(day.year),
-}
 
 
 def _date(year: str, month: str | int, day: str) -> date | None:
@@ -115,4 +100,7 @@ def read_dates(sheet: "Selection", name: str, day_first: bool | None) -> Column:
 
 def read_periods(sheet: "Selection", name: str, period: str, day_first: bool | None) -> Column:
     dates = read_dates(sheet, name, day_first)
-    return Column(dates.codes, [day and PERIODS[period](day) for day in dates.values])
+    unit, period_of = PERIODS[period]
+    periods = [period_of(day) if day else None for day in dates.values]
+    labels = [period_label(unit, each) if each else None for each in periods]
+    return Column(dates.codes, labels, time=Time.of_calendar(unit, filter(None, periods)))

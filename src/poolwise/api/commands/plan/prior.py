@@ -18,7 +18,8 @@ from poolwise.inference.strata.priors import Beta
 from poolwise.planning.designs.prior_choice import LEAST_BETA, PriorChoice, from_belief
 from poolwise.report.display import counted, percent, shown
 from poolwise.report.figures.pictures import Chart, Line, Picture
-from poolwise.report.result import Result, constant
+from poolwise.report.result import Result
+from poolwise.report.table import constant
 
 Alpha = Annotated[
     opt.Number, Option(parse.within(0, 1e6, "(]"), "A", "The prior's alpha (default: 1, or the best for a range).")
