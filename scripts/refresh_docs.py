@@ -3,7 +3,6 @@
 The tests check that running this would change nothing.
 """
 
-import inspect
 import os
 import re
 import shlex
@@ -14,8 +13,10 @@ import tempfile
 from pathlib import Path
 
 import poolwise
-from poolwise.api.registry import options_of
-from poolwise.cli.commands import COMMANDS, PLANS
+from poolwise.api.catalogue import COMMANDS
+from poolwise.api.command import description_of
+from poolwise.api.options.declaring import options_of
+from poolwise.cli.flags import help_of
 from poolwise.errors import as_flag
 
 ROOT = Path(__file__).parent.parent
@@ -41,27 +42,29 @@ def output_of(command, folder):
     return "".join(f"{line}\n" for line in lines[:MOST_LINES] + ["..."] * (len(lines) > MOST_LINES)) + done.stderr
 
 
-def option_rows(options):
-    for name, (option, default) in options.items():
-        usage = "FILE" if name == "data" else f"{as_flag(name)} {option.metavar or ''}".strip()
-        notes = " Repeatable." * option.repeats + f" Default: {default}." * (default not in (None, False))
-        yield f"| `{usage}` | {option.help}{notes} |".replace("|", "\\|").replace("\\| ", "| ").replace(" \\|", " |")
+def option_row(option):
+    usage = "FILE" if option.name == "data" else f"{as_flag(option.name)} {option.metavar or ''}".strip()
+    cells = [cell.replace("|", "\\|") for cell in (f"`{usage}`", help_of(option))]
+    return f"| {' | '.join(cells)} |"
 
 
 def reference():
-    commands = {name: getattr(poolwise, name.replace("-", "_")) for name in COMMANDS if name != "plan"}
-    commands |= {f"plan {name}": getattr(poolwise.plan, name) for name in PLANS} | {"posterior": poolwise.posterior}
+    """An option is described under the first command that takes it."""
+    commands = [(entry.name, entry.python_name, entry.function) for entry in COMMANDS]
+    commands.sort(key=lambda command: command[0].startswith("plan "))
     lines, first_use = [], {}
-    for name, function in commands.items():
-        python = f"`poolwise.{name.replace('-', '_').replace(' ', '.')}`"
-        lines += [f"## {name}", "", f"{inspect.getdoc(function).split('>>>')[0].strip()} In Python: {python}.", ""]
-        own, shared = {}, {}
-        for keyword, (option, default) in options_of(function).items():
-            if (home := first_use.setdefault((keyword, option), name)) == name:
-                own[keyword] = option, default
+    for name, python_name, function in [*commands, ("posterior", "posterior", poolwise.posterior)]:
+        lines += [f"## {name}", "", f"{description_of(function)} In Python: `poolwise.{python_name}`.", ""]
+        own, shared = [], {}
+        for keyword, option in options_of(function).items():
+            row = option_row(option)
+            home = first_use.setdefault(row, name)
+            if home == name:
+                own.append(row)
             else:
                 shared.setdefault(home, []).append("`FILE`" if keyword == "data" else f"`{as_flag(keyword)}`")
-        lines += ["| Option | Meaning |", "|---|---|", *option_rows(own), ""] * bool(own)
+        if own:
+            lines += ["| Option | Meaning |", "|---|---|", *own, ""]
         lines += [f"As for `{home}`: {', '.join(flags)}.\n" for home, flags in shared.items()]
     return "\n".join(lines)
 

@@ -5,14 +5,13 @@ import re
 import pytest
 from refresh_docs import PAGES, in_example_folder, output_of, refreshed
 
-from poolwise.cli.commands import COMMANDS, PLANS
+from poolwise.api.catalogue import COMMANDS, PLAN
 
 HELP_EXAMPLES = [
-    f"poolwise {prefix}{name} {example}"
-    for prefix, table in (("", COMMANDS), ("plan ", PLANS))
-    for name, (_, examples) in table.items()
-    for example in examples
-    if name != "serve"
+    f"poolwise {entry.name} {example}"
+    for entry in (*COMMANDS, PLAN)
+    for example in entry.examples
+    if entry.name != "serve"
 ]
 
 

@@ -9,7 +9,7 @@ import pytest
 from helpers import cli, csv_rows, sample
 
 import poolwise
-from poolwise.cli.commands import COMMANDS, PLANS
+from poolwise.api.catalogue import COMMANDS, PLAN
 
 POOLS = "zone,size,result\nA,10,1\nA,10,0\nB,10,0\nB,10,pending\n"
 SLOW = [
@@ -68,9 +68,7 @@ def test_a_config_file_holds_options_and_flags_override_it(tmp_path):
     assert "'sise'" in cli("estimate", "--config", config).stderr
 
 
-@pytest.mark.parametrize(
-    "command", [[], *([name] for name in COMMANDS), *(["plan", name] for name in PLANS)], ids=" ".join
-)
+@pytest.mark.parametrize("command", [[], *(entry.name.split() for entry in (*COMMANDS, PLAN))], ids=" ".join)
 def test_every_help_has_an_example(command):
     assert f"Example:\n    {' '.join(['poolwise', *command])} " in cli(*command, "--help").stdout
 

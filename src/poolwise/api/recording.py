@@ -4,35 +4,32 @@ import os
 import shlex
 import subprocess
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from poolwise.api.config.files import FILE_KEYS
-from poolwise.api.config.layers import FILTERS, entries_of, is_set
+from poolwise.api.config.layers import FILTERS, is_set
+from poolwise.api.options.declaring import Declared, Options
+from poolwise.api.options.parsing import entries_of
 from poolwise.api.options.typed_lists import has_thousands_shape
 from poolwise.errors import as_flag, quoted
 from poolwise.report.display import percent
 from poolwise.report.record import Record
 from poolwise.tables.parsing import cells
 
-if TYPE_CHECKING:
-    from poolwise.api.registry import Option
-
 _FILTERED = {"where": "Rows", "traps_where": "Trap rows", "catch_where": "Catch"}
 _ASSAY = ("sensitivity", "specificity", "retest_sensitivity", "retest_specificity")
 
 
-def record_of(
-    command: str, options: Mapping[str, tuple["Option", Any]], typed: Mapping[str, Any], parsed: Mapping[str, Any]
-) -> Record:
-    """`typed` holds the options as they were given, a config file's included, and `parsed` all of them, checked."""
+def record_of(command: str, options: Options, typed: Mapping[str, Any]) -> Record:
+    """`typed` holds the options as they were given, a config file's included."""
+    parsed = vars(options)
     filters = [
         f"{_FILTERED[name]} where " + " and ".join(_entry_text(entry) for entry in entries_of(typed[name]))
         for name in FILTERS
         if parsed.get(name)
     ]
-    accuracies = {name: parsed[name] for name in _ASSAY if parsed.get(name) is not None}
+    accuracies = {name: getattr(options, name) for name in _ASSAY if getattr(options, name, None) is not None}
     return Record(
-        _command_line(command, options, _with_pools_for_each_size(typed, parsed)),
+        _command_line(command, options.declared, _with_pools_for_each_size(typed, parsed)),
         "; ".join(filters),
         ", ".join(f"{name.replace('_', ' ')} {_accuracy_text(value)}" for name, value in accuracies.items()),
         perfect_test=all(value in (1, (1,)) for value in accuracies.values()),
@@ -47,16 +44,16 @@ def _with_pools_for_each_size(typed: Mapping[str, Any], parsed: Mapping[str, Any
     return typed
 
 
-def _command_line(command: str, options: Mapping[str, tuple["Option", Any]], typed: Mapping[str, Any]) -> str:
+def _command_line(command: str, declared: Declared, typed: Mapping[str, Any]) -> str:
     """A config file's options are written out, since the file may have changed by the time this is read."""
     words = ["poolwise", *command.split()]
-    for name, (option, _) in options.items():
+    for name, option in declared.items():
         value = typed.get(name)
         if name == "config" or not is_set(value):
             continue
         if name == "data":
             words.append(_file_text(value, name))
-        elif name in FILE_KEYS:
+        elif option.is_file:
             words += [as_flag(name), _file_text(value, name)]
         elif option.metavar is None:
             words += [as_flag(name)] if value else []

@@ -1,123 +1,50 @@
-"""How a function becomes a command. Its keywords are the flags, and their annotations say how to check them."""
+"""The former way to declare a command, until the last of them has moved to `api.command`."""
 
 import inspect
-import sys
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cache, wraps
+from collections.abc import Callable
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, ParamSpec, TypeVar, get_type_hints
 
-from poolwise.api.config.files import FILE_KEYS, command_name, configured
-from poolwise.api.config.layers import entries_of
-from poolwise.api.options.typed_lists import check_one_reading
-from poolwise.api.recording import record_of
-from poolwise.errors import InputError, mention, quoted
-from poolwise.numerics.floats import usual_floats
-from poolwise.report.inputs import Source, files_behind
-from poolwise.report.result import Result
+from poolwise.api import command as typed
+from poolwise.api.options import declaring
+from poolwise.api.options import parsing as parse
+from poolwise.errors import InputError, mention
 
 Keywords = ParamSpec("Keywords")
 Returned = TypeVar("Returned")
+_FILES = ("data", "traps", "predict", "config")
 
 
 class Given(SimpleNamespace):
-    """A command's options, all checked, as attributes."""
-
     def __reduce__(self) -> tuple[Any, ...]:
-        # A fitted model keeps its options. The tables were read already, and an open file cannot be pickled.
-        return Given, (), {name: None if name in FILE_KEYS else value for name, value in vars(self).items()}
+        return Given, (), {name: None if name in _FILES else value for name, value in vars(self).items()}
 
 
 @dataclass(frozen=True)
 class Option:
-    """`parse` takes the flag's text or a Python value, and raises ValueError to say what it must be.
-
-    A `repeats` option is a list of values, and one with no `metavar` is a switch.
-    """
-
     parse: Callable[[Any], Any]
     metavar: str | None
     help: str
     repeats: bool = False
 
     def checked(self, name: str, value: Any) -> Any:
-        if self.repeats:
-            return tuple(self._one(name, entry) for entry in entries_of(value) if entry is not None)
-        return None if value is None else self._one(name, value)
-
-    def _one(self, name: str, value: Any) -> Any:
-        try:
-            return self.parse(value)
-        except InputError:
-            raise
-        except (ValueError, TypeError, OverflowError) as error:
-            problem = error if isinstance(error, ValueError) else f"must be given as {self.metavar}"
-            raise InputError(f"{mention(name)} {quoted(value)} {problem}.", name) from None
-
-
-@cache
-def options_of(function: Callable[..., Any]) -> dict[str, tuple[Option, Any]]:
-    """Each keyword's option and default."""
-    hints = get_type_hints(function, include_extras=True)
-    return {
-        name: (hints[name].__metadata__[0], p.default) for name, p in inspect.signature(function).parameters.items()
-    }
-
-
-@cache
-def _checked_defaults(function: Callable[..., Any]) -> dict[str, Any]:
-    return {name: option.checked(name, default) for name, (option, default) in options_of(function).items()}
-
-
-def input_files(keywords: Mapping[str, Any]) -> tuple[Source, ...]:
-    return tuple(source for name in (*FILE_KEYS, "config") for source in files_behind(keywords.get(name)))
-
-
-def piped_options(keywords: Mapping[str, Any]) -> list[str]:
-    """The options that read standard input."""
-    return [name for name in FILE_KEYS if isinstance(keywords.get(name), str) and keywords[name] == "-"]
-
-
-def _check_standard_input(keywords: Mapping[str, Any]) -> None:
-    piped = piped_options(keywords)
-    if piped and (sys.stdin is None or sys.stdin.closed):
-        raise InputError("Standard input is closed, so there is nothing to read. Name a file in place of -.", piped[0])
-    if len(piped) > 1:
-        raise InputError(f"Standard input holds one table only. Name a file for {mention(piped[1])}.", piped[1])
+        return None if value is None else parse.checked(name, self.parse, value, self.metavar)
 
 
 def command(function: Callable[Keywords, Returned]) -> Callable[Keywords, Returned]:
-    """Call the function with every option checked, and with those not given taken from `config`.
+    hints, body = get_type_hints(function, include_extras=True), {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        old = hints[name].__metadata__[0]
+        kind: Any = declaring.Repeated if old.repeats else declaring.Option
+        body[name] = kind(old.parse, old.metavar, name, old.help, default=parameter.default, is_file=name in _FILES)
+    group: Any = type("Given", (declaring.Options,), body | {"__annotations__": dict.fromkeys(body, list[Any])})
 
-    Its result is then told what was asked for, and which files it must never replace.
-    """
+    def call(options: Any) -> Any:
+        return function(**{name: getattr(options, name) for name in body})  # type: ignore[call-arg]
 
-    @wraps(function)
-    @usual_floats
-    def checked(*args: Keywords.args, **kwargs: Keywords.kwargs) -> Returned:
-        options = options_of(function)
-        if len(args) > ("data" in options) or not kwargs.keys() <= options.keys() or (args and "data" in kwargs):
-            inspect.signature(function).bind(*args, **kwargs)
-        named = dict(zip(options, args, strict=False)) | kwargs
-        call = configured(function, {name: value for name, value in named.items() if value is not None})
-        typed = call.keywords
-        parsed = _checked_defaults(function) | {k: options[k][0].checked(k, v) for k, v in typed.items()}
-        if "data" not in typed:
-            check_one_reading(typed, parsed)
-        _check_standard_input(typed)
-        sources = input_files(typed)
-        result = function(**parsed)  # type: ignore[call-arg]
-        if not isinstance(result, Result):
-            return result
-        return replace(
-            result,
-            record=record_of(command_name(function), options, typed, parsed),
-            notices=result.notices + call.notices,
-            _sources=result._sources + sources,
-        )
-
-    return checked
+    call.__name__, call.__doc__, call.__module__ = function.__name__, function.__doc__, function.__module__
+    return typed.command(group)(call)
 
 
 def is_given(value: Any) -> bool:
@@ -131,7 +58,6 @@ def require(given: Given, *names: str) -> None:
 
 
 def refuse(given: Given, names: str, reason: str) -> None:
-    """Stop if any of the options (separated by spaces) was given, rather than ignore it."""
     for name in names.split():
         if is_given(getattr(given, name, None)):
             raise InputError(f"{mention(name)} {reason}.", name)

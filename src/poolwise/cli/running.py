@@ -10,9 +10,10 @@ from typing import Any, NoReturn
 
 import click
 
+from poolwise.api.command import input_files, piped_options
 from poolwise.api.config.files import OUTPUT_KEYS, configured
 from poolwise.api.options import parsing
-from poolwise.api.registry import Option, input_files, options_of, piped_options
+from poolwise.api.options.declaring import Option, Options, Repeated, choice, options_of
 from poolwise.cli.progress import progress_bar
 from poolwise.cli.targets import WatchedInput, check_no_real_data_is_replaced, check_targets
 from poolwise.errors import InputError, as_flag, mention
@@ -21,8 +22,18 @@ from poolwise.report.files.text import FORMATS
 from poolwise.report.files.writing import PICTURE_ENDINGS
 from poolwise.report.result import Result
 
-_FORMAT = Option(parsing.one_of(FORMATS), "NAME", "")
-_OUTPUT = Option(lambda path: Path(os.path.expanduser(parsing.name(path))), "FILE", "", repeats=True)
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(parsing.name(text)))
+
+
+class Destination(Options):
+    """Where the command line puts a result."""
+
+    output: Repeated[str, Path] = Repeated(
+        _path, "FILE", "Output", "Write to .csv, .json, .parquet, .xlsx, .html, .png, .svg or .pdf."
+    )
+    format: Option[str, str | None] = choice(FORMATS, "NAME", "Format", "Print as table (the default), csv or json.")
 
 
 def _say(message: object) -> None:
@@ -36,21 +47,26 @@ def _stop(message: object, status: int) -> NoReturn:
 
 def _keywords(function: Callable[..., Any], flags: dict[str, Any]) -> dict[str, Any]:
     repeatable = {"output"} - options_of(function).keys()
-    repeatable |= {name for name, (option, _) in options_of(function).items() if option.repeats}
+    repeatable |= {name for name, option in options_of(function).items() if option.repeats}
     keywords = {name: value for name, value in flags.items() if value not in (None, ())}
     for name, value in keywords.items():
         if isinstance(value, tuple) and name not in repeatable:
             if len(set(value)) > 1:
-                raise InputError(f"{mention(name)} is given more than once. Give it once.")
+                raise InputError(f"{mention(name)} is given more than once.", name, "Give it once.")
             keywords[name] = value[0]
     return keywords
 
 
 def _destination(asked: dict[str, Any]) -> tuple[str | None, tuple[Path, ...]]:
     """The format to print, and the files to write."""
-    form, outputs = _FORMAT.checked("format", asked.get("format")), _OUTPUT.checked("output", asked.get("output"))
+    destination = Destination(**asked)
+    form, outputs = destination.format, destination.output
     if form and any(path.suffix.lower() != f".{form}" for path in outputs):
-        raise InputError("--format is for printing; with -o, the file's ending sets the format. Give one of them.")
+        raise InputError(
+            f"{mention('format')} is for printing; with -o, the file's ending sets the format.",
+            "format",
+            "Give one of them.",
+        )
     return form, outputs
 
 
@@ -73,7 +89,7 @@ def _show(result: Result, form: str | None, outputs: tuple[Path, ...]) -> None:
 
 def _run(function: Callable[..., Any], keywords: dict[str, Any]) -> None:
     asked = {key: keywords.pop(key) for key in OUTPUT_KEYS if key in keywords and key not in options_of(function)}
-    call = configured(function, keywords)
+    call = configured(function.__name__, keywords)
     # The config file is not read a second time: it may be a pipe.
     options = {name: value for name, value in call.keywords.items() if name != "config"}
     if function.__name__ == "serve":
@@ -82,11 +98,11 @@ def _run(function: Callable[..., Any], keywords: dict[str, Any]) -> None:
         function(**options)
         return
     form, outputs = _destination(asked or call.destination)
-    check_targets(outputs, input_files(call.keywords))
+    check_targets(outputs, input_files(options_of(function), call.keywords))
     if not outputs and sys.stdout is None:
-        raise InputError("Standard output is closed, so the result has nowhere to go. Give -o FILE.")
+        raise InputError("Standard output is closed, so the result has nowhere to go.", "output", "Give -o FILE.")
     piped = None
-    if outputs and piped_options(call.keywords) and sys.stdin is not None:
+    if outputs and piped_options(options_of(function), call.keywords) and sys.stdin is not None:
         piped = WatchedInput()
         sys.stdin = io.TextIOWrapper(io.BufferedReader(piped))
     with progress_bar():

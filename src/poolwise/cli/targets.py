@@ -23,7 +23,7 @@ def check_targets(paths: Sequence[Path], sources: Sequence[Source]) -> None:
         check_target(path, sources)
         place = os.path.normcase(os.path.realpath(path))
         if place in seen:
-            raise InputError(f"-o names the file {path.name!r} twice. Give each output its own name.", "output")
+            raise InputError(f"-o names the file {path.name!r} twice.", "output", "Give each output its own name.")
         seen.add(place)
 
 
@@ -33,9 +33,9 @@ def check_no_real_data_is_replaced(command: str, result: Result, path: Path) -> 
         return
     if not (_holds_the_same(path, result) if command == "example" else _is_laid_out_like(path, result)):
         raise InputError(
-            f"{path.name!r} holds something else, and generated data never replace it. Choose another name, or "
-            "delete it first.",
+            f"{path.name!r} holds something else, and generated data never replace it.",
             "output",
+            "Choose another name, or delete it first.",
         )
 
 

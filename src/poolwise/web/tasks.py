@@ -7,7 +7,7 @@ from typing import Any
 from werkzeug.datastructures import MultiDict
 
 import poolwise
-from poolwise.api.registry import options_of
+from poolwise.api.options.declaring import options_of
 from poolwise.errors import InputError, as_flag
 
 _READING = (
@@ -43,7 +43,7 @@ class Task:
                 for text in (value.splitlines() if name in _ONE_A_LINE else [value])
             ]
             if values := [value.strip() for value in values if value.strip()]:
-                option = options[name][0]
+                option = options[name]
                 if len(values) > 1 and option.metavar and not option.repeats:
                     raise InputError(f"{as_flag(name)} takes one value. Choose one.", name)
                 found[name] = True if option.metavar is None else values if option.repeats else values[0]

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poolwise.api import methods as words
-from poolwise.api.commands.estimate import Cluster, ClustersAcross
-from poolwise.api.commands.estimate_clustered import cluster_model_words, clustered_groups
+from poolwise.api.commands.former_clustered import cluster_model_words, clustered_groups
+from poolwise.api.commands.former_estimate import Cluster, ClustersAcross
 from poolwise.api.options import parsing as parse
 from poolwise.api.options import shared as opt
 from poolwise.api.reading import context, read_survey, with_labels

@@ -1,115 +1,26 @@
 """`poolwise estimate`: prevalence by stratum."""
 
-from __future__ import annotations
-
-from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from poolwise.api import methods as words
-from poolwise.api.methods import count_columns, methods_of, prevalence_roles, served_by_columns, threshold_of, verdicts
-from poolwise.api.options import parsing as parse
-from poolwise.api.options import shared as opt
-from poolwise.api.reading import context, read_survey
-from poolwise.api.registry import Given, Option, command, refuse
-from poolwise.inference.strata.method import Estimates, Method
-from poolwise.inference.strata.priors import DefaultPrior
-from poolwise.model.counts import Counts
-from poolwise.numerics.arrays import Flags
-from poolwise.report.display import counted, percent
-from poolwise.report.figures.pictures import Picture, Plot
-from poolwise.report.figures.strata import by_strata
-from poolwise.report.narrative.notes import note_texts
+from poolwise.api.command import command
+from poolwise.api.options.estimate import EstimateOptions
+from poolwise.api.steps.methods import as_prevalence, methods_of
+from poolwise.api.steps.reading import context, read_survey, stratum_names, with_totals
+from poolwise.inference.strata.totals import apply_with_totals
+from poolwise.report.estimate_columns import Estimated, estimate_columns, interleaved, prevalence_roles
+from poolwise.report.figures.pictures import Plot
+from poolwise.report.figures.prevalence import estimate_picture
+from poolwise.report.narrative import estimate as words
+from poolwise.report.narrative.methods import assay_words, method_words, signed
 from poolwise.report.narrative.priors import prior_notices
 from poolwise.report.result import Result
-from poolwise.report.table import ResultTable, constant
-from poolwise.tables.rollups import history, roll_up
-from poolwise.tables.strata import Strata
-
-Cluster = Annotated[
-    opt.Names, Option(parse.name, "COL", "A column of clusters, outermost first; up to three levels.", True)
-]
-PerCluster = Annotated[bool, Option(parse.switch, None, "With --cluster, add each cluster's own shrunken estimate.")]
+from poolwise.report.table import ResultTable
 
 
-def _sameness(value: Any) -> tuple[str, bool]:
-    column, _, meaning = "=".join(value).rpartition("=") if isinstance(value, tuple) else str(value).rpartition("=")
-    if not column.strip() or meaning.strip().lower() not in ("same", "different"):
-        raise ValueError("must be COLUMN=same or COLUMN=different")
-    return column.strip(), meaning.strip().lower() == "same"
-
-
-ClustersAcross = Annotated[
-    opt.Pairs,
-    Option(
-        _sameness,
-        "COL=same|different",
-        "For totals or comparisons: whether clusters of one name are the same across this column's strata.",
-        True,
-    ),
-]
-_STUDENT = parse.listed(parse.within(-100, 1000))
-InterceptPrior = Annotated[
-    opt.Numbers,
-    Option(
-        _STUDENT,
-        "DF,MEAN,SCALE",
-        "With --cluster, a t prior on the typical cluster's logit, in place of the usual prior on the mean prevalence.",
-    ),
-]
-SdPrior = Annotated[
-    opt.Numbers,
-    Option(
-        _STUDENT,
-        "DF,MEAN,SCALE",
-        "With --cluster, a half-t prior on the total SD of the logit (default: nearly flat up to 2).",
-    ),
-]
-
-
-@command
-def estimate(
-    data: opt.Data = None,
-    *,
-    size: opt.Size = None,
-    result: opt.ResultColumn = None,
-    positives: opt.Positives = None,
-    pools: opt.Pools = None,
-    pool_id: opt.PoolId = None,
-    label: opt.Label = None,
-    where: opt.Where = None,
-    allow_dependent: opt.AllowDependent = None,
-    sheet: opt.SheetName = None,
-    encoding: opt.Encoding = None,
-    by: opt.By = None,
-    date: opt.Date = None,
-    period: opt.Period = None,
-    day_first: opt.DayFirst = False,
-    month_first: opt.MonthFirst = False,
-    merge: opt.MergeLabels = None,
-    totals: opt.Totals = False,
-    history: opt.History = None,
-    estimator: opt.Estimators = None,
-    interval: opt.Interval = None,
-    prior: opt.Prior = None,
-    prior_absent: opt.PriorAbsent = None,
-    level: opt.Level = 0.95,
-    bound: opt.Bound = "both",
-    sensitivity: opt.Sensitivity = 1.0,
-    specificity: opt.Specificity = 1.0,
-    per: opt.Per = 1,
-    threshold: opt.Threshold = None,
-    like: opt.Like = None,
-    cluster: Cluster = None,
-    per_cluster: PerCluster = False,
-    clusters_across: ClustersAcross = None,
-    intercept_prior: InterceptPrior = None,
-    sd_prior: SdPrior = None,
-    config: opt.Config = None,
-) -> Result:
+@command(EstimateOptions)
+def estimate(options: EstimateOptions) -> Result:
     """Estimate prevalence from pooled tests, for one sample or by stratum.
 
     The default is the posterior mode with the guarded interval: the shortest interval with the stated
@@ -118,125 +29,33 @@ def estimate(
     >>> estimate(positives=3, pools=24, size=7, per=1000)["estimate"].round(2)
     array([18.54])
     """
-    given = Given(**locals())
-    if given.cluster:
+    if options.cluster:
+        # The cluster model is slow to load, and most calls do without it.
         from poolwise.api.commands.estimate_clustered import estimate_clustered
 
-        return estimate_clustered(given)
-    refuse(given, "per_cluster clusters_across intercept_prior sd_prior", "needs --cluster")
-    methods = methods_of(given, threshold_of(given))
-    survey = read_survey(given)
+        return estimate_clustered(options)
+    threshold = as_prevalence(options.threshold, options.per)
+    methods = methods_of(options, options.estimator, threshold, options.prior_absent)
+    survey = read_survey(options, totals=options.totals)
+
     methods = [method.fitted(survey.counts) for method in methods]
-    strata, counts, is_total = with_totals(given, survey.strata, survey.counts, list(survey.strata.columns))
+    strata, counts, is_total = with_totals(options.totals, survey.strata, survey.counts, list(survey.strata.columns))
     estimates = [apply_with_totals(method, counts, is_total) for method in methods]
-    tables = [estimate_columns(given, strata, counts, found) for found in estimates]
-    used = [method for found in estimates for method in found.methods_used]
+
+    tables = [
+        estimate_columns(Estimated(strata, counts, found), options.per, options.threshold_in_units, options.history)
+        for found in estimates
+    ]
     rows = strata.take(np.repeat(np.arange(strata.count), len(tables)))
-    columns = _interleaved(tables) if len(tables) > 1 else tables[0]
-    table = ResultTable(columns, prevalence_roles(given.per)).with_strata(rows)
+    table = ResultTable(interleaved(tables), prevalence_roles(options.per)).with_strata(rows)
     names = [*table.labels, "estimator"] if len(tables) > 1 else table.labels
+    used = [method for found in estimates for method in found.methods_used]
+    drawn = used[0] if len(used) == 1 else methods[0]
     return Result(
-        title(given, "Prevalence"),
+        words.title(stratum_names(options), clustered=False),
         table,
-        summary=summary(given, used[0], tables[0], survey.counts, is_total),
-        method=words.signed(words.method_words(used), words.assay_words(counts), rollup_words(given)),
-        figures=(Plot(partial(picture, given.per, used[0] if len(used) == 1 else methods[0], counts, names)),),
-        **context(given, *survey.sheets, notices=prior_notices(methods[0].prior)),
+        summary=words.summary(used[0], tables[0], survey.counts, is_total, options.per, bool(rows.columns)),
+        method=signed(method_words(used), assay_words(counts), words.rollup_words(options.totals, options.history)),
+        figures=(Plot(partial(estimate_picture, options.per, drawn, counts, names)),),
+        **context(*survey.sheets, notices=prior_notices(methods[0].prior)),
     )
-
-
-def with_totals(given: Given, strata: Strata, counts: Counts, names: list[str]) -> tuple[Strata, Counts, Flags | None]:
-    if not names:
-        refuse(given, "totals", "needs strata: give --by or --date")
-    if not given.totals:
-        return strata, counts, None
-    rollup = roll_up(strata, names)
-    return rollup.strata, counts.take(rollup.member).merged(rollup.into, rollup.strata.count), rollup.is_total
-
-
-def apply_with_totals(method: Method, counts: Counts, is_total: Flags | None) -> Estimates:
-    """A prior learned for single strata says nothing of their sums, which get the default one."""
-    if is_total is None or not method.prior.learned:
-        return (method if is_total is None else method.fitted(counts)).apply(counts)
-    parts = [(method, (~is_total).nonzero()[0]), (replace(method, prior=DefaultPrior()), is_total.nonzero()[0])]
-    found = [part.apply(counts.take(rows)) for part, rows in parts]
-    return Estimates.joined(found, np.argsort(np.concatenate([rows for _, rows in parts])))
-
-
-def estimate_columns(given: Given, strata: Strata, counts: Counts, found: Estimates) -> dict[str, NDArray[Any]]:
-    """The columns of an estimate, in their order."""
-    method = found.methods[0]
-    scaled = {name: found[name] * given.per for name in ("estimate", "lower", "upper")}
-    table = count_columns(counts) | scaled | {name: v for name, v in found.columns.items() if name not in scaled}
-    if given.history:
-        table |= history(strata, scaled["estimate"], given.history)
-    if method.threshold is not None:
-        table["verdict"] = verdicts(found["lower"], found["upper"], method.threshold)
-    table |= {"note": note_texts(found.notes, method)} | served_by_columns(found, given.per)
-    if method.threshold is not None:
-        value, is_percentage = given.threshold
-        table["threshold"] = constant(value * given.per if is_percentage else value, counts.strata)
-    return table
-
-
-def _interleaved(tables: list[dict[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
-    """One row for each estimator within each stratum. A column that a method lacks is blank there."""
-    rows = len(tables[0]["pools"])
-    names = dict.fromkeys(name for table in sorted(tables, key=len, reverse=True) for name in table)
-    fillers = {name: constant("both" if name == "bound" else np.nan, rows) for name in names}
-    return {name: np.stack([(fillers | table)[name] for table in tables], 1).ravel() for name in names}
-
-
-def title(given: Given, subject: str) -> str:
-    names = [*given.by, *[given.period or "epiweek"] * bool(given.date)]
-    return f"{subject} by {', '.join(names)}" if names else subject
-
-
-def rollup_words(given: Given) -> str:
-    totals = "Totals were estimated from all the pools that they cover, as one sample." * given.totals
-    earlier = (
-        f"History is the mean of the same period's estimates in the previous {counted(given.history, 'year')}."
-        if given.history
-        else ""
-    )
-    return f"{totals} {earlier}".strip()
-
-
-def verdict_words(verdict: NDArray[Any], threshold: str) -> str:
-    tally = {word: int((verdict == word).sum()) for word in ("above", "below", "inconclusive")}
-    if len(verdict) == 1:
-        return f" Against the threshold of {threshold}: {verdict[0]}." if verdict[0] else ""
-    return f" Against the threshold of {threshold}: " + ", ".join(f"{n:,} {word}" for word, n in tally.items()) + "."
-
-
-def summary(
-    given: Given, method: Method, table: dict[str, NDArray[Any]], counts: Counts, is_total: Flags | None
-) -> str:
-    """`table` has one row a stratum or total, by one method."""
-    pools, positives, individuals = counts.pools.sum(), counts.positives.sum(), counts.individuals.sum()
-    text = f"{positives:,.0f} of {counted(pools, 'pool')} tested positive ({counted(individuals, 'individual')}"
-    text += f" in {counted(counts.strata, 'stratum')})." if given.by or given.date else ")."
-    if not (given.by or given.date) and not np.isnan(table["upper"][0]):
-        value, lower, upper = (words.in_units(table[name][0], given.per) for name in ("estimate", "lower", "upper"))
-        text += (
-            f" The estimated prevalence is {value} "
-            f"({words.interval_words(method, lower.split(' per')[0] if method.bound == 'both' else lower, upper)})."
-        )
-    if method.threshold is not None:
-        verdict = table["verdict"] if is_total is None else table["verdict"][~is_total]
-        text += verdict_words(verdict, words.in_units(method.threshold * given.per, given.per))
-    return text
-
-
-def picture(per: float, method: Method, counts: Counts | None, names: list[str], result: ResultTable) -> Picture:
-    marks = {} if method.threshold is None else {"threshold": method.threshold}
-    level = f"{percent(method.level, 8)} {'interval' if method.bound == 'both' else 'bound'}"
-    if counts and len(result) == 1 and result["pools"][0] and method.rule and method.rule.bayesian:
-        from poolwise.api.commands.single_posterior import posterior_chart
-
-        span = result["lower"][0] / per, result["upper"][0] / per
-        return [
-            posterior_chart(method.fit(counts), per, span, level, {"estimate": result["estimate"][0] / per} | marks)
-        ]
-    scaled = {name: mark * per for name, mark in marks.items()}
-    return by_strata(result, names, "estimate", f"{words.axis_name(per)}, with {level}", scaled)

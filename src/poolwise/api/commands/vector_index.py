@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poolwise.api import methods as words
-from poolwise.api.commands.estimate import apply_with_totals, rollup_words, title, verdict_words
+from poolwise.api.commands.former_estimate import apply_with_totals, rollup_words, title, verdict_words
 from poolwise.api.options import parsing as parse
 from poolwise.api.options import shared as opt
 from poolwise.api.reading import context, grouping_of, layout_of

@@ -4,21 +4,21 @@ Options come in layers: the top of the file, then `[plan]`, then the command's o
 """
 
 import difflib
-import inspect
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import poolwise
+from poolwise.api import catalogue
 from poolwise.api.config.layers import Layer, is_set, overlaid
+from poolwise.api.options.declaring import options_of
 from poolwise.errors import InputError, listed, mention, quoted
 
 OUTPUT_KEYS = ("output", "format")
-FILE_KEYS = ("data", "traps", "predict")
-PLANS = ("precision", "power", "detect", "accept", "screen", "prior")
-_COMMANDS = ("estimate", "compare", "check", "vector_index", "regress", "risk", "simulate", "reproduce", "serve")
+PLANS = tuple(entry.function_name for entry in catalogue.PLANS)
+# Each may have a table in the file, but for the one that takes no config.
+_COMMANDS = tuple(name for name in catalogue.BY_FUNCTION_NAME if name != "example")
 
 # A shared key that a command lacks is passed over, but not these. Each would have changed the answer of a
 # command that takes any of the options beside it.
@@ -41,16 +41,11 @@ class Configured:
     notices: tuple[str, ...] = ()
 
 
-def command_name(function: Callable[..., Any]) -> str:
-    """As it is typed: `vector-index`, `plan detect`."""
-    name = function.__name__
-    return f"plan {name}" if name in PLANS else name.replace("_", "-")
-
-
-def configured(function: Callable[..., Any], call: Layer) -> Configured:
+def configured(command: str, call: Layer) -> Configured:
+    """`command` is the name of its function."""
     if call.get("config") is None:
         return Configured(call)
-    file = _ConfigFile(call["config"], function)
+    file = _ConfigFile(call["config"], command)
     shared, own = file.layers()
     settled = own.keys() | call.keys()
     merged: Layer = {}
@@ -58,22 +53,21 @@ def configured(function: Callable[..., Any], call: Layer) -> Configured:
     for layer in shared:
         idle = file.passed_over(layer, settled)
         passed_over += idle
-        merged = overlaid(merged, {key: value for key, value in layer.items() if key not in idle}, function.__name__)
-    merged = overlaid(merged, own, function.__name__)
-    if function.__name__ == "estimate":
+        merged = overlaid(merged, {key: value for key, value in layer.items() if key not in idle}, command)
+    merged = overlaid(merged, own, command)
+    if command == "estimate":
         file.check_threshold_keeps_its_units(merged, call)
-    merged = overlaid(merged, call, function.__name__)
+    merged = overlaid(merged, call, command)
     destination = {key: merged.pop(key) for key in OUTPUT_KEYS if key in merged and key not in file.takes}
     notices = []
     if unused := [key for key in dict.fromkeys(passed_over) if key not in settled]:
         names = listed("file" if key == "data" else key for key in unused)
-        notices.append(f"{file.name}: passed over {names}, as meant for another command than {command_name(function)}.")
+        notices.append(f"{file.name}: passed over {names}, as meant for another command than {file.typed}.")
     return Configured(merged, destination, tuple(notices))
 
 
 def _keywords_of(name: str) -> set[str]:
-    function = getattr(poolwise.plan if name in PLANS else poolwise, name)
-    return set(inspect.signature(function).parameters) - {"config"}
+    return set(options_of(catalogue.BY_FUNCTION_NAME[name].function)) - {"config"}
 
 
 def _is_bare_number(threshold: Any) -> bool:
@@ -84,7 +78,7 @@ def _is_bare_number(threshold: Any) -> bool:
 class _ConfigFile:
     """One file, as one command reads it."""
 
-    def __init__(self, path: Any, function: Callable[..., Any]) -> None:
+    def __init__(self, path: Any, command: str) -> None:
         import tomllib
 
         try:
@@ -93,18 +87,20 @@ class _ConfigFile:
         except (OSError, ValueError, TypeError) as error:
             problem = getattr(error, "strerror", error)
             raise InputError(f"Cannot read the config file {str(path)!r}: {problem}.", "config") from None
-        self.name, self._command = self._path.name, function.__name__
-        self._typed = command_name(function)
-        self._own_table = "[" + self._typed.replace(" ", ".") + "]"
-        self.takes = set(inspect.signature(function).parameters) - {"config"}
+        self.name, self._command = self._path.name, command
+        entry = catalogue.BY_FUNCTION_NAME[command]
+        self.typed = entry.name
+        self._own_table = "[" + self.typed.replace(" ", ".") + "]"
+        self.takes = _keywords_of(command)
+        self._paths = {"output", *(name for name, option in options_of(entry.function).items() if option.is_file)}
 
     def layers(self) -> tuple[list[Layer], Layer]:
         """The layers that this command shares with others, lowest first, and its own."""
-        top, tables = self._split(self._document, (*_COMMANDS, *PLANS, "plan"))
+        top, tables = self._split(self._document, (*_COMMANDS, "plan"))
         every_plan, plan_tables = self._split(tables.get("plan", {}), PLANS)
         if stray := [key for key, value in every_plan.items() if isinstance(value, dict)]:
             raise self._unknown(f"the table [plan.{stray[0]}], which is no plan", stray[0], PLANS)
-        self._check_known(top, (*_COMMANDS, *PLANS), "command")
+        self._check_known(top, _COMMANDS, "command")
         shared = [top]
         if self._command in PLANS:
             self._check_known(every_plan, PLANS, "plan")
@@ -114,7 +110,7 @@ class _ConfigFile:
             own = overlaid(own, self._split(home.get(self._command, {}), ())[0], self._command)
         for key in own:
             if key not in self.takes and key not in OUTPUT_KEYS:
-                problem = f"{quoted(key)} under {self._own_table}, which {self._typed} does not take"
+                problem = f"{quoted(key)} under {self._own_table}, which {self.typed} does not take"
                 raise self._unknown(problem, key, self.takes)
         return shared, own
 
@@ -124,10 +120,10 @@ class _ConfigFile:
         for written, value in table.items():
             key = "data" if written == "file" else written.replace("-", "_")
             if entries.setdefault(key, value) != value:
-                raise InputError(f"{self.name} sets {quoted(written)} twice, in two spellings. Keep one.", "config")
+                raise InputError(f"{self.name} sets {quoted(written)} twice, in two spellings.", "config", "Keep one.")
         tables = {key: value for key, value in entries.items() if key in table_names and isinstance(value, dict)}
         options = {key: value for key, value in entries.items() if key not in tables}
-        for key in options.keys() & {*FILE_KEYS, "output"}:
+        for key in options.keys() & self._paths:
             options[key] = self._beside(options[key])
         return options, tables
 
@@ -149,8 +145,8 @@ class _ConfigFile:
 
     def _unknown(self, problem: str, key: str, known: Collection[str]) -> InputError:
         nearest = difflib.get_close_matches(key.lower(), sorted(known), n=1)
-        advice = f"Did you mean {quoted(nearest[0])}?" if nearest else f"See poolwise {self._typed} --help."
-        return InputError(f"{self.name} has {problem}. {advice}", "config")
+        advice = f"Did you mean {quoted(nearest[0])}?" if nearest else f"See poolwise {self.typed} --help."
+        return InputError(f"{self.name} has {problem}.", "config", advice)
 
     def passed_over(self, layer: Layer, settled: Collection[str]) -> list[str]:
         """The keys of a shared layer that are for other commands. `settled` are the keys of the layers above."""
@@ -165,9 +161,9 @@ class _ConfigFile:
         uses_threshold = "threshold" in self.takes and not {"threshold", "versus"} & {*idle, *settled}
         if self._command in PLANS and "per" in lacked and uses_threshold and _is_bare_number(layer.get("threshold")):
             raise InputError(
-                f"In {self.name} the threshold is in the units of 'per', which {self._typed} does not take. "
-                "Give --threshold as a percentage.",
+                f"In {self.name} the threshold is in the units of 'per', which {self.typed} does not take.",
                 "threshold",
+                f"Give {mention('threshold')} as a percentage.",
             )
         # Another command's layer names that command's files, which this result must not replace.
         if "output" in layer and (idle or not self._can_write(layer["output"])):
@@ -192,9 +188,10 @@ class _ConfigFile:
 
     def _cannot_pass_over(self, key: str) -> InputError:
         return InputError(
-            f"{self.name} has {quoted(key)}, which {self._typed} does not take, and leaving it out would change the "
-            "answer. To run without it, move it under the table of the command that it is for.",
+            f"{self.name} has {quoted(key)}, which {self.typed} does not take, and leaving it out would change the "
+            "answer.",
             "config",
+            "To run without it, move it under the table of the command that it is for.",
         )
 
     def check_threshold_keeps_its_units(self, from_file: Layer, call: Layer) -> None:
@@ -203,6 +200,7 @@ class _ConfigFile:
         if "per" in call and "per" in from_file and str(call["per"]) != str(from_file["per"]):
             raise InputError(
                 f"The threshold in {self.name} is per {from_file['per']}, and {mention('per')} would change what it "
-                "means. Give --threshold as well, in the new units.",
+                "means.",
                 "threshold",
+                f"Give {mention('threshold')} as well, in the new units.",
             )

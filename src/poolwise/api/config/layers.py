@@ -1,6 +1,6 @@
 """How one layer of options, such as the flags, lies over another, such as a config file's table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from poolwise.api.options import parsing as parse
@@ -46,13 +46,6 @@ def is_set(value: Any) -> bool:
     return not (value is None or value is False or (isinstance(value, tuple | list | dict) and not value))
 
 
-def entries_of(value: Any) -> list[Any]:
-    """The entries of a repeatable option, which may be one value, a list or a dict."""
-    if isinstance(value, Mapping):
-        return list(value.items())
-    return [entry for entry in value if entry is not None] if isinstance(value, list | tuple) else [value]
-
-
 def _left_side(entry: Any) -> str:
     return str(entry[0]) if isinstance(entry, tuple) and entry else str(entry).partition("=")[0]
 
@@ -83,7 +76,7 @@ _ADD_UP: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def _added(lower: Any, upper: Any, same_subject: Callable[[Any, Any], bool]) -> list[Any]:
-    old, new = entries_of(lower), entries_of(upper)
+    old, new = parse.entries_of(lower), parse.entries_of(upper)
     try:
         return [entry for entry in old if not any(same_subject(entry, other) for other in new)] + new
     except (ValueError, TypeError):

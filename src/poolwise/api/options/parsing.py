@@ -5,15 +5,19 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from poolwise.errors import MAX_POOLS, MAX_SIZE
+from poolwise.errors import MAX_POOLS, MAX_SIZE, InputError, mention, quoted
 from poolwise.inference.strata.priors import Beta, DefaultPrior, Jeffreys, PoolBeta, Prior
 from poolwise.tables.parsing import cells
 from poolwise.tables.rows.selection import Filter
 from poolwise.tables.strata import Merge
 
-Parser = Callable[[Any], Any]
+Parsed = TypeVar("Parsed")
+Parser: TypeAlias = Callable[[Any], Parsed]
+
+MEANINGS = {"positive": "positive", "negative": "negative", "skip": "skip these rows"}
+"""What a result word may mean."""
 
 _NUMBERS = re.compile(r"[-+.,\d\s%]*\d[-+.,\d\s%]*([eE][-+]?\d[-+.,\deE\s%]*)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"\d+,\d+ ?%?")
@@ -22,6 +26,24 @@ _SPACED_DIGITS = re.compile(r"\d\s+\d")
 # 2.500 is 2500 in much of the world, and few would write 2.5 that way.
 _DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d00")
 _NO_LIMIT = 1e18
+
+
+def checked(option: str, parser: Parser[Parsed], value: Any, form: str | None = "a number") -> Parsed:
+    """The parsed value, or an error about the option. `form` is what the value should look like."""
+    try:
+        return parser(value)
+    except InputError:
+        raise
+    except (ValueError, TypeError, OverflowError) as error:
+        problem = error if isinstance(error, ValueError) else f"must be given as {form}"
+        raise InputError(f"{mention(option)} {quoted(value)} {problem}.", option) from None
+
+
+def entries_of(value: Any) -> list[Any]:
+    """The entries of a repeatable option, which may be one value, a list or a dict."""
+    if isinstance(value, Mapping):
+        return list(value.items())
+    return [entry for entry in value if entry is not None] if isinstance(value, list | tuple) else [value]
 
 
 def anything(value: Any) -> Any:
@@ -63,10 +85,10 @@ def _number_up_to(value: Any, high: float) -> float:
     return x
 
 
-def _amount(item: Parser) -> Parser:
+def _amount(item: Parser[Parsed]) -> Parser[Parsed]:
     """For counts, costs and the like, which are no share of anything."""
 
-    def parse(value: Any) -> Any:
+    def parse(value: Any) -> Parsed:
         if _is_percentage(value):
             raise ValueError("must be a plain number, not a percentage")
         return item(value)
@@ -74,7 +96,7 @@ def _amount(item: Parser) -> Parser:
     return parse
 
 
-def within(low: float, high: float, ends: str = "[]", hint: str = "") -> Parser:
+def within(low: float, high: float, ends: str = "[]", hint: str = "") -> Parser[float]:
     """A number in a range. A round bracket in `ends` leaves that end out."""
 
     def parse(value: Any) -> float:
@@ -89,7 +111,7 @@ def within(low: float, high: float, ends: str = "[]", hint: str = "") -> Parser:
     return parse
 
 
-def whole(low: int, high: int) -> Parser:
+def whole(low: int, high: int) -> Parser[int]:
     def parse(value: Any) -> int:
         x = _number_up_to(value, high)
         if not (low <= x <= high and x.is_integer()):
@@ -99,7 +121,7 @@ def whole(low: int, high: int) -> Parser:
     return _amount(parse)
 
 
-def _accepts(item: Parser, *texts: str) -> bool:
+def _accepts(item: Parser[Any], *texts: str) -> bool:
     try:
         for text in texts:
             item(text)
@@ -113,7 +135,7 @@ def _check_percent_signs(parts: list[str]) -> None:
         raise ValueError("has a % that may be meant for every number. Put it on each, with a dot for decimals")
 
 
-def _list_items(text: str, item: Parser) -> list[str]:
+def _list_items(text: str, item: Parser[Any]) -> list[str]:
     """The items of a comma list. Where the comma can only be a decimal mark, as in 0,95, there is one."""
     parts = text.strip().split(",")
     cut_inside_a_number = any(_LEADING_ZERO.fullmatch(part) for part in parts[1:])
@@ -129,10 +151,10 @@ def _list_items(text: str, item: Parser) -> list[str]:
     return parts
 
 
-def listed(item: Parser) -> Parser:
+def listed(item: Parser[Parsed]) -> Parser[tuple[Parsed, ...]]:
     """One value or several: a comma list, or any sequence."""
 
-    def parse(value: Any) -> tuple[Any, ...]:
+    def parse(value: Any) -> tuple[Parsed, ...]:
         if isinstance(value, Mapping):
             raise ValueError("must be one value or a list")
         if isinstance(value, str):
@@ -146,14 +168,14 @@ def listed(item: Parser) -> Parser:
     return parse
 
 
-def column_or(item: Parser) -> Parser:
-    def parse(value: Any) -> Any:
+def column_or(item: Parser[Parsed]) -> Parser[str | tuple[Parsed, ...]]:
+    def parse(value: Any) -> str | tuple[Parsed, ...]:
         return name(value) if isinstance(value, str) and not _NUMBERS.fullmatch(value) else listed(item)(value)
 
     return parse
 
 
-def one_of(choices: Collection[str]) -> Parser:
+def one_of(choices: Collection[str]) -> Parser[str]:
     def parse(value: Any) -> str:
         choice = str(value).strip().lower().replace("_", "-")
         if choice not in choices:
@@ -192,9 +214,18 @@ def prevalence_range(value: Any) -> tuple[float, float]:
     return ends[0], ends[-1]
 
 
-def threshold(value: Any) -> tuple[float, bool]:
-    """The number, and whether it was a percentage, which `per` leaves alone."""
-    return within(0, _NO_LIMIT, "(]")(value), _is_percentage(value)
+class Threshold(NamedTuple):
+    """A percentage is a share whatever the units. Any other number is in the units of `per`."""
+
+    value: float
+    is_percentage: bool
+
+    def in_units(self, per: float) -> float:
+        return self.value * per if self.is_percentage else self.value
+
+
+def threshold(value: Any) -> Threshold:
+    return Threshold(within(0, _NO_LIMIT, "(]")(value), _is_percentage(value))
 
 
 def prior(value: Any) -> Prior:
@@ -249,7 +280,7 @@ def row_filter(value: Any) -> Filter:
 
 def result_word(value: Any) -> tuple[str, str]:
     word, meaning = _pair(value, "WORD=positive, WORD=negative or WORD=skip", split_last=True)
-    if cells.key(meaning) not in ("positive", "negative", "skip"):
+    if cells.key(meaning) not in MEANINGS:
         raise ValueError("must end in =positive, =negative or =skip")
     return cells.key(word), cells.key(meaning)
 
@@ -258,6 +289,15 @@ def merge(value: Any) -> Merge:
     new, old = _pair(value, "NEW=OLD,OLD or COLUMN:NEW=OLD,OLD")
     column, _, new = new.rpartition(":")
     return Merge(cells.text(name(new)), _labels(old), column.strip() or None)
+
+
+def sameness(value: Any) -> tuple[str, bool]:
+    """A column, and whether clusters of one name are the same across its strata."""
+    text = "=".join(value) if isinstance(value, tuple) else str(value)
+    column, _, meaning = text.rpartition("=")
+    if not column.strip() or meaning.strip().lower() not in ("same", "different"):
+        raise ValueError("must be COLUMN=same or COLUMN=different")
+    return column.strip(), meaning.strip().lower() == "same"
 
 
 def renaming(value: Any) -> tuple[str, str]:

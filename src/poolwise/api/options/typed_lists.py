@@ -26,14 +26,15 @@ def check_one_reading(typed: Mapping[str, Any], parsed: Mapping[str, Any]) -> No
     if all(has_thousands_shape(typed[name]) for name in lists):
         text = typed["positives"].strip()
         raise InputError(
-            f"--positives {quoted(text)} may be one number or a list. For one number, write {text.replace(',', '')}, "
-            f'and the other counts likewise. For a list, put a space after each comma: "{text.replace(",", ", ")}".',
+            f"{mention('positives')} {quoted(text)} may be one number or a list.",
             "positives",
+            f"For one number, write {text.replace(',', '')}, and the other counts likewise. "
+            f'For a list, put a space after each comma: "{text.replace(",", ", ")}".',
         )
     if isinstance(parsed.get("pools"), tuple) and "pools" not in lists:
         (pools,), sizes = parsed["pools"], len(parsed["positives"])
         raise InputError(
-            f"--pools {pools} may be the pools of each size, or of all sizes together. Give the pools tested at each "
-            f"size, such as {','.join([str(pools)] * min(sizes, 12))}.",
+            f"{mention('pools', pools)} may be the pools of each size, or of all sizes together.",
             "pools",
+            f"Give the pools tested at each size, such as {','.join([str(pools)] * min(sizes, 12))}.",
         )

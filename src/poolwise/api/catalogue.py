@@ -1,0 +1,106 @@
+"""Every command, for the interfaces to list without loading any. A command's options are declared beside it."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+
+class Entry(NamedTuple):
+    """`name` is as it is typed, and `examples` follow it. A command with a `page_title` is offered on the page."""
+
+    name: str
+    summary: str
+    examples: tuple[str, ...]
+    page_title: str = ""
+    prints: bool = True
+    """Whether it gives one result, to print or to write with -o."""
+
+    @property
+    def python_name(self) -> str:
+        """Under `poolwise`, as `vector_index` or `plan.detect`."""
+        return self.name.replace("-", "_").replace(" ", ".")
+
+    @property
+    def function_name(self) -> str:
+        return self.python_name.rpartition(".")[2]
+
+    @property
+    def module(self) -> str:
+        return "poolwise.web.server" if self.name == "serve" else f"poolwise.api.commands.{self.python_name}"
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        return getattr(import_module(self.module), self.function_name)
+
+
+COMMANDS = (
+    Entry(
+        "estimate",
+        "Estimate prevalence, for one sample or by stratum.",
+        ("--positives 3 --pools 24 --size 7", "pools.csv --by zone --date date --per 1000 -o rates.xlsx"),
+        "Prevalence",
+    ),
+    Entry(
+        "compare", "Compare the prevalence of groups.", ("pools.csv --between species --per 1000",), "Compare groups"
+    ),
+    Entry(
+        "check", "Check that positivity rises with pool size as it should.", ("pools.csv --by species -o check.png",)
+    ),
+    Entry(
+        "vector-index",
+        "Infected vectors per trap night.",
+        ("pools.csv --traps traps.csv --species species --catch catch --visit trap --visit date --by zone",),
+        "Vector index",
+    ),
+    Entry(
+        "regress",
+        "Regress prevalence on covariates.",
+        ('survey.csv --formula "result ~ region + rain" --cluster village',),
+    ),
+    Entry(
+        "risk",
+        "The exact bias, MSE and coverage of a method.",
+        ("--prevalence 0.005,0.01 --pools 25 --size 10 --estimator mle,mean --prior beta:1,176",),
+    ),
+    Entry(
+        "plan precision",
+        "Pools and size for a width, an MSE or a budget.",
+        ("--prevalence 1% --width 0.01 --cost-individual 0.1",),
+        "Estimate a prevalence",
+    ),
+    Entry(
+        "plan power",
+        "Power, or pools needed, against a threshold or a second group.",
+        ("--prevalence 0.5% --threshold 1% --size 25",),
+    ),
+    Entry(
+        "plan detect",
+        "Pools needed to find an infection.",
+        ("--prevalence 0.01 --size 10 --sensitivity 0.9",),
+        "Detect an infection",
+    ),
+    Entry(
+        "plan accept",
+        "A sampling plan for accepting lots.",
+        ("--good 0.0005 --bad 0.005 --size 100",),
+        "Accept or reject a lot",
+    ),
+    Entry("plan screen", "Two-stage screening to find the positive individuals.", ("--prevalence 0.01",)),
+    Entry(
+        "plan prior",
+        "Choose a Beta prior.",
+        ("--prevalence 0.002..0.02 --pools 25 --size 10", "--guess 0.5% --at-most 2%"),
+    ),
+    Entry(
+        "simulate",
+        "Generate pool data with a known prevalence.",
+        ("--prevalence 1% --pools 50 --size 25 --seed 1 -o made.csv",),
+    ),
+    Entry("reproduce", "Recompute the tables and figures of Luo's thesis.", ("-o study",), prints=False),
+    Entry("example", "Write a generated example table.", ("-o pools.csv", "--table traps -o traps.csv")),
+    Entry("serve", "Open a page on this computer, for work without code.", ("--port 8765 --no-browser",), prints=False),
+)
+PLAN = Entry("plan", "Plan a survey, a lot's test or a prior.", ("detect --prevalence 1% --size 10",))
+"""The word that the plans' names start with."""
+PLANS = tuple(entry for entry in COMMANDS if entry.name.startswith("plan "))
+BY_FUNCTION_NAME = {entry.function_name: entry for entry in COMMANDS}

@@ -1,0 +1,32 @@
+"""The options of `estimate`, with clusters or without."""
+
+from poolwise.api.options.clusters import ClusterModelOptions, ClusterOptions
+from poolwise.api.options.method import (
+    AbsenceOption,
+    EstimatorsOption,
+    LikeOption,
+    MethodOptions,
+    PerOption,
+    ThresholdOption,
+)
+from poolwise.api.options.source import AssayColumnOptions, ConfigOption
+from poolwise.api.options.strata import RollupOptions, SurveyOptions
+
+
+class EstimateOptions(
+    SurveyOptions,
+    RollupOptions,
+    EstimatorsOption,
+    MethodOptions,
+    AbsenceOption,
+    AssayColumnOptions,
+    PerOption,
+    ThresholdOption,
+    LikeOption,
+    ClusterOptions,
+    ClusterModelOptions,
+    ConfigOption,
+):
+    @property
+    def threshold_in_units(self) -> float | None:
+        return self.threshold.in_units(self.per) if self.threshold else None

@@ -1,0 +1,87 @@
+"""Where the pools are, and how they were tested."""
+
+from poolwise.api.options import parsing as parse
+from poolwise.api.options.declaring import Option, Options, Repeated
+from poolwise.api.options.inputs import FilePath, Names, Number, Numbers, Pairs, Table
+from poolwise.errors import mention
+from poolwise.tables.layout import Field
+from poolwise.tables.rows.selection import Filter
+
+_SENSITIVITY = "Test sensitivity", "The chance that an infected pool tests positive."
+_SPECIFICITY = "Test specificity", "The chance that a clean pool tests negative."
+
+
+class ConfigOption(Options):
+    config: Option[FilePath, FilePath | None] = Option(
+        parse.anything, "FILE.toml", "Config file", "Options to use where none is given here.", is_file=True
+    )
+
+
+class DataOption(Options, kw_only=False):
+    data: Option[Table, Table] = Option(
+        parse.anything, "FILE", "Your table of pools", "CSV, TSV, xlsx, xls, ods or Parquet; - is standard input.",
+        is_file=True,
+    )  # fmt: skip
+
+
+class AssayOptions(Options, section="Test accuracy"):
+    """One test for all pools, as in a plan."""
+
+    sensitivity: Option[Number, float] = Option(parse.accuracy, "P", *_SENSITIVITY, default=1.0)
+    specificity: Option[Number, float] = Option(parse.accuracy, "P", *_SPECIFICITY, default=1.0)
+
+
+class AssayColumnOptions(Options, section="Test accuracy"):
+    """A test that may differ from pool to pool."""
+
+    sensitivity: Option[Numbers, Field] = Option(
+        parse.column_or(parse.accuracy), "COL|P", *_SENSITIVITY, default=1.0, column_of="data", or_number=True
+    )
+    specificity: Option[Numbers, Field] = Option(
+        parse.column_or(parse.accuracy), "COL|P", *_SPECIFICITY, default=1.0, column_of="data", or_number=True
+    )
+
+
+class SourceOptions(DataOption, AssayColumnOptions, section="Rows and labels"):
+    size: Option[Numbers, Field | None] = Option(
+        parse.column_or(parse.size), "COL|N", "Pool size",
+        "Individuals in a pool: a column (default: size) or a number.",
+        column_of="data", or_number=True, usual_column="size", section="",
+    )  # fmt: skip
+    result: Option[str, str | None] = Option(
+        parse.name, "COL", "Result", "The column of results, one pool a row (default: result).",
+        needs=("data",), column_of="data", usual_column="result", section="",
+    )  # fmt: skip
+    positives: Option[Numbers, Field | None] = Option(
+        parse.column_or(parse.count), "COL|N", "Positive pools", f"Positive pools, in place of {mention('result')}.",
+        column_of="data", or_number=True,
+    )  # fmt: skip
+    pools: Option[Numbers, Field | None] = Option(
+        parse.column_or(parse.count), "COL|N", "Pools tested", f"Pools tested, with {mention('positives')}.",
+        column_of="data", or_number=True,
+    )  # fmt: skip
+    pool_id: Repeated[Names, str] = Repeated(
+        parse.name, "COL", "Pool id", "Rows that share this id are one pool; several columns make one id.",
+        needs=("data",), column_of="data",
+    )  # fmt: skip
+    label: Repeated[Pairs, tuple[str, str]] = Repeated(
+        parse.result_word, "WORD=MEANING", "Result words", "Read a result word as positive, negative or skip.",
+        needs=("data",), choices=parse.MEANINGS,
+    )  # fmt: skip
+    where: Repeated[Pairs, Filter] = Repeated(
+        parse.row_filter, "COL=A,B", "Keep only rows where", "Keep only these rows; COL!=A drops rows.",
+        needs=("data",),
+    )  # fmt: skip
+    allow_dependent: Repeated[Names, str] = Repeated(
+        parse.name, "COL", "Columns that may follow the result",
+        "Filter or group by this column although it follows the result.",
+        needs=("data",), column_of="data",
+    )  # fmt: skip
+    sheet: Option[str | int, str | None] = Option(
+        parse.name, "NAME", "Sheet", "A workbook's sheet (default: the first with the named columns).",
+        needs=("data",), sheet_of="data", section="",
+    )  # fmt: skip
+    encoding: Option[str, str | None] = Option(
+        parse.name, "NAME", "Encoding", "A text file's encoding, if not UTF-8, UTF-16 or Windows-1252.",
+        needs=("data",),
+    )  # fmt: skip

@@ -1,0 +1,48 @@
+"""How pools are sorted into strata, and what is added up over them."""
+
+from typing import Literal, TypeAlias, get_args
+
+from poolwise.api.options import parsing as parse
+from poolwise.api.options.declaring import Option, Options, Repeated, Switch, choice
+from poolwise.api.options.inputs import Names, Pairs, Whole
+from poolwise.api.options.source import AssayColumnOptions, SourceOptions
+from poolwise.tables.strata import Merge
+
+Period: TypeAlias = Literal["epiweek", "isoweek", "month", "year"]
+
+# Dates may also be part of an id.
+_DATED = ("date", "pool_id", "visit")
+
+
+class StrataOptions(Options, section="Rows and labels"):
+    by: Repeated[Names, str] = Repeated(
+        parse.name, "COL", "A separate result for each", "A column whose labels make the strata.",
+        needs=("data",), column_of="data", section="",
+    )  # fmt: skip
+    date: Option[str, str | None] = Option(
+        parse.name, "COL", "Date", "A column of dates, which adds the stratum column period.",
+        needs=("data",), column_of="data", section="",
+    )  # fmt: skip
+    period: Option[Period, Period | None] = choice(
+        get_args(Period), "NAME", "Period", "epiweek (the default), isoweek, month or year.",
+        choices={"epiweek": "week (CDC)", "isoweek": "week (ISO)", "month": "month", "year": "year"},
+        needs=("date",), section="",
+    )  # fmt: skip
+    day_first: Switch = Switch("Day first", "03/04/2025 is the 3rd of April.", needs=_DATED)
+    month_first: Switch = Switch("Month first", "03/04/2025 is March the 4th.", needs=_DATED)
+    merge: Repeated[Pairs, Merge] = Repeated(
+        parse.merge, "NEW=OLD,OLD", "Merge labels", "Give several labels one name; COL:NEW=... names the column.",
+        needs=("data",),
+    )  # fmt: skip
+
+
+class SurveyOptions(SourceOptions, StrataOptions, AssayColumnOptions):
+    """All that it takes to read counts by stratum."""
+
+
+class RollupOptions(Options, section="Threshold, totals and earlier years"):
+    totals: Switch = Switch("Totals", "Add roll-ups over the strata, estimated from their pools.", needs=("data",))
+    history: Option[Whole, int | None] = Option(
+        parse.whole(1, 200), "N", "Earlier years to average", "Add the same period's mean over the previous N years.",
+        needs=("data",), unit="years",
+    )  # fmt: skip

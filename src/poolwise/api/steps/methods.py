@@ -1,0 +1,81 @@
+"""The estimating options of any command, turned into methods."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from poolwise.api.options.estimators import CLASSICAL, ESTIMATORS
+from poolwise.api.options.method import MethodOptions
+from poolwise.api.options.parsing import Threshold
+from poolwise.errors import InputError, mention
+from poolwise.inference.compare.pairs import check_interval
+from poolwise.inference.strata.method import Method
+from poolwise.inference.strata.presets import PRESETS, Preset
+from poolwise.inference.strata.priors import DefaultPrior
+
+
+def as_prevalence(threshold: Threshold | None, per: float) -> float | None:
+    if threshold is None:
+        return None
+    share = threshold.value if threshold.is_percentage else threshold.value / per
+    if not 0 < share < 1:
+        cause = f"{mention('threshold')} is in the units of {mention('per')}, so it must be below {per:,.12g}."
+        raise InputError(cause, "threshold", "For a percentage, write 0.05%.")
+    return share
+
+
+def methods_of(
+    options: MethodOptions,
+    estimators: Sequence[str] | None,
+    threshold: float | None = None,
+    absent: float | None = None,
+) -> list[Method]:
+    """One method for each estimator asked for, with the defaults filled in."""
+    like = PRESETS[options.like] if options.like else None
+    has_own_prior = options.prior is not None and not isinstance(options.prior, DefaultPrior)
+    prior = options.prior or (like.prior if like else None) or DefaultPrior()
+    methods = []
+    for name in dict.fromkeys(estimators or [_usual_estimator(like, has_own_prior)]):
+        interval = options.interval or _usual_interval(name, like, has_own_prior)
+        methods.append(
+            Method(ESTIMATORS[name], interval, prior, absent or 0.0, options.level, options.bound, threshold, like)
+        )
+    if not any(method.uses_prior for method in methods):
+        options.refuse(
+            MethodOptions.prior,
+            reason="has no effect on a classical estimator and interval",
+            remedy=f"Leave it out, or add {mention('interval', 'hpd')}.",
+        )
+    if options.interval == "blaker" and options.bound != "both":
+        remedy = f"For a one-sided bound use {mention('interval', 'exact')}."
+        raise InputError("Blaker's interval has two sides.", "bound", remedy)
+    return methods
+
+
+def method_of(options: MethodOptions, estimator: str | None, threshold: float | None = None) -> Method:
+    return methods_of(options, [estimator] if estimator else None, threshold)[0]
+
+
+def pair_method(options: MethodOptions, estimator: str | None) -> Method:
+    """The method for a difference between two groups."""
+    method = method_of(options, estimator)
+    if method.interval == "hpd" and not options.interval:
+        method = replace(method, interval="equal-tailed")
+    check_interval(method)
+    return method
+
+
+def _usual_estimator(like: Preset | None, has_own_prior: bool) -> str:
+    if like:
+        return like.estimator.name
+    return "mean" if has_own_prior else "mode"
+
+
+def _usual_interval(estimator: str, like: Preset | None, has_own_prior: bool) -> str:
+    # The minimum infection rate is no estimate of the prevalence, so only its own interval is about it.
+    if estimator == "mir":
+        return "mir"
+    if like:
+        return like.interval
+    if estimator in CLASSICAL:
+        return "skew-score"
+    return "hpd" if has_own_prior else "guarded"

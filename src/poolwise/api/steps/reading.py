@@ -1,0 +1,152 @@
+"""The reading options of any command, turned into counts by stratum."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from poolwise.api.options.source import SourceOptions
+from poolwise.api.options.strata import StrataOptions, SurveyOptions
+from poolwise.errors import InputError, mention
+from poolwise.model.assay import Assay
+from poolwise.model.counts import Counts
+from poolwise.numerics.arrays import Flags
+from poolwise.tables.given_counts import typed_counts
+from poolwise.tables.layout import Layout
+from poolwise.tables.pools import read_table
+from poolwise.tables.rollups import roll_up
+from poolwise.tables.rows.selection import Selection
+from poolwise.tables.strata import Grouping, Strata
+
+# Sensitivity + specificity - 1, below which it is only rounding that keeps a useless test from 0.
+_LEAST_YOUDEN = 1e-9
+
+
+@dataclass(frozen=True)
+class Survey:
+    strata: Strata
+    counts: Counts
+    sheets: tuple[Selection, ...]
+
+
+def read_survey(options: SurveyOptions, *last: str, totals: bool = False) -> Survey:
+    """The columns in `last` divide the strata further. `totals` says that the strata will be added up."""
+    layout, grouping = survey_layout(options, totals), grouping_of(options, *last)
+    if options.data is None:
+        return Survey(Strata(1, {}), typed_counts(layout), ())
+    sheet, strata, pools = read_table(options.data, layout, grouping)
+    return Survey(strata, pools.counts(pools.stratum, strata.count), (sheet,))
+
+
+def checked_assay(sensitivity: float, specificity: float) -> Assay:
+    assay = Assay(sensitivity, specificity)
+    if assay.youden <= _LEAST_YOUDEN:
+        both = f"{mention('sensitivity')} and {mention('specificity')}"
+        raise InputError(f"{both} must add up to more than 1, or the test says nothing.", "sensitivity")
+    return assay
+
+
+def survey_layout(options: SurveyOptions, totals: bool = False) -> Layout:
+    return layout_of(options, day_first=_day_first(options), totals=totals)
+
+
+def layout_of(
+    source: SourceOptions, outcome: str | None = None, day_first: bool | None = None, totals: bool = False
+) -> Layout:
+    """`outcome` names the column of results, or of positives where pools are counted, as a formula's left side does."""
+    result, positives = source.result, source.positives
+    if outcome and source.pools is None:
+        result = outcome
+    elif outcome:
+        positives = outcome
+    if positives is not None or source.pools is not None:
+        _check_counted_pools(source, result, has_positives=positives is not None)
+    if not isinstance(source.sensitivity, str) and not isinstance(source.specificity, str):
+        checked_assay(min(source.sensitivity), min(source.specificity))
+    if source.data is not None:
+        _check_no_typed_counts(source)
+    if len(set(source.label)) > len(dict(source.label)):
+        source.refuse(SourceOptions.label, reason="gives one word two meanings", remedy="Give it one.")
+    return Layout(
+        size=source.size,
+        result=result or ("result" if positives is None else None),
+        positives=positives,
+        pools=source.pools,
+        pool_id=source.pool_id,
+        sensitivity=source.sensitivity,
+        specificity=source.specificity,
+        words=dict(source.label),
+        filters=source.where,
+        sheet=source.sheet,
+        encoding=source.encoding,
+        day_first=day_first,
+        totals=totals,
+        allow_dependent=source.allow_dependent,
+    )
+
+
+def _check_counted_pools(source: SourceOptions, result: str | None, has_positives: bool) -> None:
+    both = f"{mention('positives')} and {mention('pools')}"
+    reason = f"is for one result a row, and cannot go with {both}"
+    if result:
+        raise InputError(f"{mention('result')} {reason}.", "result")
+    source.refuse(SourceOptions.label, SourceOptions.pool_id, reason=reason)
+    if not has_positives or source.pools is None:
+        missing = "pools" if has_positives else "positives"
+        raise InputError(f"{both} go together.", missing, f"Give {mention(missing)} as a column or a number.")
+
+
+def _check_no_typed_counts(source: SourceOptions) -> None:
+    fields = {
+        "size": source.size,
+        "positives": source.positives,
+        "pools": source.pools,
+        "sensitivity": source.sensitivity,
+        "specificity": source.specificity,
+    }
+    for name, value in fields.items():
+        if isinstance(value, tuple) and len(value) > 1:
+            raise InputError(f"With a file, {mention(name)} is a column or one number, not a list.", name)
+    if isinstance(source.positives, tuple):
+        cause = f"With a file, {mention('positives')} must name a column."
+        raise InputError(cause, "positives", "For typed counts, leave the file out.")
+
+
+def _day_first(strata: StrataOptions) -> bool | None:
+    return strata.day_first if strata.day_first or strata.month_first else None
+
+
+def grouping_of(strata: StrataOptions, *last: str) -> Grouping:
+    """The strata of `by` and `date`. The columns in `last` divide them further."""
+    if strata.day_first:
+        strata.refuse(StrataOptions.month_first, reason=f"cannot go with {mention('day_first')}")
+    grouping = Grouping((*strata.by, *last), strata.date, strata.period, _day_first(strata), strata.merge)
+    if len({name.casefold() for name in grouping.names}) < len(grouping.names):
+        cause = f"A column is named twice among the strata ({mention('date')} adds one named period)."
+        raise InputError(cause, "by", "Name each once.")
+    return grouping
+
+
+def stratum_names(strata: StrataOptions) -> list[str]:
+    """As a title gives them."""
+    return [*strata.by, strata.period or "epiweek"] if strata.date else list(strata.by)
+
+
+def check_totals_have_strata(totals: bool, names: list[str]) -> None:
+    if totals and not names:
+        raise InputError(f"{mention('totals')} needs strata:", "totals", f"give {mention('by')} or {mention('date')}.")
+
+
+def with_totals(totals: bool, strata: Strata, counts: Counts, names: list[str]) -> tuple[Strata, Counts, Flags | None]:
+    """If asked for, adds roll-ups over the named columns, and says which rows those are."""
+    check_totals_have_strata(totals, names)
+    if not totals:
+        return strata, counts, None
+    rollup = roll_up(strata, names)
+    return rollup.strata, counts.take(rollup.member).merged(rollup.into, rollup.strata.count), rollup.is_total
+
+
+def context(*sheets: Selection, notices: tuple[str, ...] = ()) -> dict[str, Any]:
+    """What a result should remember of its input."""
+    return {
+        "accounts": tuple(sheet.account() for sheet in sheets),
+        "notices": tuple(dict.fromkeys([*(notice for sheet in sheets for notice in sheet.notices), *notices])),
+    }
