@@ -59,3 +59,12 @@ def test_a_fit_is_as_high_as_brute_force_finds(clustered, surveys):
         assert fit.loglik == pytest.approx(plain_loglik(fit["estimate"], data), abs=1e-4)
         assert fit.loglik > brute_force(data, clustered) - 1e-3, seed
     assert fitted >= surveys / 2
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_clusters_that_barely_differ_have_a_small_sd(seed):
+    random = np.random.default_rng(seed)
+    size = random.integers(1, 51, 4000)
+    data = {"site": np.arange(4000) // 100, "size": size, "result": (random.random(4000) < 1 - 0.995**size).astype(int)}
+    clustered, plain = (poolwise.regress(data, formula="result ~ 1", cluster=name) for name in ("site", None))
+    assert clustered.loglik >= plain.loglik - 1e-6

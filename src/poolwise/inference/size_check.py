@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from poolwise.errors import InputError
+from poolwise.errors import InputError, mention
 from poolwise.model.counts import Counts
-from poolwise.model.likelihood import likelihood
+from poolwise.model.kernel import likelihood
 from poolwise.model.peaks import find_peaks
 from poolwise.model.scale import U_END, normal_cdf, two_sided_z
 from poolwise.numerics.arrays import Floats, Rows
@@ -19,6 +19,7 @@ from poolwise.numerics.roots import maximise, secant
 _EXPONENTS = np.array([-1.0]), np.array([3.0])
 # Log likelihoods this close are level.
 _LEVEL_WITH = 1e-6
+_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,10 @@ class SizeCheck:
 
 def _best_fit(counts: Counts, exponent: float) -> tuple[Floats, float]:
     """Each stratum's best log hazard, and the log likelihood of them all."""
-    bent = replace(counts, size=counts.size**exponent)
+    effective = replace(counts, size=counts.size**exponent)
     u, height = np.empty(counts.strata), 0.0
-    for block in bent.blocks(np.arange(counts.strata)):
-        u[block], heights, _ = find_peaks(likelihood(bent.take(block)), U_END).highest()
+    for block in effective.blocks(np.arange(counts.strata)):
+        u[block], heights, _ = find_peaks(likelihood(effective.take(block)), U_END).highest()
         height += heights.sum()
     return u, height
 
@@ -52,8 +53,8 @@ def check_sizes(counts: Counts, level: float) -> SizeCheck:
     telling = varied & (counts.total_positives > 0) & (counts.total_positives < counts.total_pools)
     if not telling.any():
         raise InputError(
-            "The check needs pools of more than one size, some positive and some negative, within a stratum. "
-            "Use fewer --by, or more data."
+            "The check needs pools of more than one size, some positive and some negative, within a stratum.",
+            remedy=f"Use fewer {mention('by')}, or more data.",
         )
     counts = counts.take(telling.nonzero()[0])
     profile = np.vectorize(lambda exponent: _best_fit(counts, exponent)[1], otypes=[float])
@@ -63,7 +64,9 @@ def check_sizes(counts: Counts, level: float) -> SizeCheck:
     def shortfall(exponent: Floats, rows: Rows) -> Floats:
         return np.array([-1, 1])[rows] * (cut - profile(exponent))
 
-    lower, upper = secant(shortfall, np.append(_EXPONENTS[0], best), np.append(best, _EXPONENTS[1]), tolerance=1e-7)
+    lower, upper = secant(
+        shortfall, np.append(_EXPONENTS[0], best), np.append(best, _EXPONENTS[1]), tolerance=_TOLERANCE
+    )
     at_ends = profile(np.concatenate(_EXPONENTS))
     lower, upper = np.where(at_ends >= cut, np.nan, [lower, upper])
     exponent = np.nan if at_ends.max() >= height[0] - _LEVEL_WITH else best[0]

@@ -9,11 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poolwise.model.assay import Assay
+from poolwise.model.tabulated import Tabulated
 from poolwise.numerics.arrays import Flags, Floats, Ints, group, runs, sums
-from poolwise.numerics.tabulated import Tabulated
 
 _BLOCK_STRATA = 4096
 _BLOCK_CELLS = 2**17
+# Strata whose numbers of cells differ by less than this, or by less than a factor of 2, are of like width.
+_LIKE_WIDTH = 64
+# With fewer strata, looking for equal ones costs more than solving them all.
+_FEWEST_TO_COMPARE = 32
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,7 @@ class Counts:
 
     @cached_property
     def typical_size(self) -> Floats:
-        """The size of the pool that the average individual is in."""
+        """The size of the pool that the average individual is in: the sum of k^2 over the sum of k."""
         return self.total(self.pools * self.size**2) / self.individuals
 
     @cached_property
@@ -150,34 +154,39 @@ class Counts:
         return tables
 
     def distinct(self) -> tuple[Ints, Ints]:
-        """One stratum to stand for each set of tested strata with equal counts, and who stands for whom."""
+        """Equal strata need solving once. Gives the tested ones to solve, and each stratum's representative."""
         own = np.arange(self.strata)
-        if self.strata < 32 or self.integrated:
+        if self.strata < _FEWEST_TO_COMPARE or self.integrated:
             return own[self.cells > 0], own
-        mixed = np.sqrt(self.size + np.pi * self.pools + np.e * self.sensitivity + self.specificity)
-        fingerprint = self.total(mixed * (self.positives + np.euler_gamma))
-        _, first, which = np.unique(fingerprint, return_index=True, return_inverse=True)
-        twin = first[which]
-        # Equal fingerprints only suggest equal counts.
-        twin = np.where(self.cells[twin] == self.cells, twin, own)
-        copies = (twin != own).nonzero()[0]
-        ours, theirs = self.take(copies), self.take(twin[copies])
-        differs = sum(a != b for a, b in zip(ours._fields, theirs._fields, strict=True))
-        unlike = copies[ours.total(differs) > 0] if len(copies) else copies
-        twin[unlike] = unlike
-        return own[(twin == own) & (self.cells > 0)], twin
+        _, first, which = np.unique(self._fingerprints(), return_index=True, return_inverse=True)
+        representative = first[which]
+        # Equal fingerprints only suggest equal counts, so each match is checked cell by cell.
+        representative = np.where(self.cells[representative] == self.cells, representative, own)
+        if len(matched := np.flatnonzero(representative != own)):
+            ours, theirs = self.take(matched), self.take(representative[matched])
+            differences = sum(a != b for a, b in zip(ours._fields, theirs._fields, strict=True))
+            unlike = matched[ours.total(differences) > 0]
+            representative[unlike] = unlike
+        return own[(representative == own) & (self.cells > 0)], representative
+
+    def _fingerprints(self) -> Floats:
+        """A number for each stratum. The irrational constants keep unlike counts from giving the same one."""
+        design = np.sqrt(self.size + np.pi * self.pools + np.e * self.sensitivity + self.specificity)
+        return self.total(design * (self.positives + np.euler_gamma))
 
     def blocks(self, strata: Ints) -> list[Ints]:
-        """Split strata into cache-sized blocks of like width, so that padding wastes little."""
+        """Split strata into blocks of like width, so that padding wastes little, and of bounded size."""
         if len(strata) <= 1:
             return [strata] if len(strata) else []
         width = self.cells[strata]
-        order = np.lexsort((self.total(self.positives > 0)[strata], np.log2(width + 64).astype(int)))
+        width_class, positive_cells = np.log2(width + _LIKE_WIDTH).astype(int), self.total(self.positives > 0)[strata]
+        order = np.lexsort((positive_cells, width_class))
         strata, width = strata[order], width[order]
         blocks, start = [], 0
         while start < len(strata):
             widest = np.maximum.accumulate(width[start : start + _BLOCK_STRATA])
-            length = max(1, int((widest * np.arange(1, len(widest) + 1) <= _BLOCK_CELLS).sum()))
+            padded_cells = widest * np.arange(1, len(widest) + 1)
+            length = max(1, int(np.count_nonzero(padded_cells <= _BLOCK_CELLS)))
             blocks.append(strata[start : start + length])
             start += length
         return blocks

@@ -1,57 +1,34 @@
-"""A kernel made into a distribution: adaptive quadrature for many strata at once.
+"""A kernel made into a distribution of u, for many strata at once.
 
-The range of u is cut into panels, on each of which the density is a polynomial to within the
-tolerance. The kernel is evaluated once; probabilities, quantiles and moments come from the panels.
+From U_ZERO to U_END it is integrated on panels that start from its peaks. Below U_ZERO every factor is a power of t,
+so the density is proportional to exp(order * u) there, where `order` is the kernel's slope.
 """
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
-from numpy.polynomial import chebyshev, legendre
 
-from poolwise.model.likelihood import Kernel
-from poolwise.model.peaks import find_peaks
+from poolwise.model.kernel import Kernel
+from poolwise.model.peaks import Peak, Peaks, find_peaks
 from poolwise.model.scale import U_END, U_ZERO
-from poolwise.numerics.arrays import EVERY, Floats, Ints, Rows, sums
-from poolwise.numerics.roots import newton
+from poolwise.model.terms import MANY_POOLS
+from poolwise.numerics.arrays import EVERY, TINY, Floats, Ints, Rows
+from poolwise.numerics.panels import PanelDistributions, Panels, refined
 
-_NODES = 20
-_TOLERANCE = 4e-8
-_MOST_SPLITS, _MOST_PANELS = 40, 256
-# The first panels' edges, in widths of the peak. Tails are long on the left and short on the right.
-_LEFT = np.array([250, 60, 25, 12, 6, 2.5, 0])[:, None, None]
-_RIGHT = np.array([2.5, 6, 12, 25, 60, 1000])[:, None, None]
-
-
-def _panel_rule() -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    """Gauss-Lobatto nodes and weights, and the maps from values to series and on to integrals."""
-    highest = legendre.Legendre.basis(_NODES - 1)
-    nodes = np.concatenate([[-1], highest.deriv().roots().real, [1]])
-    weights = 2 / (_NODES * (_NODES - 1) * highest(nodes) ** 2)
-    to_series = np.linalg.inv(chebyshev.chebvander(nodes, _NODES - 1))
-    to_powers = np.eye(_NODES + 1)
-    for degree in range(2, _NODES + 1):
-        to_powers[:, degree] = 2 * np.roll(to_powers[:, degree - 1], 1) - to_powers[:, degree - 2]
-    return (
-        nodes[:, None],
-        weights,
-        to_series,
-        to_powers[:, :-1],
-        to_powers @ chebyshev.chebint(np.eye(_NODES), lbnd=-1),
-    )
-
-
-_X, _WEIGHTS, _TO_SERIES, _TO_POWERS, _TO_INTEGRAL = _panel_rule()
-_TO_POLYNOMIALS = np.vstack([_TO_INTEGRAL, _TO_POWERS])
-
-
-# BLAS spreads larger products over threads, which on a busy machine costs many times what it saves.
-_PANELS_AT_A_TIME = 256
-
-
-def _integrals(values: Floats) -> Floats:
-    return np.einsum("n,np->p", _WEIGHTS, values)
+# The first panels' edges, in widths of a peak. Tails are long on the left. On the right they are short in u, so the
+# edges there are spaced in t.
+_LEFT_EDGES = np.array([250, 60, 25, 12, 6, 2.5, 0])[:, None, None]
+_RIGHT_EDGES = np.array([2.5, 6, 12, 25, 60, 1000])[:, None, None]
+# The peaks only place those edges.
+_PEAK_TOLERANCE = 1e-3
+# A panel's error estimate may be this share of the least tail of interest, or 30 times it of the second moment.
+_TOLERANCE, _MOMENT_SLACK = 4e-8, 30
+# A panel whose whole mass is this share of its allowed error is left out.
+_NEGLIGIBLE_SHARE = 1e-3
+# The kernel's own rounding: absolute, and relative to the size of its terms.
+_LEAST_NOISE, _ROUNDING = 1e-13, 4e-15
+# A kernel this far below its peak at U_ZERO has no mass there to speak of.
+_NO_LOWER_TAIL = -60
 
 
 class Density:
@@ -62,161 +39,88 @@ class Density:
     """
 
     def __init__(self, kernel: Kernel, tail: float = 0.02) -> None:
-        self.kernel = kernel
-        owner, low, high, highest, top = self._first_panels()
-        owner, low, high, values = self._refined(owner, low, high, highest, top, tail)
-        half = 0.5 * (high - low)
-        self._owner, self._middle, self._half = owner, low + half, half
-        lengths = np.bincount(owner, minlength=kernel.strata)
-        self._first = lengths.cumsum() - lengths
-        self._last = self._first + lengths - 1
-        slot = np.arange(len(owner)) - self._first[owner] + 1, owner
+        self.kernel, self._tail = kernel, tail
+        peaks = find_peaks(kernel, U_END, _PEAK_TOLERANCE)
+        self._peak: Peak = peaks.highest()
+        self._top = peaks.height.max(axis=0)
+        edges = _first_edges(peaks)
+        heights = kernel.value(edges) - self._top
 
-        masses = np.zeros((lengths.max() + 1, kernel.strata))
-        masses[0], masses[slot] = self._floor_mass, _integrals(values) * half
-        cumulative = masses.cumsum(axis=0)
-        total = cumulative[-1]
-        self.log_integral = top + np.log(total)
-        self._values = values * (half / total[owner])
-        self._masses, self._cumulative = masses / total, cumulative / total
-        self._before = self._cumulative[slot[0] - 1, owner]
-        self._starts = np.full(masses.shape, np.inf)
-        self._starts[slot] = low
-
-    def _first_panels(self) -> tuple[Ints, Floats, Floats, Floats, Floats]:
-        """Panels between which the kernel has no peak, so that each is highest at one of its ends."""
-        kernel = self.kernel
-        peaks = find_peaks(kernel, U_END, 1e-3)
-        place, width = peaks.place, peaks.width
-        edges = np.concatenate([place - _LEFT * width, place + np.log1p(_RIGHT * width)]).reshape(-1, kernel.strata)
-        ends = np.ones((1, kernel.strata))
-        edges = np.concatenate([U_ZERO * ends, edges.clip(U_ZERO, U_END), U_END * ends])
-        if len(place) > 1:
-            edges.sort(axis=0)
-        top = peaks.height.max(axis=0)
-        heights = kernel.value(edges) - top
-        # Below U_ZERO the density is a pure power of t.
-        self._floor_mass = np.exp(heights[0])
         self._order = np.ones(kernel.strata)
-        if heights[0].max() > -60:
-            self._order = np.maximum(kernel.slopes(edges[0])[1], 1e-300)
-            self._floor_mass /= self._order
-        self._centre, self._width = peaks.highest()[::2]
-        owner, panel = (edges[1:] > edges[:-1]).T.nonzero()
-        highest = np.maximum(heights[:-1], heights[1:])[panel, owner]
-        return owner, edges[panel, owner], edges[panel + 1, owner], highest, top
+        if heights[0].max() > _NO_LOWER_TAIL:
+            self._order = np.maximum(kernel.derivatives(edges[0]).first, TINY)
+        mass_below = np.exp(heights[0]) / self._order
 
-    def _refined(
-        self, owner: Ints, low: Floats, high: Floats, highest: Floats, top: Floats, tail: float
-    ) -> tuple[Ints, Floats, Floats, Floats]:
-        """Halve panels until the last terms of each one's series are negligible."""
-        # A far bump of little mass can still carry the variance, so errors there count for more.
-        reach = np.minimum(self._centre, 0)
+        panels, values = refined(self._panels(edges, heights), self._log_density, self._allowed_error, self._noise())
+        self._distributions = PanelDistributions(panels, values, mass_below)
+        self.log_integral: Floats = self._top + np.log(self._distributions.integral)
 
-        def allowed(owner: Ints, high: Floats) -> Floats:
-            leverage = np.exp(2 * (reach[owner] - np.minimum(high, 0)).clip(max=0))
-            return _TOLERANCE * self._width[owner] * np.minimum(tail, 30 * leverage)
+    def _panels(self, edges: Floats, heights: Floats) -> Panels:
+        """Those that hold any mass. No peak lies inside one, so each is highest at one of its edges."""
+        stratum, edge = (edges[1:] > edges[:-1]).T.nonzero()
+        panels = Panels(stratum, edges[edge, stratum], edges[edge + 1, stratum])
+        most_mass = np.exp(np.maximum(heights[:-1], heights[1:])[edge, stratum]) * (panels.high - panels.low)
+        return panels.take(most_mass > _NEGLIGIBLE_SHARE * self._allowed_error(panels))
 
-        matters = np.exp(highest) * (high - low) > 1e-3 * allowed(owner, high)
-        owner, low, high = owner[matters], low[matters], high[matters]
-        # The kernel's own rounding, which no halving can smooth. Each pool adds some, up to where `Terms` takes care.
-        magnitude = np.abs(top) + self.kernel.rate * np.exp(self._centre) + np.minimum(np.abs(self.kernel.count), 1e6)
-        noise = 1e-13 + 4e-15 * magnitude + self.kernel.error
-        settled = []
-        for splits_left in range(_MOST_SPLITS, -1, -1):
-            half = 0.5 * (high - low)
-            middle = low + half
-            values = self.kernel.take(owner).value(middle + half * _X)
-            values -= top[owner]
-            np.exp(values.clip(-700, 50, out=values), out=values)
-            error = np.abs(np.einsum("sn,np->sp", _TO_SERIES[-2:], values)).sum(axis=0)
-            rough = (error * half > allowed(owner, high)) & (error > noise[owner] * values.max(axis=0))
-            # A true feature keeps a few panels rough at each halving; only noise keeps doubling them.
-            if len(owner) > _MOST_PANELS:
-                rough &= np.bincount(owner)[owner] <= _MOST_PANELS
-            if not splits_left or not rough.any():
-                settled.append((owner, low, high, values))
-                break
-            smooth = ~rough
-            settled.append((owner[smooth], low[smooth], high[smooth], values[:, smooth]))
-            owner = np.tile(owner[rough], 2)
-            low, high = (np.concatenate([low[rough], middle[rough]]), np.concatenate([middle[rough], high[rough]]))
-        if len(settled) == 1:
-            return settled[0]
-        owner, low, high, values = (np.concatenate(part, axis=-1) for part in zip(*settled, strict=True))
-        order = np.lexsort((low, owner))
-        return owner[order], low[order], high[order], values[:, order]
+    def _log_density(self, u: Floats, strata: Ints) -> Floats:
+        logs = self.kernel.take(strata).value(u)
+        logs -= self._top[strata]
+        return logs
 
-    @cached_property
-    def _polynomials(self) -> Floats:
-        """For each panel, the powers of x in its mass so far and in its density."""
-        # Going through the Chebyshev series, which decays, keeps the power form well conditioned.
-        parts = (
-            self._values[:, start : start + _PANELS_AT_A_TIME]
-            for start in range(0, len(self._owner), _PANELS_AT_A_TIME)
-        )
-        return np.concatenate([(_TO_SERIES @ part).T @ _TO_POLYNOMIALS.T for part in parts]).reshape(-1, 2, _NODES + 1)
+    def _allowed_error(self, panels: Panels) -> Floats:
+        """A far bump of little mass can still carry the variance, so errors there count by the square of p."""
+        # log p is about u, up to 0.
+        log_ratio = np.minimum(self._peak.location, 0)[panels.owner] - np.minimum(panels.high, 0)
+        for_moments = _MOMENT_SLACK * np.exp(2 * np.minimum(log_ratio, 0))
+        return _TOLERANCE * self._peak.width[panels.owner] * np.minimum(self._tail, for_moments)
 
-    def _within(self, panel: Ints, x: Floats) -> tuple[Floats, Floats]:
-        powers = np.empty((*x.shape, _NODES + 1))
-        powers[..., 0], powers[..., 1:] = 1, x[..., None]
-        np.multiply.accumulate(powers, axis=-1, out=powers)
-        both = np.einsum("...ij,...j->i...", self._polynomials[panel], powers)
-        return both[0], both[1]
-
-    def _locate(self, u: Floats, rows: Rows) -> tuple[Ints, Floats]:
-        starts = self._starts[2:, rows]
-        panel = self._first[rows] + ((starts if u.ndim == 1 else starts[:, None]) <= u).sum(axis=0)
-        panel = np.minimum(panel, self._last[rows])
-        return panel, (u - self._middle[panel]) / self._half[panel]
+    def _noise(self) -> Floats:
+        """Each positive pool adds some rounding, up to the number at which `Terms` takes more care."""
+        kernel = self.kernel
+        magnitude = np.abs(self._top) + kernel.rate * np.exp(self._peak.location)
+        magnitude += np.minimum(np.abs(kernel.positives), MANY_POOLS)
+        return _LEAST_NOISE + _ROUNDING * magnitude + kernel.error
 
     def cdf_and_pdf(self, u: Floats, rows: Rows = EVERY) -> tuple[Floats, Floats]:
-        panel, x = self._locate(u, rows)
-        inside = np.minimum(np.maximum(x, -1), 1)
-        mass, density = self._within(panel, inside)
-        return self._before[panel] + mass, density * (x == inside) / self._half[panel]
+        """For u between U_ZERO and U_END."""
+        return self._distributions.cdf_and_pdf(u, rows)
 
     def cdf(self, u: Floats, rows: Rows = EVERY) -> Floats:
-        floor = self._masses[0, rows] * np.exp(self._order[rows] * np.minimum(u - U_ZERO, 0))
-        return np.where(u < U_ZERO, floor, np.where(u < U_END, self.cdf_and_pdf(u, rows)[0].clip(0, 1), 1))
+        in_lower_tail = self._distributions.probability_below[rows] * np.exp(
+            self._order[rows] * np.minimum(u - U_ZERO, 0)
+        )
+        on_panels = self.cdf_and_pdf(u, rows)[0].clip(0, 1)
+        return np.where(u < U_ZERO, in_lower_tail, np.where(u < U_END, on_panels, 1))
 
     def sf(self, u: Floats, rows: Rows = EVERY) -> Floats:
         """1 - cdf, without the cancellation."""
-        panel, x = self._locate(u, rows)
-        owner = self._owner[panel]
-        onward = self._masses[::-1].cumsum(axis=0)[::-1][panel - self._first[owner] + 1, owner]
-        upper = (onward - self._within(panel, x.clip(-1, 1))[0]).clip(0, 1) * (x < 1)
-        return np.where(upper < 0.5, upper, 1 - self.cdf(u, rows))
+        above = self._distributions.mass_above(u, rows)
+        return np.where(above < 0.5, above, 1 - self.cdf(u, rows))
 
     def quantile(self, probability: Floats, rows: Rows = EVERY) -> Floats:
-        cumulative = self._cumulative[1:, rows]
-        passed = ((cumulative if probability.ndim == 1 else cumulative[:, None]) < probability).sum(axis=0)
-        panel = np.minimum(self._first[rows] + passed, self._last[rows]).ravel()
-        wanted = probability.ravel() - self._before[panel]
-        partial = (_WEIGHTS[:, None] * self._values[:, panel]).cumsum(axis=0)
-        start = _X[np.minimum((partial < wanted).sum(axis=0), _NODES - 1), 0]
-        x = np.where(wanted <= 0, -1.0, 1.0)
-        inside = ((wanted > 0) & (wanted < partial[-1])).nonzero()[0]
-
-        def excess(x: Floats, active: Rows) -> tuple[Floats, Floats]:
-            mass, density = self._within(panel[inside[active]], x)
-            return mass - wanted[inside[active]], density
-
-        x[inside] = newton(excess, -1.0, 1.0, start[inside], 1e-7)
-        u = (self._middle[panel] + self._half[panel] * x).reshape(probability.shape)
-        floor = self._masses[0, rows]
+        u, below = self._distributions.quantile(probability, rows), self._distributions.probability_below[rows]
         with np.errstate(all="ignore"):
-            u = np.where(probability <= floor, U_ZERO + np.log(probability / floor) / self._order[rows], u)
+            u = np.where(probability <= below, U_ZERO + np.log(probability / below) / self._order[rows], u)
         return np.where(probability <= 0, -np.inf, np.where(probability >= 1, U_END, u))
 
     def expectation(self, function: Callable[[Floats, Ints], Floats]) -> Floats:
-        """The mean of function(u, stratum)."""
+        """The mean of function(u, stratum), which is taken to be constant below U_ZERO."""
         strata = self.kernel.strata
-        inside = _integrals(function(self._middle + self._half * _X, self._owner) * self._values)
-        floor = self._masses[0] * function(np.full(strata, U_ZERO), np.arange(strata))
-        return sums(self._owner, inside, strata) + floor
+        at_zero = function(np.full(strata, U_ZERO), np.arange(strata))
+        return self._distributions.expectation(function) + self._distributions.probability_below * at_zero
 
     def edges(self) -> Floats:
         """The panels' edges, (edges, strata), with each stratum's last repeated to fill its column."""
-        end = (self._middle + self._half)[self._last]
-        return np.vstack([np.minimum(self._starts[1:], end), end])
+        return self._distributions.edges()
+
+
+def _first_edges(peaks: Peaks) -> Floats:
+    """A (edges, strata) table that rises from U_ZERO to U_END, with an edge on every peak."""
+    left = peaks.location - _LEFT_EDGES * peaks.width
+    right = peaks.location + np.log1p(_RIGHT_EDGES * peaks.width)
+    inner = np.concatenate([left, right]).reshape(-1, peaks.location.shape[1]).clip(U_ZERO, U_END)
+    ends = np.ones_like(inner[:1])
+    edges = np.concatenate([U_ZERO * ends, inner, U_END * ends])
+    if len(peaks.location) > 1:
+        edges.sort(axis=0)
+    return edges

@@ -1,26 +1,41 @@
-"""The score of a stratum's design, with its variance (Fisher information), skewness and bias."""
+"""The score of a stratum, with its variance (Fisher's information) and skewness, and the bias of the MLE.
+
+For cells of m pools of k with y positive, and pi' = d pi / dt, the weight of a cell is w = pi' / (pi (1 - pi)):
+
+    score        U = sum of w (y - m pi)
+    information  I = sum of v,                where v = m pi'^2 / (pi (1 - pi))
+    skewness     gamma = sum of v w (1 - 2 pi) / I^(3/2)
+    bias of p    b = (1 - p) * sum of v (k - 1) / (2 I^2)
+
+With a perfect test these are Gart's (1991) formulas, as PooledInfRate uses them, moved from p to the hazard t.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from poolwise.model.assay import Assay
+from poolwise.model.assay import Assay, Response
 from poolwise.model.counts import Counts
 from poolwise.model.scale import U_ONE, U_ZERO
 from poolwise.numerics.arrays import Floats, Ints, Rows
 
-# Once the smallest pools are this surely infected, a higher prevalence changes nothing that we can see.
-_SATURATED = 60.0
-_STEP = 0.5
+SATURATED = 60.0
+"""Once the smallest pools have this exposure, a higher prevalence changes nothing that can be seen."""
+
+# Larger pools are cut to this exposure, at which their information is negligible beside that, and yet not 0.
+_OVERSATURATED = 150.0
+# The score cannot turn within this step of u, nor where fewer infected individuals than this are expected.
+_SEARCH_STEP, _FEWEST_INFECTED = 0.5, 0.02
+
+
+def pool_response(assay: Assay, size: Floats, t: Floats | float) -> Response:
+    return assay.response(np.minimum(size * t, _OVERSATURATED))
 
 
 def pool_information(assay: Assay, size: Floats, t: Floats | float) -> Floats:
-    """Fisher information about the hazard in one pool."""
-    exposure = np.minimum(size * t, 2.5 * _SATURATED)
-    positive, negative = assay.chances(exposure)
-    slope = assay.youden * size * np.exp(-exposure)
-    return slope * slope / (positive * negative)
+    """Fisher's information about the hazard in one pool."""
+    return size * size * pool_response(assay, size, t).information
 
 
 @dataclass(frozen=True)
@@ -38,40 +53,38 @@ class Design:
         fields = [(counts.size, 1.0), (counts.pools, 0.0), (counts.positives, 0.0)]
         if counts.imperfect.any():
             fields += [(counts.sensitivity, 1.0), (counts.specificity, 1.0)]
-        size, pools, positives, *assay = counts.padded(counts.pools > 0, *fields)
-        return cls(size, pools, positives, Assay(*assay), counts.individuals)
+        size, pools, positives, *accuracy = counts.padded(counts.pools > 0, *fields)
+        return cls(size, pools, positives, Assay(*accuracy), counts.individuals)
 
     def take(self, rows: Rows) -> "Design":
         se, sp = self.assay.sensitivity, self.assay.specificity
         assay = Assay(se[:, rows], sp[:, rows]) if np.ndim(se) else self.assay
-        tables = self.size[:, rows], self.pools[:, rows], self.positives[:, rows]
-        return Design(*tables, assay, self.individuals[rows])
+        return Design(self.size[:, rows], self.pools[:, rows], self.positives[:, rows], assay, self.individuals[rows])
 
     def onward(self, u: Floats, rows: Ints, upward: bool) -> Floats:
         """The next point of a search: short steps where the score can turn, long ones where it cannot."""
-        floor, ceiling = np.log(0.02 / self.individuals[rows]), np.log(_SATURATED / self.size[0, rows])
+        floor, ceiling = np.log(_FEWEST_INFECTED / self.individuals[rows]), np.log(SATURATED / self.size[0, rows])
         if upward:
-            return np.where(u < ceiling, np.clip(u + _STEP, floor, U_ONE), U_ONE)
-        return np.clip(u - np.maximum(_STEP, floor - u), U_ZERO, ceiling)
+            return np.where(u < ceiling, np.clip(u + _SEARCH_STEP, floor, U_ONE), U_ONE)
+        return np.clip(u - np.maximum(_SEARCH_STEP, floor - u), U_ZERO, ceiling)
 
 
 class Score:
-    """The score in the hazard t, and its moments, at one u for each stratum."""
+    """The quantities above, at one u for each stratum. `cell_weight` is w."""
 
     def __init__(self, design: Design, u: Floats) -> None:
         self._design = design
-        self._t = np.minimum(np.exp(u), _SATURATED / design.size[0])
-        exposure = np.minimum(design.size * self._t, 2.5 * _SATURATED)
-        self._positive, self._negative = design.assay.chances(exposure)
-        slope = design.assay.youden * design.size * np.exp(-exposure)
-        self.cell_weight = slope / (self._positive * self._negative)
-        self._variance = design.pools * slope * self.cell_weight
-        self.information: Floats = self._variance.sum(axis=0)
+        self._t = np.minimum(np.exp(u), SATURATED / design.size[0])
+        self._response = pool_response(design.assay, design.size, self._t)
+        self.cell_weight = design.size * self._response.score_weight
+        self._cell_information = design.pools * design.size * self._response.slope * self.cell_weight
+        self.information: Floats = self._cell_information.sum(axis=0)
 
     @cached_property
     def value(self) -> Floats:
-        design = self._design
-        excess = design.positives * self._negative - (design.pools - design.positives) * self._positive
+        """U. Writing y - m pi as y (1 - pi) - (m - y) pi keeps its precision where pi is near 1."""
+        design, response = self._design, self._response
+        excess = design.positives * response.negative - (design.pools - design.positives) * response.positive
         return (self.cell_weight * excess).sum(axis=0)
 
     @property
@@ -80,20 +93,21 @@ class Score:
 
     @property
     def skewness(self) -> Floats:
-        third = (self._variance * self.cell_weight * (self._negative - self._positive)).sum(axis=0)
-        return third / self.information / np.sqrt(self.information)
+        asymmetry = self._response.negative - self._response.positive
+        third_cumulant = (self._cell_information * self.cell_weight * asymmetry).sum(axis=0)
+        return third_cumulant / self.information / np.sqrt(self.information)
 
     @property
     def firth_term(self) -> Floats:
-        """What Firth's method takes from the score: half the information-weighted mean of size - 1."""
-        return (self._variance * (self._design.size - 1)).sum(axis=0) / (2 * self.information)
+        """What Firth's method takes from U: sum of v (k - 1) / (2 I)."""
+        return (self._cell_information * (self._design.size - 1)).sum(axis=0) / (2 * self.information)
 
     @property
     def standard_error(self) -> Floats:
-        """Of the maximum likelihood estimate of p."""
+        """Of the MLE of p: (dp / dt) / sqrt(I)."""
         return np.exp(-self._t) / np.sqrt(self.information)
 
     @property
     def bias(self) -> Floats:
-        """The first-order bias of the maximum likelihood estimate of p."""
+        """b."""
         return np.exp(-self._t) * self.firth_term / self.information

@@ -10,7 +10,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poolwise.numerics.arrays import Floats
+from poolwise.numerics.arrays import TINY, Floats
 
 # Searches stop at U_ZERO and U_ONE, which stand for prevalences of 0 and 1.
 U_ZERO = -80.0
@@ -44,6 +44,13 @@ def normal_quantile(probability: float) -> float:
 
 def normal_cdf(z: float) -> float:
     return 0.5 * math.erfc(-z / math.sqrt(2))
+
+
+def normal_deviates(probabilities: Floats, least_tail: float = TINY) -> Floats:
+    """Normal quantiles, kept finite. On this scale most CDFs are nearly straight, which suits a root finder."""
+    from scipy.special import ndtri
+
+    return ndtri(probabilities.clip(least_tail, min(1 - least_tail, np.nextafter(1, 0))))
 
 
 def two_sided_z(level: float) -> float:

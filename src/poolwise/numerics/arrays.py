@@ -13,6 +13,12 @@ Rows: TypeAlias = Ints | slice
 
 EVERY = slice(None)
 
+TINY = 1e-300
+"""Stands in for 0 under a logarithm or in a divisor."""
+
+NEGLIGIBLE_LOG = -230.0
+"""Logs are raised to this before exp. The result, 1e-100, is as good as 0, and products of it do not underflow."""
+
 
 def runs(lengths: Ints) -> tuple[Ints, Ints]:
     """For runs laid end to end: the run that each element is in, and its place there."""
@@ -20,8 +26,16 @@ def runs(lengths: Ints) -> tuple[Ints, Ints]:
     return run, np.arange(len(run)) - (lengths.cumsum() - lengths)[run]
 
 
+def run_starts(groups: Ints) -> Ints:
+    """Where each run of equal group numbers begins."""
+    return np.flatnonzero(np.diff(groups, prepend=-1))
+
+
 def renumber(keys: Ints, span: int) -> tuple[Ints, Ints]:
-    """Number the distinct keys, all below `span`, in order. Returns the numbers and the distinct keys."""
+    """Number the distinct keys, all below `span`, in order. Returns the numbers and the distinct keys.
+
+    Where the span is small enough for a lookup table, that takes the place of sorting.
+    """
     if span > 4 * len(keys) + 4096:
         distinct, numbers = np.unique(keys, return_inverse=True)
         return numbers, distinct
@@ -39,6 +53,7 @@ def group(rows: int, *keys: tuple[Ints, int]) -> tuple[Ints, Ints]:
 
     Returns each row's group, and the first row of each group.
     """
+    # The keys are the digits of one number, which is renumbered before it would overflow.
     numbers: Ints = np.zeros(rows, dtype=np.intp)
     span = 1
     for codes, width in keys:
@@ -64,3 +79,16 @@ def sums(groups: Ints, values: NDArray[Any], count: int) -> Floats:
 def pick(table: NDArray[Any], rows: Ints) -> NDArray[Any]:
     """One entry from each column of a table."""
     return table[rows, np.arange(table.shape[1])]
+
+
+def weighted_sum(weight: Floats, terms: Floats) -> Floats:
+    """The sum of weight times terms, down the first axis."""
+    return np.einsum("k...,k...->...", weight, terms)
+
+
+def relative_exp(logs: Floats, axis: int | None = None) -> tuple[Floats, Floats]:
+    """exp(logs) over its greatest value along an axis, and the log of that greatest value."""
+    top = logs.max(axis=axis, keepdims=True)
+    shifted = logs - top
+    np.maximum(shifted, NEGLIGIBLE_LOG, out=shifted)
+    return np.exp(shifted, out=shifted), top.squeeze(axis)

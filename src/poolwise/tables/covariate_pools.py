@@ -9,6 +9,7 @@ import numpy as np
 from poolwise.errors import InputError, quoted
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
+from poolwise.model.observation import Observations, Tests
 from poolwise.numerics.arrays import Floats, Ints, group
 from poolwise.tables.clusters import check_cluster_labels
 from poolwise.tables.formula.covariates import Coding
@@ -42,6 +43,11 @@ class CovariateTable:
     cluster: Ints | None
     retested: Ints | None
     retests: Counts | None
+
+    @property
+    def observations(self) -> Observations:
+        retests = Tests.of(self.retests) if self.retests else None
+        return Observations(self.weight, Tests.of(self.pools), self.pool, self.retested, retests)
 
     def matrix(self, coding: Coding) -> tuple[list[str], Floats]:
         names, x = coding.matrix(self.sheet)

@@ -15,7 +15,7 @@ from poolwise.inference.strata.posterior import harmonic_mean
 from poolwise.inference.strata.priors import BetaFamily, PoolBeta, Prior
 from poolwise.model.counts import Counts
 from poolwise.model.density import Density
-from poolwise.model.likelihood import Kernel
+from poolwise.model.kernel import Kernel
 from poolwise.numerics.arrays import Floats
 
 

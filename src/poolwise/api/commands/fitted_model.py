@@ -13,8 +13,7 @@ from poolwise.api.options import parsing as parse
 from poolwise.api.reading import with_labels
 from poolwise.api.registry import Given, Option
 from poolwise.errors import InputError, listed
-from poolwise.inference.latent.fit import RegressionFit, Separation, fit_regression
-from poolwise.inference.latent.model import Observations
+from poolwise.inference.latent.regression import RegressionFit, Separation, fit_regression
 from poolwise.model.scale import two_sided_z
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.floats import usual_floats
@@ -93,9 +92,10 @@ def fit_model(given: Given, table: CovariateTable, formula: Formula) -> FittedMo
         )
     coding = Coding.learned(formula, table.sheet)
     names, x = table.matrix(coding)
-    data = Observations(x, table.weight, table.pools, table.pool, table.cluster, table.retested, table.retests)
     try:
-        return FittedModel(given, table, coding, names, x, fit_regression(data, names, given.link))
+        return FittedModel(
+            given, table, coding, names, x, fit_regression(table.observations, x, names, given.link, table.cluster)
+        )
     except Separation as found:
         raise _separation_error(table, coding, names, x, found.direction) from None
 

@@ -37,7 +37,7 @@ def log_density(posterior: Posteriors, p: Floats) -> Floats:
     height = posterior.in_p.value(u)[:, 0]
     # At the ends the density is 0, infinite, or flat at its limit.
     for end, place, outward in ((0, U_ZERO, -1), (1, U_END, 1)):
-        slope = outward * posterior.in_p.slopes(np.array([place]))[1][0]
+        slope = outward * posterior.in_p.derivatives(np.array([place]))[1][0]
         limit = posterior.in_p.value(np.array([place]))[0] if abs(slope) < 1e-9 else np.copysign(np.inf, slope)
         height[p == end] = limit
     height += np.log(posterior.prob_present[0]) - posterior.density.log_integral[0]

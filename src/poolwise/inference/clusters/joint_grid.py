@@ -1,20 +1,37 @@
-"""The joint posterior of mu and the SDs, on a grid that closes in on it."""
+"""The joint posterior of mu and the SDs, on a grid that closes in on it.
+
+A coarse grid is evaluated, each axis is narrowed to where its margin has mass, and so on until the grid suits the
+posterior. A fine grid over the same ranges then gives the answer.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from poolwise.inference.clusters.logit_normal import logit_mean
-from poolwise.inference.clusters.nesting import NestedLikelihood, Nesting
+from poolwise.inference.clusters.nested_likelihood import NestedLikelihood
+from poolwise.inference.clusters.nesting import Nesting
 from poolwise.inference.clusters.priors import ClusterPrior, total_sd
 from poolwise.inference.strata.priors import default_beta
-from poolwise.numerics.arrays import Floats
+from poolwise.model.logit_normal import logit_mean
+from poolwise.numerics.arrays import Floats, relative_exp
 from poolwise.numerics.grids import Grid
 
-# The ranges of the log SDs and of mu. A t prior on mu leaves longer tails than a prior on the mean prevalence.
-_RANGES = (-12.0, 3.0), (-150.0, 150.0)
-_LONG_RANGES = (-12.0, 5.0), (-400.0, 400.0)
 LOG_DROP = 13.0
+"""Points this far below the highest log mass are outside the posterior."""
+
+# The limits of the log SDs and of mu. A t prior on mu leaves longer tails than a prior on the mean prevalence.
+_LIMITS = (-12.0, 3.0), (-150.0, 150.0)
+_LONG_LIMITS = (-12.0, 5.0), (-400.0, 400.0)
+# Points for each SD and for mu: while closing in, and at last for one, two or three levels.
+_COARSE_POINTS = (11, 40)
+_FINE_POINTS = ((40, 120), (24, 80), (18, 80))
+# Data that say little leave the t priors' long tails in place, and those take more points.
+_VAGUE_RANGE, _VAGUE_POINTS = 100, ((80, 240), (36, 240), (20, 160))
+# The steps are even within this many interquartile ranges of the median.
+_EVEN_FOR_SD, _EVEN_FOR_MU = 1.5, 0.7
+# A grid suits a margin if no point holds more than the first share, and no end that could move more than the second.
+_MOST_AT_A_POINT, _MOST_AT_AN_END = 0.6, 1e-4
 _MOST_PASSES = 12
 
 
@@ -22,7 +39,7 @@ _MOST_PASSES = 12
 class JointPosterior:
     """The tables have the axes (innermost SD, ..., outermost SD, mu); `sds` runs from the outermost.
 
-    `mass` sums to 1. `reach` is what the grid has to cover: that mass, and as much again from a flat prior, since
+    `mass` sums to 1. `to_cover` is what the grid has to hold: that mass, and as much again from a flat prior, since
     a guarded limit may lie where only the likelihood goes. `log_sd_mass` is the prior's, and lacks the last axis.
     `logit_mean` is known only under a prior on the mean prevalence.
     """
@@ -34,70 +51,80 @@ class JointPosterior:
     log_sd_mass: Floats
     logit_mean: Floats | None
     mass: Floats
-    reach: Floats
+    to_cover: Floats
+
+
+class _Axis(NamedTuple):
+    """Where a margin has its mass."""
+
+    low: float
+    high: float
+    median: float
+    quartile_range: float
+
+    def grid(self, even_within: float, points: int) -> Grid:
+        return Grid.between(self.low, self.high, self.median, even_within * self.quartile_range, points)
 
 
 def _normalised(logs: Floats) -> Floats:
-    mass = np.exp(np.maximum(logs - logs.max(), -200))
+    mass = relative_exp(logs)[0]
     return mass / mass.sum()
 
 
 def _evaluated(nesting: Nesting, prior: ClusterPrior, grids: list[Grid]) -> JointPosterior:
-    *sd_grids, mu_grid = grids
-    mu, sds = mu_grid.points, [np.exp(grid.points) for grid in sd_grids[::-1]]
+    *log_sd_grids, mu_grid = grids
+    mu, sds = mu_grid.points, [np.exp(grid.points) for grid in log_sd_grids[::-1]]
     likelihood = NestedLikelihood(nesting, mu, sds)
     log_likelihood = likelihood.log_likelihood()
-    log_steps = sum(np.meshgrid(*(np.log(grid.step) for grid in sd_grids), indexing="ij", sparse=True))
+    log_steps = sum(np.meshgrid(*(np.log(grid.step) for grid in log_sd_grids), indexing="ij", sparse=True))
     log_sd_mass = prior.log_sd_density(sds) + log_steps
     logs = log_likelihood + log_sd_mass[..., None]
     if prior.intercept:
         logit = None
-        mass = reach = _normalised(logs + prior.intercept.log_density(mu) + np.log(mu_grid.step))
+        mass = to_cover = _normalised(logs + prior.intercept.log_density(mu) + np.log(mu_grid.step))
     else:
-        # Beta(1, b) on P has the density P (1 - P)^b in logit P, whose steps follow from those of mu.
+        # Beta(1, b) on the mean P has the density P (1 - P)^b in logit P, whose steps follow from those of mu.
         logit = logit_mean(mu, total_sd(sds))
-        logs += np.log(np.gradient(logit, mu, axis=-1, edge_order=1) * mu_grid.step) - np.logaddexp(0, -logit)
-        log_clean = -np.logaddexp(0, logit)
-        mass = _normalised(logs + default_beta(nesting.typical_size) * log_clean)
-        reach = (mass + _normalised(logs + log_clean)) / 2
-    return JointPosterior(mu, sds, likelihood, log_likelihood, log_sd_mass, logit, mass, reach)
+        log_mean, log_rest = -np.logaddexp(0, -logit), -np.logaddexp(0, logit)
+        logs += np.log(np.gradient(logit, mu, axis=-1, edge_order=1) * mu_grid.step) + log_mean
+        mass = _normalised(logs + default_beta(nesting.typical_size) * log_rest)
+        to_cover = (mass + _normalised(logs + log_rest)) / 2
+    return JointPosterior(mu, sds, likelihood, log_likelihood, log_sd_mass, logit, mass, to_cover)
 
 
-def _closer(grid: Grid, mass: Floats, limits: tuple[float, float]) -> tuple[tuple[float, float, float, float], bool]:
-    """A range, centre and spread for one axis's margin, and whether the grid already suited it."""
-    points, held = grid.points, np.flatnonzero(mass > mass.max() * np.exp(-LOG_DROP))
-    width = points[-1] - points[0]
-    low = max(points[held[0] - 1] if held[0] else points[0] - width / 2, limits[0])
-    high = min(points[held[-1] + 1] if held[-1] < len(mass) - 1 else points[-1] + width / 2, limits[1])
+def _closer(grid: Grid, margin: Floats, limits: tuple[float, float]) -> tuple[_Axis, bool]:
+    """The next range for an axis, and whether its grid already suited the margin."""
+    points, held = grid.points, np.flatnonzero(margin > margin.max() * np.exp(-LOG_DROP))
+    # One point beyond those held or, at an end, half the range again.
+    half_range = (points[-1] - points[0]) / 2
+    extended = np.concatenate([[points[0] - half_range], points, [points[-1] + half_range]])
+    low, high = max(extended[held[0]], limits[0]), min(extended[held[-1] + 2], limits[1])
     edges = np.concatenate([points[:1], (points[1:] + points[:-1]) / 2, points[-1:]])
-    first, centre, third = np.interp([0.25, 0.5, 0.75], np.append(0, mass.cumsum()), edges)
-    spills = (low < points[0] - 1e-9 and mass[0] > 1e-4) or (high > points[-1] + 1e-9 and mass[-1] > 1e-4)
-    return (low, high, centre, third - first), bool(mass.max() < 0.6 and not spills)
+    first, median, third = np.interp([0.25, 0.5, 0.75], np.append(0, margin.cumsum()), edges)
+    can_move = np.array([points[0] - low, high - points[-1]]) > 1e-9
+    spills = (can_move & (margin[[0, -1]] > _MOST_AT_AN_END)).any()
+    return _Axis(low, high, median, third - first), bool(margin.max() < _MOST_AT_A_POINT and not spills)
+
+
+def _grids(axes: list[_Axis], sd_points: int, mu_points: int) -> list[Grid]:
+    return [*(axis.grid(_EVEN_FOR_SD, sd_points) for axis in axes[:-1]), axes[-1].grid(_EVEN_FOR_MU, mu_points)]
 
 
 def joint_posterior(nesting: Nesting, prior: ClusterPrior, finer: int = 1) -> JointPosterior:
     """`finer` multiplies the number of points for each SD."""
     levels = len(nesting.parents)
-    sd_range, mu_range = _LONG_RANGES if prior.intercept else _RANGES
-    boxes = [(*sd_range, -0.5, 1.0)] * levels + [(*mu_range, nesting.overall[0], 0.5)]
-
-    def grids(sd_points: int, mu_points: int) -> list[Grid]:
-        on_sds = [Grid.between(low, high, middle, 1.5 * spread, sd_points) for low, high, middle, spread in boxes[:-1]]
-        return [*on_sds, Grid.between(*boxes[-1][:3], 0.7 * boxes[-1][3], mu_points)]
-
+    sd_limits, mu_limits = _LONG_LIMITS if prior.intercept else _LIMITS
+    limits = [sd_limits] * levels + [mu_limits]
+    axes = [_Axis(*sd_limits, median=-0.5, quartile_range=1.0)] * levels
+    axes.append(_Axis(*mu_limits, median=nesting.overall[0], quartile_range=0.5))
     for _ in range(_MOST_PASSES):
-        coarse = grids(11, 40)
-        reach = _evaluated(nesting, prior, coarse).reach
-        margins = [
-            reach.sum(axis=tuple(other for other in range(levels + 1) if other != axis)) for axis in range(levels + 1)
-        ]
-        limits = [sd_range] * levels + [mu_range]
-        found = [_closer(*axis) for axis in zip(coarse, margins, limits, strict=True)]
-        boxes = [box for box, _ in found]
+        grids = _grids(axes, *_COARSE_POINTS)
+        mass = _evaluated(nesting, prior, grids).to_cover
+        margins = [np.moveaxis(mass, axis, 0).reshape(mass.shape[axis], -1).sum(axis=1) for axis in range(mass.ndim)]
+        found = [_closer(*each) for each in zip(grids, margins, limits, strict=True)]
+        axes = [axis for axis, _ in found]
         if all(suited for _, suited in found):
             break
-    # Data that say little leave the t priors' long tails in place, and those take more points.
-    vague = prior.intercept and boxes[-1][1] - boxes[-1][0] > 100
-    points = ((80, 240), (36, 240), (20, 160)) if vague else ((40, 120), (24, 80), (18, 80))
-    sd_points, mu_points = points[levels - 1]
-    return _evaluated(nesting, prior, grids(finer * sd_points, mu_points))
+    is_vague = prior.intercept and axes[-1].high - axes[-1].low > _VAGUE_RANGE
+    sd_points, mu_points = (_VAGUE_POINTS if is_vague else _FINE_POINTS)[levels - 1]
+    return _evaluated(nesting, prior, _grids(axes, finer * sd_points, mu_points))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from poolwise.errors import InputError
+from poolwise.errors import InputError, mention
 from poolwise.inference.clusters.joint_grid import joint_posterior
 from poolwise.inference.clusters.mean_likelihood import mean_likelihood
 from poolwise.inference.clusters.nesting import Nesting
@@ -15,12 +15,14 @@ from poolwise.inference.strata.estimators import MEDIAN
 from poolwise.inference.strata.method import Estimates, Method
 from poolwise.inference.strata.notes import Note, outcome_notes
 from poolwise.model.counts import Counts
+from poolwise.model.tabulated import Tabulated
 from poolwise.numerics.arrays import Floats, Ints
-from poolwise.numerics.tabulated import Tabulated
 from poolwise.progress import track
 
 MAX_LEVELS = 3
 MAX_CLUSTERS = 100_000
+_ESTIMATE, _LOWER, _UPPER, _PROB_BELOW = range(4)
+_LEAST_PROBABILITY = 1e-12
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,18 @@ def _tested_clusters(counts: Counts, stratum: Ints, strata: int) -> list[Ints]:
     tested = np.flatnonzero(counts.cells > 0)
     groups: list[Ints] = list(np.split(tested, np.searchsorted(stratum[tested], np.arange(1, strata))))
     if max(map(len, groups)) > MAX_CLUSTERS:
-        raise InputError(
-            f"A stratum has over {MAX_CLUSTERS:,} clusters, the limit. Check --cluster, or add --by.", "cluster"
-        )
+        remedy = f"Check {mention('cluster')}, or add {mention('by')}."
+        raise InputError(f"A stratum has over {MAX_CLUSTERS:,} clusters, the limit.", "cluster", remedy)
     return groups
 
 
 def _nesting(counts: Counts, members: list[Ints], clusters: Ints) -> Nesting:
-    numbered = [np.unique(member[clusters], return_index=True, return_inverse=True)[1:] for member in members]
-    parents = [above[first] for (_, above), (first, _) in itertools.pairwise(numbered)]
+    """Of those innermost clusters, with each level numbered afresh."""
+    parents = []
+    for outer, inner in itertools.pairwise(members):
+        outer_number = np.unique(outer[clusters], return_inverse=True)[1]
+        first_of_each_inner = np.unique(inner[clusters], return_index=True)[1]
+        parents.append(outer_number[first_of_each_inner])
     return Nesting(counts.take(clusters), tuple(parents))
 
 
@@ -52,7 +57,8 @@ def _with_likelihoods(whole: Counts, tables: list[Tabulated]) -> Counts:
     """There is a table for each tested stratum. The others get one that is never looked at."""
     if not tables:
         return whole
-    return replace(whole, integrated=Tabulated.joined(tables).take(np.maximum((whole.cells > 0).cumsum() - 1, 0)))
+    table_of_stratum = np.maximum((whole.cells > 0).cumsum() - 1, 0)
+    return replace(whole, integrated=Tabulated.joined(tables).take(table_of_stratum))
 
 
 def _probabilities(level: float, bound: str) -> Floats:
@@ -61,19 +67,30 @@ def _probabilities(level: float, bound: str) -> Floats:
     return np.array([0.5, *limits[bound]])
 
 
-def _quantile_rule(method: Method, outcome: int) -> tuple[Floats, Floats]:
-    """The probabilities of a stratum's quantiles, and the values that replace some of them (NaN for the rest).
+@dataclass(frozen=True)
+class _Quantiles:
+    """The probabilities of an estimate and its limits, and the values that replace some of them (NaN for the rest)."""
 
-    Where the data set no limit on one side, the prior must not: the bound is one-sided.
-    """
-    open_side = {Note.NO_POSITIVES: "upper", Note.ALL_POSITIVE: "lower"}.get(Note(int(outcome)))
-    shares = _probabilities(method.level, open_side if open_side and method.bound == "both" else method.bound)
-    fixed = np.where((shares == 0) | (shares == 1), shares, np.nan)
-    if outcome == Note.NO_POSITIVES:
-        fixed[:2] = 0
-    if outcome == Note.ALL_POSITIVE:
-        fixed[2] = 1
-    return shares.clip(1e-12, 1 - 1e-12), fixed
+    probabilities: Floats
+    fixed: Floats
+
+    @classmethod
+    def of(cls, method: Method, outcome: Note) -> "_Quantiles":
+        """Where the data set no limit on one side, the prior must not: the bound is then one-sided."""
+        bound = method.bound
+        if bound == "both":
+            bound = {Note.NO_POSITIVES: "upper", Note.ALL_POSITIVE: "lower"}.get(outcome, bound)
+        probabilities = _probabilities(method.level, bound)
+        fixed = np.where(np.isin(probabilities, (0, 1)), probabilities, np.nan)
+        if outcome == Note.NO_POSITIVES:
+            fixed[[_ESTIMATE, _LOWER]] = 0
+        if outcome == Note.ALL_POSITIVE:
+            fixed[_UPPER] = 1
+        return cls(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY), fixed)
+
+    def settled(self, quantiles: Floats) -> Floats:
+        """From a row for each probability."""
+        return np.where(np.isnan(self.fixed), quantiles.T, self.fixed).T
 
 
 def _as_estimates(rows: Floats, counts: Counts, method: Method) -> Estimates:
@@ -122,24 +139,25 @@ def estimate_clusters(
         prevalence, correlations = prevalence_and_iccs(posterior, with_prevalence=prior.intercept is not None)
         iccs[:, :, stratum] = [icc.quantile(_probabilities(method.level, "both")) for icc in correlations]
         is_plain = method.interval == "equal-tailed" and not prior.intercept
-        shares, fixed = _quantile_rule(method, 0 if is_plain else outcomes[stratum])
+        wanted = _Quantiles.of(method, Note(0 if is_plain else int(outcomes[stratum])))
         if prevalence:
-            quantiles[:3, stratum] = np.where(np.isnan(fixed), prevalence.quantile(shares), fixed)
-            quantiles[3, stratum] = prevalence.cdf(method.threshold or 0.5)
+            quantiles[:_PROB_BELOW, stratum] = wanted.settled(prevalence.quantile(wanted.probabilities))
+            quantiles[_PROB_BELOW, stratum] = prevalence.cdf(method.threshold or 0.5)
         if each:
-            limits, own[3, groups[stratum]] = cluster_quantiles(nesting, posterior, shares, method.threshold)
-            own[:3, groups[stratum]] = np.where(np.isnan(fixed), limits.T, fixed).T
+            limits, prob_below = cluster_quantiles(nesting, posterior, wanted.probabilities, method.threshold)
+            own[:_PROB_BELOW, groups[stratum]] = wanted.settled(limits)
+            own[_PROB_BELOW, groups[stratum]] = prob_below
 
     if prior.intercept:
         found = _as_estimates(quantiles, whole, method)
     else:
         found = estimate_means(_with_likelihoods(whole, tables), method)
-    outermost = np.array([len(np.unique(members[1][group])) for group in groups])
-    single_pools = np.array([len(group) for group in groups]) == whole.total_pools
-    found.notes[outermost == 1] |= Note.ONE_CLUSTER
-    found.notes[single_pools & (outermost > 1)] |= Note.ONE_POOL_A_CLUSTER
+    outermost_clusters = np.array([len(np.unique(members[1][group])) for group in groups])
+    one_pool_each = np.array([len(group) for group in groups]) == whole.total_pools
+    found.notes[outermost_clusters == 1] |= Note.ONE_CLUSTER
+    found.notes[one_pool_each & (outermost_clusters > 1)] |= Note.ONE_POOL_A_CLUSTER
     if each and method.interval == "guarded":
         # Borrowing must not clear a cluster more firmly than both its own pools and its whole stratum do.
         alone = method.apply(counts)["upper"]
-        own[2] = np.maximum(own[2], np.minimum(alone, found["upper"][members[0]]))
+        own[_UPPER] = np.maximum(own[_UPPER], np.minimum(alone, found["upper"][members[0]]))
     return ClusterEstimates(found, iccs, _as_estimates(own, counts, method) if each else None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poolwise.numerics.arrays import Floats
+from poolwise.numerics.arrays import TINY, Floats
 
 
 @dataclass(frozen=True)
@@ -16,13 +16,17 @@ class Contrast:
     back: Callable[[Floats], Floats]
 
 
+# Finite, so that 0 against 0 is no NaN, yet so low that any ratio to it overflows or vanishes.
+_LOG_ZERO = -2000.0
+_LARGEST_LOG = 700
+
+
 def _log(p: Floats) -> Floats:
-    # Finite, so that 0 against 0 is no NaN, yet so low that any ratio to it overflows or vanishes.
-    return np.where(p > 0, np.log(np.maximum(p, 1e-300)), -2000.0)
+    return np.where(p > 0, np.log(np.maximum(p, TINY)), _LOG_ZERO)
 
 
 def _exp(x: Floats) -> Floats:
-    return np.where(x > 700, np.inf, np.exp(np.minimum(x, 700)))
+    return np.where(x > _LARGEST_LOG, np.inf, np.exp(np.minimum(x, _LARGEST_LOG)))
 
 
 DIFFERENCE = Contrast(np.asarray, np.asarray)

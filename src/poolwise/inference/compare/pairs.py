@@ -17,10 +17,14 @@ from poolwise.model.scale import limit_z, normal_cdf
 from poolwise.numerics.arrays import Flags, Floats, Ints
 from poolwise.progress import track
 
-_SCORE_TESTS = {"skew-score": ScoreTest(True), "bc-skew-score": ScoreTest(True, True), "score": ScoreTest()}
+_SCORE_TESTS = {
+    "skew-score": ScoreTest(skew=True),
+    "bc-skew-score": ScoreTest(skew=True, bias=True),
+    "score": ScoreTest(),
+}
 _SYMMETRIC = {"wald": wald_parts, "mir": mir_parts}
 PAIR_INTERVALS = ("guarded", "equal-tailed", *_SCORE_TESTS, "likelihood", *_SYMMETRIC)
-_PAIRS_AT_A_TIME = 1500
+_PAIRS_AT_A_TIME, _CELLS_AT_A_TIME = 1500, 2**17
 # How much surer than the likelihood the posterior may be. The skew of a group with one positive pool accounts for
 # up to 0.25, and a group whose pools are too few to be positive at the other's prevalence brings nearly 0.5.
 _MOST_UNSUPPORTED = 0.3
@@ -29,8 +33,9 @@ _MOST_UNSUPPORTED = 0.3
 def check_interval(method: Method) -> None:
     if method.interval not in PAIR_INTERVALS:
         raise InputError(
-            f"The {method.interval} interval is not defined for a difference. Use one of {', '.join(PAIR_INTERVALS)}.",
+            f"The {method.interval} interval is not defined for a difference.",
             "interval",
+            f"Use one of {', '.join(PAIR_INTERVALS)}.",
         )
 
 
@@ -79,18 +84,22 @@ class Pairs:
 
     def _classical_difference(self, name: str, z: float) -> Floats:
         fit, first, second = self._fit, self._first, self._second
-        empty = ~self.saturated & (fit.mle[first] == 0) & (fit.mle[second] == 0)
+        both_clean = ~self.saturated & (fit.mle[first] == 0) & (fit.mle[second] == 0)
+        usual = ~self.saturated & ~both_clean
         limit = np.empty(len(first))
-        if (rows := self.saturated).any():
-            limit[rows] = profile_limit(fit, first[rows], second[rows], DIFFERENCE, z)
-        if empty.any():
-            limit[empty] = score_limit(fit, first[empty], second[empty], ScoreTest(), z)
-        if (rows := ~self.saturated & ~empty).any() and name in _SCORE_TESTS:
-            limit[rows] = score_limit(fit, first[rows], second[rows], _SCORE_TESTS[name], z)
-        elif rows.any():
-            (estimate, error), a, b = _SYMMETRIC[name](fit), first[rows], second[rows]
-            limit[rows] = (estimate[a] - estimate[b] + z * np.hypot(error[a], error[b])).clip(-1, 1)
+        if self.saturated.any():
+            limit[self.saturated] = profile_limit(fit, first[self.saturated], second[self.saturated], DIFFERENCE, z)
+        if both_clean.any():
+            limit[both_clean] = score_limit(fit, first[both_clean], second[both_clean], ScoreTest(), z)
+        if usual.any():
+            limit[usual] = self._usual_difference(name, first[usual], second[usual], z)
         return limit
+
+    def _usual_difference(self, name: str, first: Ints, second: Ints, z: float) -> Floats:
+        if name in _SCORE_TESTS:
+            return score_limit(self._fit, first, second, _SCORE_TESTS[name], z)
+        estimate, error = _SYMMETRIC[name](self._fit)
+        return (estimate[first] - estimate[second] + z * np.hypot(error[first], error[second])).clip(-1, 1)
 
     def clearly_greater(self, z: float) -> Flags:
         """Whether the difference's lower limit is above 0, found without solving for it where that can be."""
@@ -110,7 +119,7 @@ class Pairs:
 def pair_blocks(method: Method, counts: Counts, first: Ints, second: Ints) -> Iterator[tuple[Ints, Pairs]]:
     """The pairs in which both groups were tested, a block at a time, with their places."""
     tested = ((counts.cells[first] > 0) & (counts.cells[second] > 0)).nonzero()[0]
-    step = int(np.clip(2**17 // max(counts.cells.max(), 1), 1, _PAIRS_AT_A_TIME))
+    step = int(np.clip(_CELLS_AT_A_TIME // max(counts.cells.max(), 1), 1, _PAIRS_AT_A_TIME))
     for start in track(range(0, len(tested), step), "Comparing"):
         rows = tested[start : start + step]
         yield rows, Pairs(method, counts, first[rows], second[rows])

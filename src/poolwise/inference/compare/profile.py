@@ -5,40 +5,44 @@ import numpy as np
 from poolwise.inference.compare.contrasts import Contrast
 from poolwise.inference.strata.fit import Fit
 from poolwise.model.counts import Counts
-from poolwise.model.peaks import fall_point
+from poolwise.model.peaks import drop_point
 from poolwise.model.scale import U_ONE, U_ZERO, prevalence
 from poolwise.numerics.arrays import Floats, Ints, sums
 from poolwise.numerics.roots import maximise
 
 # With this many infected individuals expected, a prevalence is as good as 0.
 _UNSEEN = 1e-4
+# A cosine or sine below this is the 0 at an end of the range.
+_LEAST_SHARE = 1e-6
+# The points that `maximise` starts from: angles for likelihoods with one peak or several, and common prevalences.
+_ANGLES, _ANGLES_FOR_SEVERAL_PEAKS, _PREVALENCES = 5, 17, 129
 
 
 def profile_limit(fit: Fit, first: Ints, second: Ints, contrast: Contrast, z: float) -> Floats:
     """The furthest contrast, on its scale, at which the two log likelihoods have fallen by z ** 2 / 2 in all.
 
-    An angle shares that fall between the groups, and each goes as far as its share allows. Groups with no
-    positives or only positives then need no rule of their own.
+    One group falls by (z cos a)^2 / 2 and the other by (z sin a)^2 / 2, each going as far as that allows, and the
+    angle a is the one that parts them most. Groups with no positives or only positives then need no rule of their own.
     """
 
     def moved(groups: Ints, share: Floats, upward: bool) -> Floats:
         rows = np.broadcast_to(groups, share.shape).ravel()
-        deviate = abs(z) * np.where(share > 1e-6, share, 0).ravel()
-        u = fall_point(fit.likelihood.take(rows), fit.peaks.take(rows), deviate, upward)
+        deviate = abs(z) * np.where(share > _LEAST_SHARE, share, 0).ravel()
+        u = drop_point(fit.likelihood.take(rows), fit.peaks.take(rows), deviate, upward)
         return contrast.scale(prevalence(u)).reshape(share.shape)
 
     def reach(angle: Floats) -> Floats:
         return np.sign(z) * (moved(first, np.cos(angle), z > 0) - moved(second, np.sin(angle), z < 0))
 
-    points = 5 if fit.likelihood.unimodal else 17
+    points = _ANGLES if fit.likelihood.unimodal else _ANGLES_FOR_SEVERAL_PEAKS
     return np.sign(z) * maximise(reach, np.zeros(len(first)), np.full(len(first), np.pi / 2), points)[1]
 
 
 def highest_likelihood(counts: Counts) -> Floats:
-    """Up to a constant that adds over pools."""
+    """Of each stratum's results, pool by pool, so that it adds over strata."""
     height = np.zeros(counts.strata)
     for block in counts.blocks((counts.cells > 0).nonzero()[0]):
-        height[block] = Fit(counts.take(block)).peaks.highest()[1]
+        height[block] = Fit(counts.take(block)).peaks.highest().height
     return height
 
 
@@ -49,7 +53,7 @@ def highest_in_common(counts: Counts, family: Ints, families: int) -> Floats:
     # Clustered groups each keep their own spread, so their likelihoods add but their pools do not merge.
     tested = np.flatnonzero(counts.cells > 0)
     fit, family = Fit(counts.take(tested)), family[tested]
-    peak = np.maximum(fit.peaks.highest()[0], np.log(_UNSEEN / fit.counts.individuals))
+    peak = np.maximum(fit.peaks.highest().location, np.log(_UNSEEN / fit.counts.individuals))
     low, high = np.full(families, U_ONE), np.full(families, U_ZERO)
     np.minimum.at(low, family, peak)
     np.maximum.at(high, family, peak)
@@ -57,20 +61,23 @@ def highest_in_common(counts: Counts, family: Ints, families: int) -> Floats:
     def together(u: Floats) -> Floats:
         return np.stack([sums(family, row, families) for row in fit.likelihood.value(u[:, family])])
 
-    return maximise(together, np.minimum(low, high), high, points=129)[1]
+    return maximise(together, np.minimum(low, high), high, _PREVALENCES)[1]
 
 
 def signed_root(fit: Fit, first: Ints, second: Ints) -> Floats:
     """The root of the likelihood-ratio statistic that a pair is alike: positive where the first's MLE is higher."""
     pair = np.arange(len(first))
     both = fit.counts.take(np.concatenate([first, second]))
-    height = fit.peaks.highest()[1]
+    height = fit.peaks.highest().height
     gain = height[first] + height[second] - highest_in_common(both, np.concatenate([pair, pair]), len(pair))
     return np.sign(fit.mle[first] - fit.mle[second]) * np.sqrt(2 * np.maximum(gain, 0))
 
 
 def homogeneity_test(counts: Counts, family: Ints, families: int) -> tuple[Floats, Floats, Floats]:
-    """Whether the groups of each family share one prevalence: the statistic, its df and the p-value."""
+    """Whether the groups of each family share one prevalence: the statistic, its df and the p-value.
+
+    The statistic is twice the log likelihood that is gained by giving each its own, and is taken as chi-squared.
+    """
     from scipy.special import chdtrc
 
     apart = sums(family, highest_likelihood(counts), families)

@@ -16,6 +16,11 @@ from poolwise.numerics.roots import next_crossing
 
 
 def mode(fit: Fit) -> Floats:
+    """The posterior mode of p.
+
+    For y positives among m pools of k, a perfect test and a Beta(1, b) prior on p, the pools' chance at the mode is
+    y / (m + (b - 1) / k). With the default prior that is Firth's estimate.
+    """
     counts = fit.counts
     if fit.one_size and isinstance(fit.prior, BetaFamily) and not (fit.absent or counts.imperfect.any()):
         alpha, beta, size = fit.prior.parameters(counts)
@@ -26,6 +31,7 @@ def mode(fit: Fit) -> Floats:
 
 
 def mean(fit: Fit) -> Floats:
+    """The Bayes estimate under squared loss: B1 of Luo (2012, equation 2.4)."""
     return fit.posterior.mean()
 
 
@@ -34,6 +40,7 @@ def median(fit: Fit) -> Floats:
 
 
 def relative(fit: Fit) -> Floats:
+    """1 / E[1/p], the Bayes estimate under the loss (p - a)^2 / p: B2 of Luo (2012, Theorem 2.1)."""
     return fit.posterior.relative()
 
 
@@ -42,10 +49,15 @@ def mle(fit: Fit) -> Floats:
 
 
 def firth(fit: Fit) -> Floats:
-    """The root of the score less Firth's bias term. Of several roots, the smallest."""
+    """Firth's bias-reduced estimate, in the form of Hepworth and Biggerstaff (2017, 2021) that PooledInfRate uses.
+
+    It solves U = sum of v (k - 1) / (2 I), in the terms of `model.information`. Of several roots it is the smallest,
+    and it is 0 where the MLE is.
+    """
     counts, design = fit.counts, fit.design
 
     def excess_penalty(u: Floats, rows: Rows) -> Floats:
+        """Scaled by t / (y + 1), to be of order 1 at any prevalence."""
         score = Score(design.take(rows), u)
         return (score.firth_term - score.value) * np.exp(u) / (1 + counts.total_positives[rows])
 
@@ -53,11 +65,14 @@ def firth(fit: Fit) -> Floats:
     below = np.log(np.maximum(counts.total_positives, 1) / (2 * counts.individuals))
     start = np.where(counts.imperfect, U_ZERO, below)
     root = next_crossing(excess_penalty, start, partial(design.onward, upward=True), upward=True)
-    return prevalence(root) * (fit.mle > 0)
+    return np.where(fit.mle > 0, prevalence(root), 0.0)
 
 
 def gart(fit: Fit) -> Floats:
-    """The MLE less its first-order bias; the MLE where that is negative, and Firth's where the MLE is 1."""
+    """Gart's (1991) estimate, as in PooledInfRate: the MLE less its bias b, which `model.information` defines.
+
+    It is the MLE where that would be negative, and Firth's where the MLE is 1.
+    """
     corrected = fit.mle - Score(fit.design, searchable(fit.mle)).bias
     estimate = np.where(corrected > 0, corrected, fit.mle)
     if len(saturated := (fit.mle == 1).nonzero()[0]):

@@ -9,15 +9,15 @@ from poolwise.inference.strata.posterior import Posteriors
 from poolwise.inference.strata.priors import DefaultPrior, Prior
 from poolwise.model.counts import Counts
 from poolwise.model.information import Design
-from poolwise.model.likelihood import Kernel, likelihood
-from poolwise.model.peaks import Peaks, fall_point, find_peaks
+from poolwise.model.kernel import Kernel, likelihood
+from poolwise.model.peaks import Peaks, drop_point, find_peaks
 from poolwise.model.scale import prevalence, searchable
 from poolwise.numerics.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
 class Fit:
-    """Every stratum here has at least one pool."""
+    """Every stratum here has at least one pool. `absent` and `tail` are as in `Posteriors`."""
 
     counts: Counts
     prior: Prior = field(default_factory=DefaultPrior)
@@ -54,13 +54,13 @@ class Fit:
         counts = self.counts
         if self.one_size:
             return counts.assay.prevalence(counts.positives / counts.pools, counts.size)
-        return prevalence(self.peaks.highest()[0])
+        return prevalence(self.peaks.highest().location)
 
     def likelihood_limit(self, z: float) -> Floats:
         """The highest prevalence (lowest, for z < 0) whose log likelihood is within z ** 2 / 2 of the best."""
-        return prevalence(fall_point(self.likelihood, self.peaks, abs(z), z > 0))
+        return prevalence(drop_point(self.likelihood, self.peaks, abs(z), z > 0))
 
     def likelihood_z(self, p: float) -> Floats:
         """The signed root of the likelihood-ratio statistic for p: positive where the data lie above it."""
-        drop = self.peaks.highest()[1] - self.likelihood.value(searchable(np.full(self.counts.strata, p)))
+        drop = self.peaks.highest().height - self.likelihood.value(searchable(np.full(self.counts.strata, p)))
         return np.sign(self.mle - p) * np.sqrt(2 * np.maximum(drop, 0))

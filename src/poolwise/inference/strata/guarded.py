@@ -18,8 +18,8 @@ import numpy as np
 from poolwise.inference.strata.fit import Fit
 from poolwise.inference.strata.priors import Beta
 from poolwise.model.counts import Counts
-from poolwise.model.likelihood import log_constant
-from poolwise.model.peaks import fall_point
+from poolwise.model.kernel import log_orderings
+from poolwise.model.peaks import drop_point
 from poolwise.model.scale import normal_cdf, prevalence, searchable, two_sided_z
 from poolwise.numerics.arrays import Flags, Floats
 
@@ -32,9 +32,9 @@ _SMALL_POOL = 8
 def _last_likely(counts: Counts, chance: float, upward: bool) -> Floats:
     """The highest (or lowest) prevalence at which the counts have that chance; NaN if they have it nowhere."""
     fit = Fit(counts)
-    headroom = fit.peaks.highest()[1] + log_constant(counts) - np.log(chance)
+    headroom = fit.peaks.highest().height + log_orderings(counts) - np.log(chance)
     deviate = np.sqrt(2 * np.maximum(headroom, 0))
-    return np.where(headroom > 0, prevalence(fall_point(fit.likelihood, fit.peaks, deviate, upward)), np.nan)
+    return np.where(headroom > 0, prevalence(drop_point(fit.likelihood, fit.peaks, deviate, upward)), np.nan)
 
 
 def _with_floor(counts: Counts, upper: Floats, alpha: float) -> Floats:

@@ -8,19 +8,21 @@ import numpy as np
 
 from poolwise.errors import MAX_OUTCOMES, mention
 from poolwise.inference.strata import one_size
+from poolwise.inference.strata.cases import Case
 from poolwise.inference.strata.exact import ExactTest, too_many_outcomes
 from poolwise.inference.strata.fit import Fit
 from poolwise.inference.strata.guarded import guarded_bound, guarded_interval
 from poolwise.inference.strata.score import ScoreTest, mir_parts, wald_parts
 from poolwise.model.counts import Counts
 from poolwise.model.scale import normal_cdf, normal_quantile, two_sided_z
-from poolwise.numerics.arrays import Flags, Floats, Rows
+from poolwise.numerics.arrays import TINY, Flags, Floats, Rows
 from poolwise.numerics.roots import secant
 
 Limit = Callable[[Fit, float], Floats]
 PValue = Callable[[Fit, float, bool], Floats]
 
-_EXTREMES = ("no positives", "all positive")
+_EXTREMES = (Case.NO_POSITIVES, Case.ALL_POSITIVE)
+_LARGEST_DEVIATE = 8.0
 
 
 @dataclass(frozen=True)
@@ -38,14 +40,14 @@ class Interval:
 
     `both(fit, level)` is the two-sided interval where that is not two such limits. `p_value(fit, p, below)`
     tests whether the prevalence is below (or above) p.
-    `undefined` names the cases (see `presets.CASES`) in which plain score limits stand in for it.
+    `undefined` names the cases in which plain score limits stand in for it.
     """
 
     limit: Limit
     p_value: PValue | None = None
     both: Callable[[Fit, float], Any] | None = None
     need: Need | None = None
-    undefined: tuple[str, ...] = ()
+    undefined: tuple[Case, ...] = ()
 
     @property
     def bayesian(self) -> bool:
@@ -85,7 +87,7 @@ def _symmetric(parts: Callable[[Fit], tuple[Floats, Floats]]) -> Interval:
 
     def statistic(fit: Fit, p: float) -> Floats:
         estimate, error = parts(fit)
-        return (estimate - p) / np.maximum(error, 1e-300)
+        return (estimate - p) / np.maximum(error, TINY)
 
     return Interval(limit, _from_z(statistic), undefined=_EXTREMES)
 
@@ -100,7 +102,7 @@ def _mir() -> Interval:
             found[rows] = 1 if z > 0 else np.minimum(found[rows], ScoreTest().limit(fit.take(rows), z))
         return found
 
-    return replace(wald, limit=limit, undefined=("no positives",))
+    return replace(wald, limit=limit, undefined=(Case.NO_POSITIVES,))
 
 
 def _exact(test: ExactTest) -> Interval:
@@ -120,13 +122,14 @@ def _one_size(share: Callable[[Floats, Floats, Any], Floats], p_value: PValue | 
         return counts.assay.prevalence(share(counts.positives, counts.pools, z), counts.size)
 
     def statistic(fit: Fit, p: float) -> Floats:
+        """Minus the deviate whose limit is p."""
         counts = fit.counts
         chance = counts.assay.positive_chance(p, counts.size)
 
         def gap(z: Floats, rows: Rows) -> Floats:
             return share(counts.positives[rows], counts.pools[rows], z) / chance[rows] - 1
 
-        return -secant(gap, np.full(counts.strata, -8.0), np.full(counts.strata, 8.0))
+        return -secant(gap, np.full(counts.strata, -_LARGEST_DEVIATE), np.full(counts.strata, _LARGEST_DEVIATE))
 
     instead = f"{mention('interval', 'exact')} or skew-score"
     need = Need(lambda counts: counts.cells > 1, "needs pools of one size and one assay", instead)
@@ -134,14 +137,17 @@ def _one_size(share: Callable[[Floats, Floats, Any], Floats], p_value: PValue | 
 
 
 def _unpooled_wilson(fit: Fit, z: float) -> Floats:
+    """Wilson's limit for 0 positives among N individuals: z^2 / (N + z^2)."""
     return max(z, 0) ** 2 / (fit.counts.individuals + z * z)
 
 
 def _wider_cut_off(fit: Fit, z: float) -> Floats:
+    """The likelihood limit for half the tail."""
     return fit.likelihood_limit(float(np.copysign(normal_quantile(normal_cdf(-abs(z)) / 2), z)))
 
 
 def _one_sided_centre(x: Floats, n: Floats, z: Any) -> Floats:
+    """Cai's limit, centred with the deviate of twice the tail."""
     from scipy.special import ndtr, ndtri
 
     return one_size.cai_formula(x, n, z, ndtri(np.minimum(2 * ndtr(-np.abs(z)), 0.5)))
@@ -162,7 +168,7 @@ INTERVALS: dict[str, Interval] = {
     "blaker": _one_size(one_size.blaker, ExactTest(1.0).p_value),
     "agresti-coull": _one_size(one_size.agresti_coull),
     "soc": _one_size(one_size.second_order),
-    # Other tools' own versions, which --like chooses.
+    # Other tools' own versions, which their presets choose.
     "unpooled-wilson": Interval(
         _unpooled_wilson,
         _from_z(lambda fit, p: -np.sqrt(fit.counts.individuals * p / (1 - p))),

@@ -1,7 +1,10 @@
-"""A Beta prior learned from all the strata, by their marginal likelihood (Luo's equation 2.2).
+"""A Beta prior learned from all the strata, by their marginal likelihood (Luo 2012, equation 2.2):
 
-Alpha and beta get a posterior of their own, on a grid. Each stratum's prior is then the mixture of Betas
-that the other strata support, so its interval carries the doubt about them and counts no pool twice.
+    m_i(alpha, beta) = integral of L_i(p) Beta(p; alpha, beta) dp
+
+Alpha and beta get a posterior of their own, on a grid, proportional to their prior times the product of the m_i.
+Stratum i's prior is the mixture of Betas with those weights divided by m_i. So its interval carries the doubt about
+alpha and beta, and counts no pool twice.
 """
 
 from dataclasses import dataclass
@@ -9,58 +12,65 @@ from typing import ClassVar
 
 import numpy as np
 
-from poolwise.errors import InputError
+from poolwise.errors import InputError, mention
+from poolwise.inference.strata.factors import BetaMixture
 from poolwise.inference.strata.priors import Prior
 from poolwise.model.counts import Counts
-from poolwise.model.likelihood import Kernel, likelihood
-from poolwise.model.mixture import BetaMixture
+from poolwise.model.kernel import Kernel, likelihood_table
 from poolwise.model.scale import U_ONE, U_ZERO, prevalence
-from poolwise.numerics.arrays import Floats, Ints
+from poolwise.numerics.arrays import NEGLIGIBLE_LOG, Floats, Ints, relative_exp
 from poolwise.progress import in_parallel
 
 FEWEST_STRATA = 3
 # Strata are taken to differ by at least 10%: pooled data can rarely show less, and a tighter prior would
-# let intervals collapse. Likelihoods are tabulated, and for the fit tempered, to that resolution.
+# let intervals collapse. Likelihoods are tabulated in bins of u, and for the fit tempered, to that resolution.
 _ALPHA_RANGE = (0.02, 100.0)
-_STEP = 0.1
+_BIN_WIDTH = 0.1
 _MOST_POSITIVES = 100
-_GRID = 13
+# The bins go down to this many infected individuals in the largest stratum, and the mean to this many in all.
+_FEWEST_IN_A_STRATUM, _FEWEST_IN_ALL = 0.003, 0.01
+_HIGHEST_LOG_ODDS = 3.0
 # A Beta's upper tail is too light for real hot spots, which it would shrink too far. So each stratum has
 # this chance of coming instead from a broad Beta with this many times the mean.
 _OUTLIER_SHARE, _OUTLIER_FACTOR = 0.1, 4.0
-_LOG_DROP = 8.0
+
+# The grid of (log odds of the mean, log alpha), and the fall in the log posterior at which its points are dropped.
+_GRID_POINTS, _LOG_DROP = 13, 8.0
+# The grid closes in until what it holds fills this share of it. Where that reaches an edge, it grows by some cells.
+_FILLED, _GROWTH, _MOST_PASSES = 0.45, 5, 20
 _FEW_STRATA, _MANY_STRATA = 100, 4000
+_SAMPLED_STRATA, _STRATA_AT_A_TIME = 2000, 4096
 
 
-def _likelihood_table(counts: Counts, edges: Floats) -> Floats:
+def _binned_likelihoods(counts: Counts, edges: Floats) -> Floats:
     """Each stratum's likelihood (a row) below the edges, between each pair, and above them."""
     informative = np.minimum(counts.total_positives, counts.total_pools - counts.total_positives)
     tempered = counts.scaled(_MOST_POSITIVES / np.maximum(informative, _MOST_POSITIVES))
-    u = np.concatenate([[max(edges[0] - 3, U_ZERO)], (edges[1:] + edges[:-1]) / 2, [U_ONE]])[:, None]
-    table = np.empty((counts.strata, len(u)))
-    for block in counts.blocks(np.arange(counts.strata)):
-        logs = likelihood(tempered.take(block)).value(np.broadcast_to(u, (len(u), len(block))))
-        table[block] = np.exp(np.maximum(logs - logs.max(axis=0), -200)).T
-    return table
+    well_below = max(edges[0] - 3, U_ZERO)
+    u = np.concatenate([[well_below], (edges[1:] + edges[:-1]) / 2, [U_ONE]])
+    return relative_exp(likelihood_table(tempered, u), axis=1)[0]
 
 
-def _prior_masses(edges: Floats, alpha: Floats, beta: Floats) -> Floats:
-    """Each prior's mass (a column) in the stretches of `_likelihood_table`. Their product is the evidence."""
+def _binned_priors(edges: Floats, alpha: Floats, beta: Floats) -> Floats:
+    """Each prior's mass (a column) in the same bins. The product of the two tables is m."""
     from scipy.special import betainc
 
-    below = np.diff(betainc(alpha, beta, prevalence(edges)[:, None]), axis=0, prepend=0, append=1)
-    above = -np.diff(betainc(beta, alpha, np.exp(-np.exp(edges))[:, None]), axis=0, prepend=1, append=0)
+    from_cdf = np.diff(betainc(alpha, beta, prevalence(edges)[:, None]), axis=0, prepend=0, append=1)
+    from_survival = -np.diff(betainc(beta, alpha, np.exp(-np.exp(edges))[:, None]), axis=0, prepend=1, append=0)
     # Differences of whichever tail is small keep the precision that an outlying stratum needs.
-    return np.maximum(np.where(below.cumsum(axis=0) < 0.5, below, above), 1e-100)
+    return np.maximum(np.where(from_cdf.cumsum(axis=0) < 0.5, from_cdf, from_survival), np.exp(NEGLIGIBLE_LOG))
 
 
 def _shapes(points: Floats) -> tuple[Floats, Floats]:
     """Alpha and beta from the log odds of the mean and log alpha, which are nearly independent."""
-    return np.exp(points[1]), np.exp(points[1] - points[0])
+    log_odds, log_alpha = points
+    return np.exp(log_alpha), np.exp(log_alpha - log_odds)
 
 
 @dataclass(frozen=True, eq=False)
 class LearnedPrior(Prior):
+    """`weight` is the posterior of each (alpha, beta), from that many `strata`."""
+
     alpha: Floats
     beta: Floats
     weight: Floats
@@ -71,9 +81,10 @@ class LearnedPrior(Prior):
     def times(self, kernel: Kernel, counts: Counts) -> Kernel:
         from scipy.special import betaln, log_softmax
 
-        evidence = np.log(_likelihood_table(counts, self.edges) @ _prior_masses(self.edges, self.alpha, self.beta))
-        log_weight = log_softmax(np.log(self.weight) - evidence, axis=1) + np.log1p(-_OUTLIER_SHARE)
-        log_weight = np.column_stack([log_weight, np.full(counts.strata, np.log(_OUTLIER_SHARE))])
+        marginal = _binned_likelihoods(counts, self.edges) @ _binned_priors(self.edges, self.alpha, self.beta)
+        from_others = log_softmax(np.log(self.weight) - np.log(marginal), axis=1)
+        as_outlier = np.full(counts.strata, np.log(_OUTLIER_SHARE))
+        log_weight = np.column_stack([from_others + np.log1p(-_OUTLIER_SHARE), as_outlier])
         typical_alpha, typical_beta = self.typical_shapes
         alpha = np.append(self.alpha, 1.0)
         beta = np.append(self.beta, max(typical_beta / typical_alpha / _OUTLIER_FACTOR, 1.0))
@@ -81,6 +92,7 @@ class LearnedPrior(Prior):
 
     @property
     def typical_shapes(self) -> tuple[float, float]:
+        """The geometric means of alpha and beta."""
         return float(np.exp(self.weight @ np.log(self.alpha))), float(np.exp(self.weight @ np.log(self.beta)))
 
     def typical_range(self, share: float) -> tuple[float, float]:
@@ -99,27 +111,31 @@ class Learn(Prior):
     """Asks for a prior learned from the strata."""
 
     def times(self, kernel: Kernel, counts: Counts) -> Kernel:
-        raise InputError("--prior learn needs the strata of a file, so it cannot be used here. Give beta:A,B.", "prior")
+        cause = f"{mention('prior', self)} needs the strata of a file, so it cannot be used here."
+        raise InputError(cause, "prior", "Give beta:A,B.")
 
     def fitted(self, counts: Counts) -> Prior:
-        solved, twin = counts.distinct()
-        copies = np.bincount(twin, minlength=counts.strata)[solved]
+        solved, representative = counts.distinct()
+        copies = np.bincount(representative, minlength=counts.strata)[solved]
         if copies.sum() < FEWEST_STRATA:
             raise InputError(
-                f"--prior learn needs at least {FEWEST_STRATA} tested strata to learn from. Add --by, or leave "
-                "--prior out.",
+                f"{mention('prior', self)} needs at least {FEWEST_STRATA} tested strata to learn from.",
                 "prior",
+                f"Add {mention('by')}, or leave {mention('prior')} out.",
             )
         if not 0 < counts.positives.sum() < counts.pools.sum():
             raise InputError(
-                "--prior learn needs both positive and negative pools to learn from. Leave --prior out: "
-                "the default gives each stratum a sound bound.",
+                f"{mention('prior', self)} needs both positive and negative pools to learn from.",
                 "prior",
+                f"Leave {mention('prior')} out: the default gives each stratum a sound bound.",
             )
-        edges = np.arange(U_ONE, np.log(0.003 / counts.individuals.max()) - _STEP, -_STEP)[::-1]
-        table = _likelihood_table(counts.take(solved), edges)
-        rarest = np.log(0.01 / counts.individuals.sum())
-        points, weight = _hyperposterior(table, copies, edges, rarest)
+        lowest_edge = np.log(_FEWEST_IN_A_STRATUM / counts.individuals.max())
+        edges = np.arange(U_ONE, lowest_edge - _BIN_WIDTH, -_BIN_WIDTH)[::-1]
+        table = _binned_likelihoods(counts.take(solved), edges)
+        limits = np.array(
+            [[np.log(_FEWEST_IN_ALL / counts.individuals.sum()), _HIGHEST_LOG_ODDS], np.log(_ALPHA_RANGE)]
+        )
+        points, weight = _hyperposterior(table, copies, edges, limits)
         if copies.sum() > _MANY_STRATA:
             points, weight = _sigma_points(points, weight)
         return LearnedPrior(*_shapes(points), weight, edges, int(copies.sum()))
@@ -128,46 +144,53 @@ class Learn(Prior):
         return "learn"
 
 
-def _hyperposterior(table: Floats, copies: Ints, edges: Floats, rarest: float) -> tuple[Floats, Floats]:
-    """Grid points that hold the posterior of the prior's shape, and their weights.
+def _on_grid(table: Floats, copies: Ints, edges: Floats, box: Floats, mean_points: int) -> tuple[Floats, Floats]:
+    """The points of a grid over the box that hold any of the posterior, and their weights.
 
-    The log odds of the mean are flat a priori, and alpha / (1 + alpha) is uniform.
+    The log odds of the mean are flat a priori, and alpha / (1 + alpha) is uniform, so log alpha is logistic.
     """
-    limits = np.array([[rarest, 3.0], np.log(_ALPHA_RANGE)])
+    counts = mean_points, _GRID_POINTS
+    midpoints = (np.linspace(low, high, 2 * count + 1)[1::2] for (low, high), count in zip(box, counts, strict=True))
+    points = np.stack(np.meshgrid(*midpoints, indexing="ij")).reshape(2, -1)
+    log_prior = -2 * np.logaddexp(points[1] / 2, -points[1] / 2)
+    priors = _binned_priors(edges, *_shapes(points))
+
+    def log_marginal(block: slice) -> Floats:
+        return copies[block].astype(float) @ np.log(table[block] @ priors)
+
+    blocks = [slice(start, start + _STRATA_AT_A_TIME) for start in range(0, len(table), _STRATA_AT_A_TIME)]
+    logs = log_prior + sum(in_parallel(log_marginal, blocks, "Learning the prior"))
+    held = logs > logs.max() - _LOG_DROP
+    weight = np.exp(logs[held] - logs.max())
+    return points[:, held], weight / weight.sum()
+
+
+def _hyperposterior(table: Floats, copies: Ints, edges: Floats, limits: Floats) -> tuple[Floats, Floats]:
+    """The posterior of the prior's shape, on a grid that closes in on it. `limits` has a (low, high) for each axis."""
     box = limits.copy()
-
-    def on_grid(rows: slice, mean_points: int) -> tuple[Floats, Floats]:
-        axes = (np.linspace(a, b, 2 * count + 1)[1::2] for (a, b), count in zip(box, (mean_points, _GRID), strict=True))
-        points = np.stack(np.meshgrid(*axes, indexing="ij")).reshape(2, -1)
-        prior = -2 * np.logaddexp(points[1] / 2, -points[1] / 2)
-        masses, part, repeats = _prior_masses(edges, *_shapes(points)), table[rows], copies[rows]
-        blocks = [slice(start, start + 4096) for start in range(0, len(part), 4096)]
-        logs = prior + sum(
-            in_parallel(lambda block: repeats[block] @ np.log(part[block] @ masses), blocks, "Learning the prior")
-        )
-        held = logs > logs.max() - _LOG_DROP
-        return points[:, held], np.exp(logs[held] - logs.max())
-
-    # A sample of the strata finds the neighbourhood cheaply; all of them then settle it.
-    samples = [slice(None, None, len(table) // 2000)] if len(table) > 8000 else []
-    for rows in [*samples, slice(None)]:
-        for _ in range(20):
-            points, weight = on_grid(rows, _GRID)
-            held, cell = np.stack([points.min(axis=1), points.max(axis=1)], axis=1), np.diff(box) / _GRID
+    # A sample of many strata finds the neighbourhood cheaply; all of them then settle it.
+    strides = [len(table) // _SAMPLED_STRATA, 1] if len(table) > 4 * _SAMPLED_STRATA else [1]
+    for stride in strides:
+        for _ in range(_MOST_PASSES):
+            points, weight = _on_grid(table[::stride], copies[::stride], edges, box, _GRID_POINTS)
+            held = np.stack([points.min(axis=1), points.max(axis=1)], axis=1)
+            cell = np.diff(box) / _GRID_POINTS
             spills = (np.abs(held - box) < cell) & (box != limits)
-            if not spills.any() and (np.diff(held) >= 0.45 * np.diff(box)).all():
+            if not spills.any() and (np.diff(held) >= _FILLED * np.diff(box)).all():
                 break
-            box = (held + np.where(spills, 5, 1) * cell * [-1, 1]).clip(limits[:, :1], limits[:, 1:])
+            margin = np.where(spills, _GROWTH, 1) * cell
+            box = (held + margin * [-1, 1]).clip(limits[:, :1], limits[:, 1:])
     if copies.sum() < _FEW_STRATA:
         # The mean is then sharp where alpha is large and vague where it is small, which takes a finer grid.
-        points, weight = on_grid(slice(None), 3 * _GRID)
-    return points, weight / weight.sum()
+        return _on_grid(table, copies, edges, box, 3 * _GRID_POINTS)
+    return points, weight
 
 
 def _sigma_points(points: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """Three points with the same mean and covariance: enough once thousands of strata have spoken."""
     mean = points @ weight
-    values, vectors = np.linalg.eigh(((points.T - mean).T * weight) @ (points.T - mean))
+    centred = points - mean[:, None]
+    variances, axes = np.linalg.eigh((centred * weight) @ centred.T)
     angles = 2 * np.pi * np.arange(3) / 3
-    spread = vectors * np.sqrt(2 * np.maximum(values, 0)) @ np.stack([np.cos(angles), np.sin(angles)])
-    return mean[:, None] + spread, np.full(3, 1 / 3)
+    triangle = np.sqrt(2) * np.stack([np.cos(angles), np.sin(angles)])
+    return mean[:, None] + (axes * np.sqrt(np.maximum(variances, 0))) @ triangle, np.full(3, 1 / 3)

@@ -7,17 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from poolwise.errors import InputError
+from poolwise.errors import InputError, mention
 from poolwise.inference.strata.estimators import ESTIMATORS, MIR, MLE, MODE, Estimator
 from poolwise.inference.strata.fit import Fit
 from poolwise.inference.strata.intervals import INTERVALS, Interval
 from poolwise.inference.strata.notes import Note, outcome_notes
-from poolwise.inference.strata.presets import CASES, Preset
+from poolwise.inference.strata.presets import Preset, Swap
 from poolwise.inference.strata.priors import DefaultPrior, Prior
 from poolwise.model.counts import Counts
 from poolwise.model.scale import U_ONE, U_ZERO
 from poolwise.numerics.arrays import Floats, Ints
 from poolwise.progress import in_parallel
+
+# A probability against a threshold is kept accurate down to this.
+_LEAST_PROBABILITY = 1e-9
+# These work stratum by stratum in Python, so threads would not help, and report their own progress.
+_ONE_BY_ONE = ("exact", "mid-p")
+_MISFIT_LEVEL = 0.95
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,10 @@ class Estimates:
 
 @dataclass(frozen=True)
 class Method:
-    """With no estimator or no interval, those columns are left out and cost nothing."""
+    """`absent` is the prior mass at p = 0, and `like` another tool whose special cases apply.
+
+    With no estimator or no interval, those columns are left out and cost nothing.
+    """
 
     estimator: Estimator | None = MODE
     interval: str | None = "guarded"
@@ -77,65 +86,68 @@ class Method:
         return bayesian_estimator or bayesian_interval or self.threshold is not None or self.absent > 0
 
     def fit(self, counts: Counts) -> Fit:
-        tail = min(self.level, (1 - self.level) / 2, 1.0 if self.threshold is None else 1e-9)
+        tail = min(self.level, (1 - self.level) / 2)
+        if self.threshold is not None:
+            tail = min(tail, _LEAST_PROBABILITY)
         return Fit(counts, self.prior, self.absent, tail)
 
     def fitted(self, counts: Counts) -> "Method":
         """This method, checked against all the strata that it will serve, with its prior learned from them."""
         if (self.estimator == MIR or self.interval == "mir") and counts.imperfect.any():
-            raise InputError("mir cannot allow for an imperfect test. Use --estimator mle or firth.", "estimator")
+            remedy = f"Use {mention('estimator', 'mle')} or firth."
+            raise InputError("mir cannot allow for an imperfect test.", "estimator", remedy)
         if self.estimator and self.estimator.check:
             self.estimator.check(self.prior, self.absent, counts)
         need = self.rule.need if self.rule else None
         if need and need.unmet(counts)[counts.cells > 0].all():
-            raise InputError(f"The {self.interval} interval {need.lack}:", "interval", f"use {need.instead}.")
+            raise InputError(f"The {self.interval} interval {need.lack}.", "interval", f"Use {need.instead}.")
         prior = self.prior.fitted(counts) if self.uses_prior else self.prior
         return self if prior is self.prior else replace(self, prior=prior)
 
     def point_estimates(self, counts: Counts) -> Floats:
-        """The estimates alone, without the bookkeeping where that would cost more than they do."""
-        closed_form = self.estimator == MLE or (self.estimator == MODE and self.prior == DefaultPrior())
-        if (
-            self.estimator
-            and closed_form
-            and not (self.like or self.absent or counts.integrated or counts.imperfect.any())
-            and (counts.cells == 1).all()
-        ):
+        """The estimates alone. Closed forms skip the sorting into blocks, which would cost more than they do."""
+        has_closed_form = self.estimator == MLE or (self.estimator == MODE and self.prior == DefaultPrior())
+        is_plain = not (self.like or self.absent or counts.integrated or counts.imperfect.any())
+        if self.estimator and has_closed_form and is_plain and (counts.cells == 1).all():
             return self.estimator.compute(self.fit(counts))
         return replace(self, interval=None, threshold=None).apply(counts)["estimate"]
 
     def apply(self, counts: Counts) -> Estimates:
-        columns = {name: np.full(counts.strata, np.nan) for name in self._column_names()}
+        """Strata with equal counts are solved once, and the rest in blocks, each by the method that serves it."""
         notes = outcome_notes(counts)
-        solved, twin = counts.distinct()
-        work, methods, served_by = [], [self], np.zeros(counts.strata, dtype=np.intp)
+        solved, representative = counts.distinct()
+        jobs, methods, served_by = [], [self], np.zeros(counts.strata, dtype=np.intp)
         for method, strata in self._variants(counts, solved, notes):
-            work += [(method, block) for block in counts.blocks(strata)]
+            jobs += [(method, block) for block in counts.blocks(strata)]
             if len(strata) and method != self:
                 served_by[strata] = len(methods)
                 methods.append(method)
 
         def summarise(job: tuple[Method, Ints]) -> dict[str, Floats]:
-            return job[0]._summaries(job[0].fit(counts if counts.strata == 1 else counts.take(job[1])))
+            method, block = job
+            return method._summaries(method.fit(counts if counts.strata == 1 else counts.take(block)))
 
-        # The exact methods work stratum by stratum in Python, and report their own progress.
-        by_stratum = self.interval in ("exact", "mid-p")
-        for (_, block), found in zip(
-            work, map(summarise, work) if by_stratum else in_parallel(summarise, work, "Estimating"), strict=True
-        ):
-            for name, values in found.items():
-                if name in columns:
-                    columns[name][block] = values
-        if len(solved) == counts.strata:
-            return Estimates(columns, notes, tuple(methods), served_by)
-        columns = {name: values[twin] for name, values in columns.items()}
-        return Estimates(columns, notes[twin], tuple(methods), served_by[twin])
+        columns = {name: np.full(counts.strata, np.nan) for name in self._column_names()}
+        results = map(summarise, jobs) if self.interval in _ONE_BY_ONE else in_parallel(summarise, jobs, "Estimating")
+        for (_, block), found in zip(jobs, results, strict=True):
+            for name in found.keys() & columns.keys():
+                columns[name][block] = found[name]
+        if len(solved) < counts.strata:
+            columns = {name: values[representative] for name, values in columns.items()}
+            notes, served_by = notes[representative], served_by[representative]
+        return Estimates(columns, notes, tuple(methods), served_by)
 
     def _column_names(self) -> list[str]:
-        names = ["estimate"] * bool(self.estimator) + ["lower", "upper"] * bool(self.interval)
-        if self.threshold is not None:
-            names += ["prob_below"] + ["p_value"] * bool(self.rule and not self.rule.bayesian)
-        return names + ["prob_absent"] * bool(self.absent)
+        has_threshold = self.threshold is not None
+        wanted = {
+            "estimate": self.estimator,
+            "lower": self.interval,
+            "upper": self.interval,
+            "prob_below": has_threshold,
+            "p_value": has_threshold and self.rule and not self.rule.bayesian,
+            "prob_absent": self.absent,
+        }
+        return [name for name, is_wanted in wanted.items() if is_wanted]
 
     def _summaries(self, fit: Fit) -> dict[str, Floats]:
         found = {}
@@ -154,18 +166,11 @@ class Method:
     def _variants(self, counts: Counts, strata: Ints, notes: Ints) -> Iterator[tuple["Method", Ints]]:
         """Split the strata among the methods that serve them: this one, and those that stand in for it."""
         plain = replace(self, like=None) if self.like else self
-        for swap in self.like.swaps if self.like else ():
-            assert self.like
-            fits = CASES[swap.case](counts)[strata]
-            own = self.interval == self.like.interval and self.bound == "both"
-            swapped = replace(
-                plain,
-                estimator=ESTIMATORS.get(swap.names.get(self.estimator_name or "", ""), self.estimator),
-                interval=swap.names.get(self.interval or "", self.interval),
-                bound=swap.bound if swap.bound and own else self.bound,
-            )
-            yield from swapped._variants(counts, strata[fits], notes)
-            strata = strata[~fits]
+        if self.like:
+            for swap in self.like.swaps:
+                applies = swap.case.holds(counts)[strata]
+                yield from plain._swapped(self.like, swap)._variants(counts, strata[applies], notes)
+                strata = strata[~applies]
         rule = self.rule
         if rule is None or rule.bayesian or not len(strata):
             yield plain, strata
@@ -176,30 +181,39 @@ class Method:
             yield replace(plain, interval=None), strata[unfit]
             strata = strata[~unfit]
         if rule.undefined:
-            undefined = np.any([CASES[case](counts)[strata] for case in rule.undefined], axis=0)
+            undefined = np.any([case.holds(counts)[strata] for case in rule.undefined], axis=0)
             yield from replace(plain, interval="score")._variants(counts, strata[undefined], notes)
             strata = strata[~undefined]
-        if len(misfits := self._misfits(rule, counts, strata)):
+        if len(misfits := _misfits(rule, counts, strata)):
             notes[misfits] |= Note.MISFIT
             yield replace(plain, interval="likelihood"), misfits
             strata = np.setdiff1d(strata, misfits)
         yield plain, strata
 
-    @staticmethod
-    def _misfits(rule: Interval, counts: Counts, strata: Ints) -> Ints:
-        """Strata with fewer positives than false alarms alone would give, or more than the test can find.
+    def _swapped(self, tool: Preset, swap: Swap) -> "Method":
+        estimator = self.estimator
+        if estimator and estimator.name in swap.names:
+            estimator = ESTIMATORS[swap.names[estimator.name]]
+        has_tools_interval = self.interval == tool.interval and self.bound == "both"
+        bound = swap.bound if swap.bound and has_tools_interval else self.bound
+        return replace(
+            self, estimator=estimator, interval=swap.names.get(self.interval or "", self.interval), bound=bound
+        )
 
-        There the 95% test rejects every prevalence, and its interval would be the single point 0 or 1.
-        """
-        found = [strata[:0]]
-        for block in counts.blocks(strata[counts.imperfect[strata]]):
-            # Only where an end of the range beats a rough guess can the MLE be there.
-            fit, ends = Fit(counts.take(block)), np.full((2, len(block)), [[U_ZERO], [U_ONE]])
-            guess = np.log((fit.counts.total_positives + 0.5) / fit.counts.individuals)
-            heights = fit.likelihood.value(np.vstack([ends, guess, guess - 1]))
-            block = block[heights[:2].max(axis=0) >= heights[2:].max(axis=0)]
-            at_edge = block[np.isin(Fit(counts.take(block)).mle, (0, 1))] if len(block) else block
-            if len(at_edge):
-                lower, upper = rule.limits(Fit(counts.take(at_edge)), 0.95, "both")
-                found.append(at_edge[(upper == 0) | (lower == 1)])
-        return np.concatenate(found)
+
+def _misfits(rule: Interval, counts: Counts, strata: Ints) -> Ints:
+    """Strata with fewer positives than false alarms alone would give, or more than the test can find.
+
+    There the 95% test rejects every prevalence, and its interval would be the single point 0 or 1.
+    """
+    found = [strata[:0]]
+    for block in counts.blocks(strata[counts.imperfect[strata]]):
+        # The MLE can be 0 or 1 only if that end beats two rough guesses, which is cheaper to test than to find it.
+        fit = Fit(counts.take(block))
+        guess = np.log((fit.counts.total_positives + 0.5) / fit.counts.individuals)
+        heights = fit.likelihood.value(np.stack(np.broadcast_arrays(U_ZERO, U_ONE, guess, guess - 1)))
+        suspects = block[heights[:2].max(axis=0) >= heights[2:].max(axis=0)]
+        if len(suspects) and len(at_an_end := suspects[np.isin(Fit(counts.take(suspects)).mle, (0, 1))]):
+            lower, upper = rule.limits(Fit(counts.take(at_an_end)), _MISFIT_LEVEL, "both")
+            found.append(at_an_end[(upper == 0) | (lower == 1)])
+    return np.concatenate(found)

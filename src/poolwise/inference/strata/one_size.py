@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.numerics.arrays import Floats, Ints, Rows
+from poolwise.numerics.arrays import TINY, Floats, Ints, Rows
 from poolwise.numerics.binomial import at_least, at_most
 from poolwise.numerics.roots import first_true, maximise, secant
+
+_DEVIATES_TRIED = 33
+_BLAKER_TOLERANCE = 1e-13
 
 
 def _with_ends(limit: Floats, x: Floats, n: Floats, z: Any) -> Floats:
@@ -17,6 +20,7 @@ def _with_ends(limit: Floats, x: Floats, n: Floats, z: Any) -> Floats:
 
 
 def clopper_pearson(x: Floats, n: Floats, z: float) -> Floats:
+    """The share at which x or fewer (x or more, for a lower limit) have the tail's probability: a Beta quantile."""
     from scipy.special import betainccinv, betaincinv, ndtr
 
     if z > 0:
@@ -25,12 +29,18 @@ def clopper_pearson(x: Floats, n: Floats, z: float) -> Floats:
 
 
 def agresti_coull(x: Floats, n: Floats, z: Any) -> Floats:
+    """Wald's limit, after adding z^2 / 2 positives and as many negatives."""
     centre = (x + z * z / 2) / (n + z * z)
     return _with_ends(centre + z * np.sqrt(centre * (1 - centre) / (n + z * z)), x, n, z)
 
 
 def cai_formula(x: Floats, n: Floats, z: Any, centre_z: Any) -> Floats:
-    """Cai's (2005) second-order corrected limit, in which `centre_z` is z."""
+    """Cai's second-order corrected limit, as binGroup2 gives it. In Cai's own, `centre_z` is z.
+
+    With s = x / n and h = z^2 / 3 + 1 / 6, it is (x + h) / (n + 2 h) + z sqrt(V / n), where
+
+        V = s (1 - s) + (z^2 / 18 + 7 / 36 - s (1 - s) (13 z^2 + 17) / 18) / n
+    """
     shift = centre_z**2 / 3 + 1 / 6
     spread = x / n * (1 - x / n)
     variance = spread + (z * z / 18 + 7 / 36 - (13 * z * z + 17) / 18 * spread) / n
@@ -40,15 +50,20 @@ def cai_formula(x: Floats, n: Floats, z: Any, centre_z: Any) -> Floats:
 def second_order(x: Floats, n: Floats, z: Any) -> Floats:
     """With few pools Cai's formula turns back as z grows; the limit then stays at its furthest."""
     side = np.where(z > 0, 1.0, -1.0)
-    furthest = maximise(lambda w: side * cai_formula(x, n, side * w, w), np.full(len(x), 1e-300), np.abs(z) + 0 * x, 33)
-    return side * furthest[1]
+
+    def outward(deviate: Floats) -> Floats:
+        return side * cai_formula(x, n, side * deviate, deviate)
+
+    _, furthest = maximise(outward, np.full(len(x), TINY), np.full(len(x), np.abs(z)), _DEVIATES_TRIED)
+    return side * furthest
 
 
 def blaker(x: Floats, n: Floats, z: float) -> Floats:
-    """Blaker's (2000) two-sided interval: the outermost shares whose acceptability reaches the level.
+    """Blaker's two-sided interval: the outermost shares whose acceptability reaches alpha.
 
-    Going inward from the Clopper-Pearson limit, acceptability reaches alpha either smoothly or at the
-    point where the opposite tail gains one more count (Klaschka 2010), so one bracketed root finds it.
+    Acceptability is the observed tail plus the largest opposite tail that does not exceed it. Going inward from the
+    Clopper-Pearson limit, it reaches alpha either smoothly or at the point where the opposite tail gains one more
+    count, so one bracketed root finds it.
     """
     from scipy.special import ndtr, ndtri
 
@@ -62,7 +77,7 @@ def blaker(x: Floats, n: Floats, z: float) -> Floats:
         return at_least(x[rows], n[rows], share), at_most(other - 1, n[rows], share)
 
     outer = clopper_pearson(x, n, z)
-    inner = clopper_pearson(x, n, np.copysign(max(-ndtri(alpha), 1e-9), z))
+    inner = clopper_pearson(x, n, np.copysign(max(-ndtri(alpha), TINY), z))
 
     def outweighs(other: Ints, rows: Ints) -> Any:
         return tails(other, outer[rows], rows)[1] > alpha / 2
@@ -76,5 +91,5 @@ def blaker(x: Floats, n: Floats, z: float) -> Floats:
         larger = tails(other[rows], np.exp(log_share), rows)[1]
         return np.maximum(own + opposite - alpha, own - larger) * (-1 if upward else 1)
 
-    low, high = np.log(np.maximum((inner, outer) if upward else (outer, inner), 1e-300))
-    return _with_ends(np.exp(secant(acceptance, low, high, tolerance=1e-13)), x, n, z)
+    low, high = np.log(np.maximum((inner, outer) if upward else (outer, inner), TINY))
+    return _with_ends(np.exp(secant(acceptance, low, high, tolerance=_BLAKER_TOLERANCE)), x, n, z)

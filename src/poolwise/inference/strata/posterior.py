@@ -1,4 +1,8 @@
-"""The posterior of the prevalence, for a block of strata."""
+"""The posterior of the prevalence, for a block of strata.
+
+A prior gives its density in the hazard t. That of u = log t is t times it, and that of p is exp(t) times it.
+With prior mass A at p = 0, the posterior there is A L(0) / (A L(0) + (1 - A) * the integral of L times the prior).
+"""
 
 from functools import cached_property
 
@@ -8,10 +12,14 @@ from poolwise.inference.strata.hpd import shortest_interval
 from poolwise.inference.strata.priors import Prior
 from poolwise.model.counts import Counts
 from poolwise.model.density import Density
-from poolwise.model.likelihood import Kernel, log_constant
+from poolwise.model.kernel import Kernel, log_orderings
 from poolwise.model.peaks import Peaks, find_peaks
 from poolwise.model.scale import U_ZERO, log_hazard, prevalence
-from poolwise.numerics.arrays import Floats, Ints
+from poolwise.numerics.arrays import TINY, Floats, Ints
+
+_USUAL_TAIL = 0.02
+# Near 0 a density in u is exp(order * u), and E[1/p] is finite if that order exceeds 1 by more than rounding.
+_LEAST_ORDER = 1 + 1e-12
 
 
 def mean_prevalence(density: Density) -> Floats:
@@ -21,7 +29,7 @@ def mean_prevalence(density: Density) -> Floats:
 def harmonic_mean(in_u: Kernel) -> Floats:
     """1 / E[1/p], which is the mean once the density is divided by p; 0 where E[1/p] is infinite."""
     result = np.zeros(in_u.strata)
-    finite = (in_u.slopes(np.full(in_u.strata, U_ZERO))[1] > 1 + 1e-12).nonzero()[0]
+    finite = (in_u.derivatives(np.full(in_u.strata, U_ZERO)).first > _LEAST_ORDER).nonzero()[0]
     if len(finite):
         result[finite] = mean_prevalence(Density(in_u.take(finite).with_positives(-1, 1)))
     return result
@@ -31,10 +39,10 @@ class Posteriors:
     """Likelihood times prior. `absent` is prior mass at p = 0; `tail` the least probability of interest."""
 
     def __init__(
-        self, counts: Counts, likelihood: Kernel, prior: Prior, absent: float = 0.0, tail: float = 0.02
+        self, counts: Counts, likelihood: Kernel, prior: Prior, absent: float = 0.0, tail: float = _USUAL_TAIL
     ) -> None:
         self.counts, self.likelihood, self.prior = counts, likelihood, prior
-        self._absent, self._tail = absent, min(tail, 0.02)
+        self._absent, self._tail = absent, min(tail, _USUAL_TAIL)
         self._in_t = prior.times(likelihood, counts)
 
     @cached_property
@@ -44,6 +52,7 @@ class Posteriors:
 
     @cached_property
     def in_p(self) -> Kernel:
+        """The log density of p, up to the same constant."""
         return self._in_t.tilted(rate=-1)
 
     @cached_property
@@ -70,15 +79,15 @@ class Posteriors:
     def prob_present(self) -> Floats:
         if not self._absent:
             return np.ones(self.counts.strata)
-        return np.exp(np.maximum(self._log_masses[1] - np.logaddexp(*self._log_masses), -690))
+        return np.maximum(np.exp(self._log_masses[1] - np.logaddexp(*self._log_masses)), TINY)
 
     def log_evidence(self) -> Floats:
         """The log of the marginal probability of the counts: Luo's equation 2.2."""
-        return np.logaddexp(*self._log_masses) + log_constant(self.counts)
+        return np.logaddexp(*self._log_masses) + log_orderings(self.counts)
 
     def mode(self) -> Floats:
-        mode = prevalence(self.peaks.highest()[0])
-        return mode * (self.prob_absent < 0.5) if self._absent else mode
+        mode = prevalence(self.peaks.highest().location)
+        return np.where(self.prob_absent < 0.5, mode, 0.0) if self._absent else mode
 
     def mean(self) -> Floats:
         return self.prob_present * mean_prevalence(self.density)
@@ -93,7 +102,7 @@ class Posteriors:
 
     def relative(self) -> Floats:
         """The best estimate under the loss (p - a) ** 2 / p: Luo's Theorem 2.1."""
-        return harmonic_mean(self._in_t.tilted(power=1)) * (self.prob_absent == 0)
+        return np.where(self.prob_absent == 0, harmonic_mean(self._in_t.tilted(power=1)), 0.0)
 
     def cdf(self, p: Floats) -> Floats:
         return np.minimum(self.prob_absent + self.prob_present * self.density.cdf(log_hazard(p)), 1)
@@ -104,7 +113,10 @@ class Posteriors:
     def hpd(self, level: float) -> Floats:
         """The shortest interval of that mass, as a (2, strata) table."""
         if not self._absent:
-            return prevalence(shortest_interval(self.density, self.in_p, self.peaks, level * self.prob_present))
+            return prevalence(
+                shortest_interval(self.density, self.in_p, self.peaks, np.full(self.counts.strata, level))
+            )
+        # It either leaves out the mass at 0, if the rest is enough, or starts there.
         reachable = level < self.prob_present
         mass = np.where(reachable, level / self.prob_present, level)
         apart = prevalence(shortest_interval(self.density, self.in_p, self.peaks, mass))

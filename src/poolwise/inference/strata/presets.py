@@ -1,19 +1,11 @@
-"""Other tools' defaults, for `--like`. Each tool is one row."""
+"""Other tools' defaults. Each tool is one row."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from poolwise.inference.strata.cases import Case
 from poolwise.inference.strata.estimators import FIRTH, GART, MEDIAN, MLE, Estimator
 from poolwise.inference.strata.priors import Jeffreys, Prior
-from poolwise.model.counts import Counts
-from poolwise.numerics.arrays import Flags
-
-CASES: dict[str, Callable[[Counts], Flags]] = {
-    "unpooled": lambda counts: counts.individuals == counts.total_pools,
-    "no positives": lambda counts: counts.total_positives == 0,
-    "all positive": lambda counts: counts.total_positives == counts.total_pools,
-    "mixed results": lambda counts: (counts.total_positives > 0) & (counts.total_positives < counts.total_pools),
-}
 
 
 @dataclass(frozen=True)
@@ -23,7 +15,7 @@ class Swap:
     `bound` makes the two-sided form of the tool's own interval one-sided there.
     """
 
-    case: str
+    case: Case
     names: Mapping[str, str] = field(default_factory=dict)
     bound: str | None = None
 
@@ -46,16 +38,19 @@ PRESETS: dict[str, Preset] = {
         FIRTH,
         "skew-score",
         swaps=(
-            Swap("unpooled", dict.fromkeys((*_SCORE_FAMILY, "wald"), "score")),
-            Swap("no positives", dict.fromkeys(_SCORE_FAMILY, "unpooled-wilson")),
+            Swap(Case.UNPOOLED, dict.fromkeys((*_SCORE_FAMILY, "wald"), "score")),
+            Swap(Case.NO_POSITIVES, dict.fromkeys(_SCORE_FAMILY, "unpooled-wilson")),
         ),
     ),
-    "poolscreen": Preset(MLE, "likelihood", swaps=(Swap("mixed results", {"likelihood": "poolscreen-likelihood"}),)),
+    "poolscreen": Preset(MLE, "likelihood", swaps=(Swap(Case.MIXED_RESULTS, {"likelihood": "poolscreen-likelihood"}),)),
     "pooltestr": Preset(
         MEDIAN,
         "equal-tailed",
         Jeffreys(),
-        swaps=(Swap("no positives", {"median": "mle", "mean": "mle"}, "upper"), Swap("all positive", bound="lower")),
+        swaps=(
+            Swap(Case.NO_POSITIVES, {"median": "mle", "mean": "mle"}, "upper"),
+            Swap(Case.ALL_POSITIVE, bound="lower"),
+        ),
     ),
-    "bingroup2": Preset(MLE, "exact", swaps=(Swap("mixed results", {"soc": "bingroup2-soc"}),)),
+    "bingroup2": Preset(MLE, "exact", swaps=(Swap(Case.MIXED_RESULTS, {"soc": "bingroup2-soc"}),)),
 }

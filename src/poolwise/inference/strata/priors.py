@@ -7,18 +7,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from poolwise.errors import MAX_SIZE, InputError
+from poolwise.errors import MAX_SIZE, InputError, mention
+from poolwise.inference.strata.factors import RootInformation
 from poolwise.model.counts import Counts
 from poolwise.model.density import Density
-from poolwise.model.likelihood import Kernel
-from poolwise.model.mixture import RootInformation
+from poolwise.model.kernel import Kernel
 from poolwise.numerics.arrays import Floats
 
 SHAPE_RANGE = (1e-6, 1e12)
 
 
 class Prior(ABC):
-    """`str(prior)` is its text for `--prior`."""
+    """`str(prior)` is the text that asks for it."""
 
     learned: ClassVar[bool] = False
 
@@ -31,8 +31,7 @@ class Prior(ABC):
         """The kernel times this prior's density in t, up to a constant."""
 
     def alone(self, counts: Counts) -> Kernel:
-        zero = np.zeros(counts.strata)
-        return self.times(Kernel((), zero, zero, zero, counts.individuals), counts)
+        return self.times(Kernel.flat(counts), counts)
 
     def log_integral(self, counts: Counts) -> Floats:
         """The constant that `times` leaves out."""
@@ -40,7 +39,10 @@ class Prior(ABC):
 
 
 class BetaFamily(Prior):
-    """A Beta prior on the chance that a pool of some size is infected. Size 1 puts it on p."""
+    """A Beta prior on the chance that a pool of some size is infected. Size 1 puts it on p.
+
+    For pools of k its density in t is k (1 - exp(-k t))^(alpha - 1) exp(-beta k t) / B(alpha, beta).
+    """
 
     @abstractmethod
     def parameters(self, counts: Counts) -> tuple[Any, Any, Any]:
@@ -84,9 +86,9 @@ def _check_shapes(alpha: float, beta: float) -> None:
     for name, value in (("alpha", alpha), ("beta", beta)):
         if not low <= value <= high:
             raise InputError(
-                f"The prior's {name} must be above 0 (from {low:g} to {high:g}), not {value:g}. "
-                "Try --prior beta:1,100.",
+                f"The prior's {name} must be above 0 (from {low:g} to {high:g}), not {value:g}.",
                 "prior",
+                f"Try {mention('prior', 'beta:1,100')}.",
             )
 
 
@@ -134,7 +136,8 @@ class PoolBeta(BetaFamily):
 
     def fitted(self, counts: Counts) -> Prior:
         if self.size is None and (counts.size != counts.size[counts.first_cell[counts.stratum]]).any():
-            raise InputError(f"Pool sizes differ, so say which size the prior is about: --prior {self},SIZE.", "prior")
+            remedy = f"So say which size the prior is about: {mention('prior', f'{self},SIZE')}."
+            raise InputError("Pool sizes differ.", "prior", remedy)
         return self
 
     def parameters(self, counts: Counts) -> tuple[Any, Any, Any]:
@@ -149,8 +152,7 @@ class Jeffreys(Prior):
     """The square root of the Fisher information in the stratum's own pools."""
 
     def times(self, kernel: Kernel, counts: Counts) -> Kernel:
-        factor, rate = RootInformation.of(counts)
-        return kernel.tilted(rate).with_factor(factor)
+        return kernel.with_factor(RootInformation.of(counts))
 
     def __str__(self) -> str:
         return "jeffreys"

@@ -1,4 +1,11 @@
-"""Intervals from the normal approximation: to the score (Gart 1991; Hepworth 2005), or to an estimate.
+"""Intervals from the normal approximation: to the score, or to an estimate.
+
+In the terms of `model.information`, score limits solve
+
+    U / sqrt(I) - b - gamma (z^2 - 1) / 6 = -z
+
+with or without the bias b and the skewness gamma. They are Gart's (1991) and Hepworth's (2005), as in PooledInfRate,
+which subtracts b on the scale of p.
 
 As for every interval, z > 0 asks for an upper limit and z < 0 for a lower one.
 """
@@ -18,7 +25,10 @@ from poolwise.numerics.roots import next_crossing
 
 
 def skew_corrected(statistic: Floats, skewness: Any) -> Floats:
-    """The normal deviate w that solves statistic - skewness * (w ** 2 - 1) / 6 = w."""
+    """The normal deviate w that solves statistic - skewness * (w^2 - 1) / 6 = w.
+
+    The quadratic's root is written so that it stays exact as the skewness goes to 0.
+    """
     shifted = statistic + skewness / 6
     return 2 * shifted / (1 + np.sqrt(np.maximum(1 + 4 * shifted * skewness / 6, 0)))
 
@@ -40,7 +50,8 @@ class ScoreTest:
     bias: bool = False
 
     def _parts(self, score: Score) -> tuple[Floats, Any]:
-        return score.standardised - (score.bias if self.bias else 0), score.skewness if self.skew else 0
+        statistic = score.standardised - score.bias if self.bias else score.standardised
+        return statistic, score.skewness if self.skew else 0
 
     def limit(self, fit: Fit, z: float) -> Floats:
         """The first prevalence, going out from the MLE, that the test rejects."""

@@ -12,8 +12,8 @@ from poolwise.inference.clusters.mean_likelihood import MeanGrid, mean_likelihoo
 from poolwise.inference.clusters.nesting import Nesting
 from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.model.counts import Counts
+from poolwise.model.tabulated import Tabulated
 from poolwise.numerics.arrays import Floats, Ints
-from poolwise.numerics.tabulated import Tabulated
 from poolwise.planning.designs.clustered.catch import Poolings, thinned
 from poolwise.planning.designs.clustered.information import Clusters
 

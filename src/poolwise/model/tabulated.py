@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from poolwise.numerics.arrays import Floats, Ints, Rows
+from poolwise.numerics.derivatives import Derivatives
 from poolwise.numerics.grids import Grid
 
 POINTS = 96
@@ -32,11 +33,16 @@ class Tabulated:
 
     @classmethod
     def of(cls, values: Floats, low: float, high: float, centre: float, scale: float) -> "Tabulated":
-        """From one row of values for each stratum, all on one grid. The cubics are Hermite's."""
+        """From one row of values for each stratum, all on one grid.
+
+        The cubics are Hermite's. For a piece that rises by r, with the slopes s0 and s1 at its ends:
+
+            f(x) = f(0) + s0 x + (3 r - 2 s0 - s1) x^2 + (s0 + s1 - 2 r) x^3
+        """
         first, last = np.arcsinh((np.array([low, high]) - centre) / scale)
         grid = np.array([centre, scale, first, (last - first) / (POINTS - 1)])
         slope, rise = np.gradient(values, axis=1), np.diff(values, axis=1)
-        # Fritsch and Carlson's limit on the slopes, with one unit of slack, stops overshoots beside a steep fall.
+        # A cubic is monotone if its slopes are at most 3 r. That limit, with one unit of slack, stops overshoots.
         steepest = 1 + 3 * np.minimum(np.abs(rise[:, :-1]), np.abs(rise[:, 1:]))
         slope[:, 1:-1] = slope[:, 1:-1].clip(-steepest, steepest)
         # Beyond the grid the likelihood may fall or stay level, but has no more peaks.
@@ -52,28 +58,29 @@ class Tabulated:
         return cls(grids, cubics, np.arange(grids.shape[1]))
 
     @property
-    def size(self) -> Floats:
-        """It costs about as much to evaluate as this many terms of a plain likelihood."""
-        return np.ones(4)
+    def cost(self) -> int:
+        """A cubic's coefficients."""
+        return 4
 
     def take(self, rows: Rows) -> "Tabulated":
         return replace(self, which=self.which[rows])
 
     def value(self, t: Floats) -> Floats:
-        return self.slopes(t)[0]
+        return self.derivatives(t).value
 
-    def slopes(self, t: Floats) -> tuple[Floats, Floats, Floats]:
+    def derivatives(self, t: Floats) -> Derivatives:
         centre, scale, first, step = self.grids[:, self.which]
+        # sinh(x), and the nearest value of it on the grid.
         offset = (np.log(t) - centre) / scale
         inside = np.clip(offset, np.sinh(first), np.sinh(first + step * (POINTS - 1)))
         position = (np.arcsinh(inside) - first) / step
         piece = np.minimum(position.astype(np.intp), POINTS - 2)
         x = position - piece
         a, b, c, d = self.cubics.reshape(4, -1).take(self.which * (POINTS - 1) + piece, axis=1)
-        # The chain rule, with du/dx = scale * step * cosh for x in steps.
+        # The chain rule, for x counted in steps.
         cosh = np.sqrt(1 + inside * inside)
-        stretch = scale * step * cosh
-        slope = (b + x * (2 * c + 3 * d * x)) / stretch
-        curvature = (2 * c + 6 * d * x) / stretch**2 - slope * inside / (scale * cosh * cosh)
+        du_dx = scale * step * cosh
+        slope = (b + x * (2 * c + 3 * d * x)) / du_dx
+        curvature = (2 * c + 6 * d * x) / du_dx**2 - slope * inside / (scale * cosh * cosh)
         value = a + x * (b + x * (c + x * d)) + slope * scale * (offset - inside)
-        return value, slope, np.where(offset == inside, curvature, 0)
+        return Derivatives(value, slope, np.where(offset == inside, curvature, 0))

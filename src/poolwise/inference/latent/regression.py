@@ -1,0 +1,172 @@
+"""Regression of the individual prevalence on covariates, by maximum likelihood, and prediction from the fit."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from poolwise.errors import InputError, listed
+from poolwise.inference.latent.linear_model import LinearModel
+from poolwise.inference.latent.random_intercept import RandomIntercept
+from poolwise.model.links import LINKS
+from poolwise.model.observation import Observations
+from poolwise.numerics.arrays import Floats, Ints
+from poolwise.numerics.ascent import Expansion, Objective, Summit, ascend, highest_summit, scattered_starts
+from poolwise.numerics.gaussian import trapezoid_rule
+
+_LARGEST_SD = 15.0
+# Further starts, for a likelihood that may have several maxima. Rival maxima are a trouble of small tables, so
+# the starts grow fewer as the rows grow many.
+_MOST_STARTS, _MOST_CLUSTERED_STARTS = 48, 12
+_STARTS_TIMES_ROWS, _CLUSTERED_STARTS_TIMES_ROWS = 20_000, 2_000
+# In logits: the SD of the first start, and those of the others in turn.
+_FIRST_SD, _FURTHER_SDS = 0.5, (2.0, 6.0, 1.0, 4.0)
+# At low prevalences a probit is worth about this many logits.
+_LOGITS_PER_PROBIT = 2.5
+# The quadrature's error in one cluster's log likelihood. Those of many clusters add like noise.
+_QUADRATURE_ERROR = 1e-5
+# A covariate is redundant if the earlier ones leave less than the first share of it. Those that give more than the
+# second are named.
+_COLLINEAR, _INVOLVED = 1e-9, 1e-6
+# The step in the predictor with which a prediction is averaged over clusters. It suits the sharpest link, cloglog.
+_PREDICTOR_STEP = 0.25
+_LARGEST_HAZARD = 600
+_ESTIMATE_AND_LIMITS = np.array([[0], [-1], [1]])
+
+
+class Separation(Exception):
+    """The likelihood keeps rising as the coefficients move along `direction`."""
+
+    def __init__(self, direction: Floats) -> None:
+        self.direction = direction
+
+
+@dataclass(frozen=True)
+class RegressionFit:
+    """With a random intercept the last parameter is its SD, and `unclustered` the log likelihood without it."""
+
+    link: str
+    parameters: Floats
+    covariance: Floats
+    loglik: float
+    unclustered: float | None = None
+
+    def predict(self, x: Floats, z: float) -> Floats:
+        """Three rows: the prevalence for each row of x, and its Wald limits on the scale of the predictor."""
+        if self.unclustered is not None:
+            return self._averaged_over_clusters(x, z)
+        eta = x @ self.parameters + _ESTIMATE_AND_LIMITS * z * self._standard_error(x)
+        return -np.expm1(-LINKS[self.link](eta).value)
+
+    def _standard_error(self, gradient: Floats) -> Floats:
+        """By the delta method: sqrt(g' V g) for each row g."""
+        return np.sqrt(((gradient @ self.covariance) * gradient).sum(axis=1))
+
+    def _averaged_over_clusters(self, x: Floats, z: float) -> Floats:
+        """P = E[p(eta + sd Z)], with limits on its logit. As p = 1 - exp(-t), its slope in eta is exp(-t) t'."""
+        from scipy.special import expit
+
+        eta, sd = x @ self.parameters[:-1], self.parameters[-1]
+        infected, clean, slope_in_eta, slope_in_sd = np.zeros((4, len(x)))
+        rule = trapezoid_rule(_PREDICTOR_STEP / sd if sd else np.inf, shift=sd)
+        for node, weight in zip(*rule, strict=True):
+            hazard = LINKS[self.link](eta + sd * node)
+            clean_here = weight * np.exp(-np.minimum(hazard.value, _LARGEST_HAZARD))
+            infected -= weight * np.expm1(-hazard.value)
+            clean += clean_here
+            slope_in_eta += clean_here * hazard.first
+            slope_in_sd += clean_here * hazard.first * node
+        gradient_of_logit = np.column_stack([x * slope_in_eta[:, None], slope_in_sd]) / (infected * clean)[:, None]
+        return expit(np.log(infected / clean) + _ESTIMATE_AND_LIMITS * z * self._standard_error(gradient_of_logit))
+
+
+def fit_regression(
+    observations: Observations, x: Floats, names: list[str], link: str, cluster: Ints | None = None
+) -> RegressionFit:
+    """`x` has a column for each of the names. The covariance is the inverse of the observed information."""
+    to_original = _whitening(x, names)
+    model = LinearModel(observations, to_original.T @ x.T, LINKS[link])
+    start = _constant_prevalence(model)
+    best, unclustered = _fit_without_clusters(model, start), None
+    # With a perfect test, separation without clusters is separation with them too.
+    if cluster is not None and (best.ridge is None or observations.imperfect):
+        unclustered = best.value
+        best = _fit_with_clusters(model, cluster, _LOGITS_PER_PROBIT if link == "probit" else 1.0, start, best)
+    if best.ridge is not None:
+        raise Separation(np.append(to_original @ best.ridge[: len(names)], best.ridge[len(names) :]))
+    if unclustered is not None:
+        # The likelihood is even in the SD, whose sign is dropped here.
+        to_original = np.pad(to_original, (0, 1))
+        to_original[-1, -1] = np.copysign(1, best.parameters[-1])
+    covariance = to_original @ np.linalg.inv(-best.hessian) @ to_original.T
+    return RegressionFit(link, to_original @ best.parameters, covariance, best.value, unclustered)
+
+
+def _whitening(x: Floats, names: list[str]) -> Floats:
+    """A matrix that makes the covariates orthonormal on average, so that their units do not matter.
+
+    With x = QR it is sqrt(rows) / R. The diagonal of R is what each covariate adds to those before it.
+    """
+    triangle = np.asarray(np.linalg.qr(x, mode="r"))
+    lengths, added = np.linalg.norm(triangle, axis=0), np.zeros(len(names))
+    added[: len(triangle)] = np.abs(np.diag(triangle))
+    if (is_redundant := added <= _COLLINEAR * lengths).any():
+        term = int(np.argmax(is_redundant))
+        shares = np.abs(np.linalg.solve(triangle[:term, :term], triangle[:term, term])) * lengths[:term]
+        others = [name for name, share in zip(names, shares, strict=False) if share > _INVOLVED * lengths[term]]
+        cause = f"is collinear with {listed(others)}" if others else "is 0 in every row"
+        raise InputError(
+            f"The term {names[term]!r} {cause}, so its effect cannot be estimated.",
+            "formula",
+            "Drop it from the formula.",
+        )
+    return np.linalg.inv(triangle) * np.sqrt(len(x))
+
+
+def _constant_prevalence(model: LinearModel) -> Floats:
+    """Coefficients that give every row about the overall prevalence, for whitened covariates."""
+    tests = model.observations.tests
+    share = (tests.positives.sum() + 0.5) / (tests.pools.sum() + 1)
+    hazard = -np.log1p(-share) * len(tests) / model.observations.individuals.sum()
+    eta = np.linspace(-30, 5, 141)
+    return model.x.mean(axis=1) * np.interp(np.log(hazard), np.log(model.link(eta).value), eta)
+
+
+def _objective(expand: Callable[[Floats], Expansion], x: Floats, error: float = 0.0) -> Objective:
+    """A step is as long as the most that it moves any row's predictor, or the SD, which follows the coefficients."""
+    count = len(x)
+
+    def length(step: Floats) -> float:
+        return float(max(np.abs(step[:count] @ x).max(), np.abs(step[count:]).sum()))
+
+    return Objective(expand, length, error, lambda parameters: bool(np.abs(parameters[count:]).sum() > _LARGEST_SD))
+
+
+def _fit_without_clusters(model: LinearModel, start: Floats) -> Summit:
+    starts = [start]
+    if model.observations.imperfect:
+        starts += scattered_starts(start, min(_MOST_STARTS, max(2, _STARTS_TIMES_ROWS // model.x.shape[1])))
+    return highest_summit(_objective(model.expand, model.x), starts)
+
+
+def _fit_with_clusters(
+    model: LinearModel, cluster: Ints, logits_per_unit: float, start: Floats, unclustered: Summit
+) -> Summit:
+    error = _QUADRATURE_ERROR * np.sqrt(cluster[-1] + 1)
+    first_start = np.append(unclustered.parameters if unclustered.ridge is None else start, _FIRST_SD / logits_per_unit)
+    adaptive = RandomIntercept(model, cluster, logits_per_unit)
+    best = ascend(_objective(adaptive.expand, model.x, error), first_start)
+    if not model.observations.imperfect:
+        return best
+    # Adaptive nodes are quick, but may miss part of the integral. Their maximum is only a start for even ones.
+    starts = [best.parameters if best.ridge is None else first_start]
+    if count := min(_MOST_CLUSTERED_STARTS, _CLUSTERED_STARTS_TIMES_ROWS // len(cluster)):
+        for coefficients, sd in zip([start, *scattered_starts(start, count)], itertools.cycle(_FURTHER_SDS)):
+            starts.append(np.append(coefficients, sd / logits_per_unit))
+    even = RandomIntercept(model, cluster, logits_per_unit, evenly=True)
+    best = highest_summit(_objective(even.expand, model.x, error), starts)
+    # The model without clusters is this one with an SD of 0, so its ridge is one here too.
+    if unclustered.ridge is not None and unclustered.value > best.value - error:
+        return unclustered
+    return best

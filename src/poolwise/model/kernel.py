@@ -1,0 +1,176 @@
+"""The observation model's fast case: all of a stratum's individuals share one hazard t, and u = log t.
+
+    log L = sum over the stratum's cells of  y log pi + (m - y) log(1 - pi)
+
+With full sensitivity, log(1 - pi) = log Sp - size * t. A stratum then needs only the individuals in its negative pools
+and its few positive cells. A Beta prior has the same form, as if it were more pools (Luo 2012, section 2), so one class
+serves for likelihoods, priors and posteriors.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from poolwise.model.counts import Counts
+from poolwise.model.tabulated import INTERPOLATION_ERROR, Tabulated
+from poolwise.model.terms import MANY_POOLS, Terms
+from poolwise.numerics.arrays import Floats, Rows
+from poolwise.numerics.binomial import log_choose
+from poolwise.numerics.derivatives import Derivatives
+
+# Working arrays of this many numbers stay in the processor's cache, which MEASURED_CHUNKS.
+_CACHE_ELEMENTS = 2**15
+
+
+class Factor(Protocol):
+    """Any smooth factor of a kernel, on the log scale. It is given t, and its derivatives are in u."""
+
+    @property
+    def cost(self) -> int:
+        """The numbers that one evaluation works through."""
+
+    def take(self, rows: Rows) -> "Factor": ...
+    def value(self, t: Floats) -> Floats: ...
+    def derivatives(self, t: Floats) -> Derivatives: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Kernel:
+    """log f = factors + power * u - rate * t + constant, for each stratum of a batch.
+
+    The other fields only guide searches. `positives` and `in_positives`, the positive pools and their individuals,
+    say where the peak is likely to be. `individuals` bounds those behind the kernel, so it has no feature far below
+    t = 1 / individuals. `unimodal` promises a single peak.
+    """
+
+    factors: tuple[Factor, ...]
+    rate: Floats
+    positives: Floats
+    in_positives: Floats
+    individuals: Floats
+    power: float = 0.0
+    constant: Floats | None = None
+    unimodal: bool = True
+
+    @classmethod
+    def flat(cls, counts: Counts) -> "Kernel":
+        """f = 1, for those strata."""
+        zero = np.zeros(counts.strata)
+        return cls((), zero, zero, zero, counts.individuals)
+
+    @property
+    def strata(self) -> int:
+        return len(self.rate)
+
+    @property
+    def error(self) -> float:
+        """The error in its values, beyond rounding."""
+        return INTERPOLATION_ERROR if any(isinstance(factor, Tabulated) for factor in self.factors) else 0.0
+
+    def take(self, rows: Rows) -> "Kernel":
+        if isinstance(rows, slice) and rows.stop is None:
+            return self
+        factors = tuple(factor.take(rows) for factor in self.factors)
+        guides = self.positives[rows], self.in_positives[rows], self.individuals[rows]
+        constant = None if self.constant is None else self.constant[rows]
+        return Kernel(factors, self.rate[rows], *guides, self.power, constant, self.unimodal)
+
+    def tilted(self, rate: Any = 0.0, power: float = 0.0) -> "Kernel":
+        """This times t ** power * exp(-rate * t)."""
+        guides = self.positives, self.in_positives, self.individuals + np.abs(rate)
+        return Kernel(self.factors, self.rate + rate, *guides, self.power + power, self.constant, self.unimodal)
+
+    def with_positives(self, weight: Any, size: Any) -> "Kernel":
+        """This times (1 - exp(-size * t)) ** weight: the chance that so many more pools are truly positive."""
+        if not np.any(weight):
+            return self
+        size, weight = (np.broadcast_to(values, (1, self.strata)).astype(float) for values in (size, weight))
+        terms = Terms(True, size, weight, many_pools=bool(weight.max() > MANY_POOLS))
+        members = weight[0] * size[0]
+        return replace(
+            self,
+            factors=(*self.factors, terms),
+            positives=self.positives + weight[0],
+            in_positives=self.in_positives + members,
+            individuals=self.individuals + np.abs(members),
+        )
+
+    def with_factor(self, factor: Factor) -> "Kernel":
+        return replace(self, factors=(*self.factors, factor), unimodal=False)
+
+    def value(self, u: Floats) -> Floats:
+        """log f, where u has the shape (strata,) or (points, strata)."""
+        if chunks := self._chunks(u):
+            return np.concatenate([self.take(rows)._value(u[..., rows]) for rows in chunks], axis=-1)
+        return self._value(u)
+
+    def derivatives(self, u: Floats) -> Derivatives:
+        if chunks := self._chunks(u):
+            parts = [self.take(rows)._derivatives(u[..., rows]) for rows in chunks]
+            return Derivatives(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
+        return self._derivatives(u)
+
+    def _value(self, u: Floats) -> Floats:
+        t = np.exp(u)
+        total = self.power * u - self.rate * t
+        for factor in self.factors:
+            total += factor.value(t)
+        return total if self.constant is None else total + self.constant
+
+    def _derivatives(self, u: Floats) -> Derivatives:
+        t = np.exp(u)
+        decay = self.rate * -t
+        total = (
+            Derivatives(decay + self.power * u, decay + self.power, decay)
+            if self.power
+            else Derivatives(decay, decay, decay)
+        )
+        for factor in self.factors:
+            total = total.plus(factor.derivatives(t))
+        return total if self.constant is None else total._replace(value=total.value + self.constant)
+
+    def _chunks(self, u: Floats) -> list[slice]:
+        """Slices of the strata that keep the working arrays in cache; none if all fit."""
+        work = u.size * sum(factor.cost for factor in self.factors)
+        if work <= 2 * _CACHE_ELEMENTS or self.strata == 1:
+            return []
+        step = max(1, self.strata * _CACHE_ELEMENTS // work)
+        return [slice(start, start + step) for start in range(0, self.strata, step)]
+
+
+def likelihood(counts: Counts) -> Kernel:
+    """The log probability of each stratum's results, pool by pool. For that of its counts, add `log_orderings`."""
+    if counts.integrated:
+        return replace(Kernel.flat(counts), positives=counts.total_positives).with_factor(counts.integrated)
+    negatives = counts.pools - counts.positives
+    never_misses = counts.sensitivity == 1
+    factors = [Terms.of(counts, True, counts.positives > 0, counts.positives)]
+    if (may_be_missed := (negatives > 0) & ~never_misses).any():
+        factors.append(Terms.of(counts, False, may_be_missed, negatives))
+    perfect, constant = not counts.imperfect.any(), None
+    if not perfect:
+        # The greatest chance of each result, which `Terms` divides out.
+        constant = counts.total(counts.positives * np.log(counts.sensitivity) + negatives * np.log(counts.specificity))
+    return Kernel(
+        tuple(factor for factor in factors if factor.cost),
+        rate=counts.total(negatives * counts.size * never_misses),
+        positives=counts.total_positives,
+        in_positives=counts.total(counts.positives * counts.size),
+        individuals=counts.individuals,
+        constant=constant,
+        unimodal=perfect,
+    )
+
+
+def log_orderings(counts: Counts) -> Floats:
+    """The log of the number of ways in which each stratum's pools can give its counts."""
+    return counts.total(log_choose(counts.pools, counts.positives))
+
+
+def likelihood_table(counts: Counts, u: Floats) -> Floats:
+    """Every stratum's log likelihood (a row) at the same points u."""
+    logs = np.empty((counts.strata, len(u)))
+    for block in counts.blocks(np.arange(counts.strata)):
+        logs[block] = likelihood(counts.take(block)).value(np.broadcast_to(u[:, None], (len(u), len(block)))).T
+    return logs

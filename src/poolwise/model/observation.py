@@ -1,0 +1,179 @@
+"""The observation model: from each individual's hazard to the log likelihood of the test results.
+
+A pool's exposure x is the sum of its members' hazards, and the assay turns that into pi, its chance to test
+positive. For y positives among m like pools, with a = pi' / pi and b = pi' / (1 - pi):
+
+    l   = log C(m, y) + y log pi + (m - y) log(1 - pi)
+    l'  = y a - (m - y) b
+    l'' = -y a (1 + a) + (m - y) b (1 - b)        since pi'' = -pi'
+
+This is the full likelihood, so it can be compared across assays. `kernel.Kernel` is its fast case for individuals
+that share one prevalence.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from poolwise.model.assay import LARGEST_EXPOSURE, Assay
+from poolwise.model.counts import Counts
+from poolwise.numerics.arrays import Flags, Floats, Ints, run_starts
+from poolwise.numerics.binomial import log_choose
+from poolwise.numerics.derivatives import Derivatives
+
+# A positive pool with no exposure is impossible. This keeps its derivatives finite.
+_LEAST_EXPOSURE = 1e-40
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Each entry is a test of one pool, or a count of tests of like pools."""
+
+    pools: Floats
+    positives: Floats
+    assay: Assay
+
+    @classmethod
+    def of(cls, counts: Counts) -> "Tests":
+        """An entry for each cell."""
+        assay = counts.assay
+        return cls(counts.pools, counts.positives, Assay() if assay.perfect else assay)
+
+    def __len__(self) -> int:
+        return len(self.pools)
+
+    def take(self, rows: Ints) -> "Tests":
+        se, sp = self.assay.sensitivity, self.assay.specificity
+        return Tests(self.pools[rows], self.positives[rows], Assay(se[rows], sp[rows]) if np.ndim(se) else self.assay)
+
+    @cached_property
+    def _negatives(self) -> Floats:
+        return self.pools - self.positives
+
+    @cached_property
+    def _log_orderings(self) -> Floats | float:
+        return log_choose(self.pools, self.positives) if self.pools.max(initial=0) > 1 else 0.0
+
+    def log_likelihood(self, exposure: Floats) -> Derivatives:
+        """l, l' and l'' in the exposure, whose last axis runs over the entries."""
+        y, negatives = self.positives, self._negatives
+        within_range = exposure.clip(_LEAST_EXPOSURE, LARGEST_EXPOSURE)
+        response = self.assay.response(within_range)
+        a = response.slope / response.positive
+        of_positives = Derivatives(y * np.log(response.positive) + self._log_orderings, y * a, -y * a * (1 + a))
+        if self.assay.perfect:
+            # Then log(1 - pi) = -x and b = 1.
+            return Derivatives(
+                of_positives.value - negatives * exposure, of_positives.first - negatives, of_positives.second
+            )
+        b = response.slope / response.negative
+        # With full sensitivity b = 1, and the log chance goes on falling beyond the range. Otherwise b is 0 there.
+        log_negative = np.log(response.negative) - b * np.maximum(exposure - LARGEST_EXPOSURE, 0)
+        return of_positives.plus(Derivatives(log_negative, -b, b * (1 - b)).times(negatives))
+
+
+class Coupling(NamedTuple):
+    """Rows i and j of one pool share its result, which adds curvature * slope[i] * slope[j] to the Hessian.
+
+    `slope` is that of each row's exposure, and `curvature` is l'' for each pool.
+    """
+
+    slope: Floats
+    curvature: Floats
+
+
+class LogLikelihood(NamedTuple):
+    """`value` is by pool. `score` and `curvature` are by row, in whatever predictor the hazards' derivatives were.
+
+    The Hessian is diag(curvature), plus the `coupling` where pools have several rows.
+    """
+
+    value: Floats
+    score: Floats
+    curvature: Floats
+    coupling: Coupling | None = None
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Rows of individuals that are alike, sorted by pool. `individuals` is how many a row has in its pool.
+
+    `tests` has an entry for each pool. `pool` numbers each row's pool, and is None where each row is one.
+    The rows `retested` were also tested alone, with the results `retests`.
+    """
+
+    individuals: Floats
+    tests: Tests
+    pool: Ints | None = None
+    retested: Ints | None = None
+    retests: Tests | None = None
+
+    @property
+    def imperfect(self) -> bool:
+        """A test that errs puts a floor under each result's chance, so the likelihood can have several maxima."""
+        return not all(tests.assay.perfect for tests in (self.tests, self.retests) if tests)
+
+    @cached_property
+    def first_rows(self) -> Ints:
+        """Each pool's first row."""
+        return np.arange(len(self.individuals)) if self.pool is None else run_starts(self.pool)
+
+    def by_pool(self, by_row: Floats) -> Floats:
+        """Sums over the last axis."""
+        return by_row if self.pool is None else np.add.reduceat(by_row, self.first_rows, axis=-1)
+
+    def part(self, start: int, stop: int) -> "Observations":
+        """The rows from `start` to `stop`, which must be whole pools."""
+        tests = self.tests.take(np.arange(*np.searchsorted(self.first_rows, [start, stop])))
+        pool = None if self.pool is None else self.pool[start:stop] - self.pool[start]
+        if self.retested is not None and self.retests:
+            inside = np.arange(*np.searchsorted(self.retested, [start, stop]))
+            if len(inside):
+                retested, retests = self.retested[inside] - start, self.retests.take(inside)
+                return Observations(self.individuals[start:stop], tests, pool, retested, retests)
+        return Observations(self.individuals[start:stop], tests, pool)
+
+    def log_likelihood(self, hazard: Derivatives) -> LogLikelihood:
+        """`hazard` is each row's, with its derivatives in a predictor. It may have leading axes, as for nodes."""
+        exposure, of_retests = hazard.times(self.individuals), None
+        if self.retests:
+            of_retests = self._apply_retests(exposure, self.retests)
+        of_pools = self.tests.log_likelihood(self.by_pool(exposure.value))
+        if self.pool is None:
+            found = of_pools.through(exposure)
+            return LogLikelihood(*(found.plus(of_retests) if of_retests else found))
+        slope = of_pools.first[..., self.pool]
+        value, score, curvature = of_pools.value, slope * exposure.first, slope * exposure.second
+        if of_retests:
+            value = value + self.by_pool(of_retests.value)
+            score, curvature = score + of_retests.first, curvature + of_retests.second
+        return LogLikelihood(value, score, curvature, Coupling(exposure.first, of_pools.second))
+
+    def _apply_retests(self, exposure: Derivatives, retests: Tests) -> Derivatives:
+        """The retests' own log likelihood l(t), by row. Also updates `exposure`, on which the pools are then judged.
+
+        By Bayes's rule a member is clean, given its retest, with chance exp(-t) L(0) / L(t). So its hazard becomes
+        t + l(t) - l(0), unless the retest cannot err that way and leaves no doubt.
+        """
+        before = Derivatives(*(part[..., self.retested] for part in exposure))
+        own = retests.log_likelihood(before.value).through(before)
+        after = before.plus(own._replace(value=own.value - self._retests_if_clean))
+        if_certain = LARGEST_EXPOSURE * retests.positives, 0, 0
+        by_row = Derivatives(*np.zeros((3, *exposure.value.shape)))
+        for order in range(3):
+            exposure[order][..., self.retested] = np.where(self._retests_are_certain, if_certain[order], after[order])
+            by_row[order][..., self.retested] = own[order]
+        return by_row
+
+    @cached_property
+    def _retests_if_clean(self) -> Floats:
+        assert self.retests
+        return self.retests.log_likelihood(np.zeros(len(self.retests))).value
+
+    @cached_property
+    def _retests_are_certain(self) -> Flags:
+        assert self.retests
+        assay = self.retests.assay
+        return np.where(self.retests.positives > 0, assay.specificity, assay.sensitivity) == 1

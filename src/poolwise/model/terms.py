@@ -1,0 +1,120 @@
+"""The terms of a likelihood that come from pools with one result, for individuals that share one hazard t."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poolwise.model.assay import LARGEST_EXPOSURE
+from poolwise.model.counts import Counts
+from poolwise.numerics.arrays import Flags, Floats, Rows, weighted_sum
+from poolwise.numerics.derivatives import Derivatives
+
+MANY_POOLS = 1e6
+"""Past this many pools in a cell, the rounding of a chance near 1 would show in its log."""
+
+# With fewer strata, looking for rows of padding costs more than it saves.
+_FEWEST_TO_TRIM = 64
+
+
+def aligned(table: Floats, t: Floats) -> Floats:
+    """A (terms, strata) table, shaped to broadcast against t of shape (strata,) or (points, strata)."""
+    return table if t.ndim == 1 else table[:, None]
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """The sum of weight * log c over pools that all gave one result, as (terms, strata) tables.
+
+    c is the chance of that result over its greatest value, which is Se for a positive and Sp for a negative:
+
+        c = error + (1 - error) * P(the pool truly is that way)
+
+    `error` is (1 - Sp) / Se for a positive and (1 - Se) / Sp for a negative, or None where that is 0. With
+    s = -size * t, the pool is clean with chance exp(s). Since ds/du = s, the derivatives of log c in u = log t are
+
+        first = -+ (1 - error) * s * exp(s) / c        (minus for a positive)
+        second = first * (1 + s - first)
+
+    This is the inner loop of every method. Its steps work in place, which MEASURED_INPLACE.
+    """
+
+    positive: bool
+    size: Floats
+    weight: Floats
+    error: Floats | None = None
+    many_pools: bool = False
+
+    @classmethod
+    def of(cls, counts: Counts, positive: bool, keep: Flags, weight: Floats) -> "Terms":
+        """From the kept cells."""
+        se, sp = counts.sensitivity, counts.specificity
+        error = (1 - sp) / se if positive else (1 - se) / sp
+        many_pools = bool(weight.max(initial=0) > MANY_POOLS)
+        if not error.any():
+            size, weight = counts.padded(keep, (counts.size, 1.0), (weight, 0.0))
+            return cls(positive, size, weight, None, many_pools)
+        size, weight, errors = counts.padded(keep, (counts.size, 1.0), (weight, 0.0), (error, 0.5))
+        return cls(positive, size, weight, errors, many_pools)
+
+    @property
+    def cost(self) -> int:
+        return len(self.size)
+
+    def take(self, rows: Rows) -> "Terms":
+        error = None if self.error is None else self.error[:, rows]
+        return Terms(self.positive, self.size[:, rows], self.weight[:, rows], error, self.many_pools)
+
+    def value(self, t: Floats) -> Floats:
+        terms = self._without_padding()
+        log_clean = terms._log_clean(t)
+        return terms._sum_of_logs(terms._chance(log_clean, t), log_clean, t)
+
+    def derivatives(self, t: Floats) -> Derivatives:
+        log_clean = self._log_clean(t)
+        chance = self._chance(log_clean, t)
+        first = np.exp(log_clean)
+        first *= log_clean
+        first /= chance
+        if self.error is not None:
+            first *= 1 - aligned(self.error, t)
+        if self.positive:
+            np.negative(first, out=first)
+        second = first * (1 + log_clean - first)
+        value = self._sum_of_logs(chance, log_clean, t)
+        return Derivatives(value, weighted_sum(self.weight, first), weighted_sum(self.weight, second))
+
+    def _log_clean(self, t: Floats) -> Floats:
+        """s."""
+        log_clean = aligned(self.size, t) * -t
+        return np.maximum(log_clean, -LARGEST_EXPOSURE, out=log_clean)
+
+    def _chance(self, log_clean: Floats, t: Floats) -> Floats:
+        """c."""
+        if self.positive:
+            chance = np.expm1(log_clean)
+            np.negative(chance, out=chance)
+        else:
+            chance = np.exp(log_clean)
+        if self.error is not None:
+            error = aligned(self.error, t)
+            chance *= 1 - error
+            chance += error
+        return chance
+
+    def _sum_of_logs(self, chance: Floats, log_clean: Floats, t: Floats) -> Floats:
+        """Overwrites `chance`."""
+        if not self.many_pools:
+            return weighted_sum(self.weight, np.log(chance, out=chance))
+        shortfall = np.exp(log_clean) if self.positive else -np.expm1(log_clean)
+        if self.error is not None:
+            shortfall *= 1 - aligned(self.error, t)
+        logs = np.where(shortfall < 0.5, np.log1p(-np.minimum(shortfall, 0.5)), np.log(chance))
+        return weighted_sum(self.weight, logs)
+
+    def _without_padding(self) -> "Terms":
+        """Without the rows that are padding for all of these strata. Blocks are sorted so that many are."""
+        if self.weight.shape[1] < _FEWEST_TO_TRIM:
+            return self
+        used = slice(1 + np.flatnonzero(self.weight.any(axis=1)).max(initial=0))
+        error = None if self.error is None else self.error[used]
+        return Terms(self.positive, self.size[used], self.weight[used], error, self.many_pools)
