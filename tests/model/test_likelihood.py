@@ -105,7 +105,10 @@ def test_retests_against_a_sum_over_true_states(assay, retest_assay):
     data, eta = retested_pools(assay, retest_assay), np.linspace(-3, 0, 12)
     p, states = -np.expm1(-np.exp(eta)), np.array(list(itertools.product((0, 1), repeat=12)))
     chance = np.where(states, p, 1 - p).prod(axis=1)
-    for tests, infected in ((data.tests, states.reshape(-1, 4, 3).max(axis=2)), (data.retests, states[:, data.retested])):
+    for tests, infected in (
+        (data.tests, states.reshape(-1, 4, 3).max(axis=2)),
+        (data.retests, states[:, data.retested]),
+    ):
         positive = np.where(infected, tests.assay.sensitivity, 1 - tests.assay.specificity)
         chance *= np.where(tests.positives, positive, 1 - positive).prod(axis=1)
     assert data.log_likelihood(cloglog(eta)).value.sum() == pytest.approx(np.log(chance.sum()), rel=1e-12)

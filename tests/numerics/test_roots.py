@@ -60,7 +60,9 @@ def objective(function, gradient, hessian):
 
 
 TWO_HILLS = objective(
-    lambda x, y: x * x / 2 - x**4 / 4 - y * y, lambda x, y: [x - x**3, -2 * y], lambda x, y: [[1 - 3 * x * x, 0], [0, -2]]
+    lambda x, y: x * x / 2 - x**4 / 4 - y * y,
+    lambda x, y: [x - x**3, -2 * y],
+    lambda x, y: [[1 - 3 * x * x, 0], [0, -2]],
 )
 
 

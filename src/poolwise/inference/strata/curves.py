@@ -26,7 +26,7 @@ def posterior_log_density(posterior: Posteriors, p: Floats) -> Floats:
 def _limit(posterior: Posteriors, end: float, outward: int) -> float:
     """At an end of the range the density is 0, infinite, or flat at its limit."""
     place = np.array([end])
-    slope = outward * posterior.in_p.slopes(place)[1][0]
+    slope = outward * posterior.in_p.derivatives(place)[1][0]
     return posterior.in_p.value(place)[0] if abs(slope) < _FLAT_SLOPE else np.copysign(np.inf, slope)
 
 
