@@ -25,5 +25,6 @@ def refusal(function, *arguments, **options):
 
 
 def advised(message, flag):
-    """The values that a message gives for a flag."""
-    return re.findall(rf"{flag} '([^']*)'", message)
+    """The values with an = in them that a message gives for a flag, as a shell would read them."""
+    found = re.findall(rf"{flag} (?:'([^']*)'|(\S*=\S*?)[.;]?(?: |$))", message)
+    return [in_quotes or bare for in_quotes, bare in found]

@@ -9,12 +9,13 @@ from poolwise.api.registry import Given, refuse
 from poolwise.errors import InputError, mention
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
-from poolwise.tables.given_counts import typed_counts
-from poolwise.tables.layout import Layout
 from poolwise.tables.parsing.periods import PERIOD
-from poolwise.tables.pools import read_table
+from poolwise.tables.pools.given_counts import typed_counts
+from poolwise.tables.pools.layout import Layout
+from poolwise.tables.pools.reading import read_table
 from poolwise.tables.rows.selection import Selection
-from poolwise.tables.strata import Grouping, Strata
+from poolwise.tables.strata.grouping import Grouping
+from poolwise.tables.strata.strata import Strata
 
 _FILE_ONLY = "result pool_id label where allow_dependent sheet encoding by date merge cluster totals history"
 

@@ -15,7 +15,7 @@ from poolwise.report.notices import Notice
 from poolwise.report.record import Record
 from poolwise.report.roles import Role
 from poolwise.report.table import ResultTable
-from poolwise.tables.rows.selection import RowAccount
+from poolwise.tables.rows.account import RowAccount
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -16,8 +16,8 @@ from poolwise.report.narrative.methods import axis_name
 from poolwise.report.narrative.notes import note_texts
 from poolwise.report.roles import Meaning, Role, Roles, estimate_roles
 from poolwise.report.table import constant
-from poolwise.tables.rollups import history
-from poolwise.tables.strata import Strata
+from poolwise.tables.strata.history import history
+from poolwise.tables.strata.strata import Strata
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from poolwise.errors import listed
 from poolwise.report.roles import Meaning, Role, Roles
-from poolwise.tables.strata import Strata
+from poolwise.tables.strata.strata import Strata
 
 
 @dataclass(frozen=True, eq=False)

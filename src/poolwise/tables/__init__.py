@@ -1,1 +1,13 @@
-"""Files and frames into counts per stratum and pool size."""
+"""Files and frames into counts by stratum and pool size.
+
+Each folder uses only those listed after it:
+
+    formula   a pool table with covariates, and the design matrix of a formula
+    clusters  a pool table with clusters
+    traps     a trap table, and its join with a pool table
+    pools     a pool table: sizes, results, the assay, and pools that span several rows
+    strata    the labels that divide the rows: merges, totals and time
+    rows      which rows of a table are used, and what became of the others
+    sources   CSV files, workbooks and frames, each opened as a `Table`
+    parsing   what one cell, heading, date or label means
+"""

@@ -36,7 +36,7 @@ from poolwise.report.result import Result
 from poolwise.report.table import ResultTable
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
-from poolwise.tables.strata import label_array
+from poolwise.tables.strata.labels import label_array
 
 MAX_PAIRS = 10**6
 Between = Annotated[opt.Text, Option(parse.name, "COL", "The column whose groups are compared.")]

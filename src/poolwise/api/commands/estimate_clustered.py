@@ -21,7 +21,7 @@ from poolwise.report.narrative import estimate as words
 from poolwise.report.narrative.methods import assay_words, signed
 from poolwise.report.result import Result
 from poolwise.report.table import ResultTable, constant
-from poolwise.tables.cluster_totals import told_apart
+from poolwise.tables.clusters.totals import told_apart
 
 
 def estimate_clustered(options: EstimateOptions) -> Result:

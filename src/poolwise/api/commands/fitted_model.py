@@ -23,14 +23,14 @@ from poolwise.report.figures.strata import row_names
 from poolwise.report.inputs import files_behind
 from poolwise.report.result import Result
 from poolwise.report.table import ResultTable, constant
-from poolwise.tables.covariate_pools import CovariateTable
 from poolwise.tables.formula.covariates import Coding
 from poolwise.tables.formula.parser import Formula
+from poolwise.tables.formula.reading import CovariateTable
 from poolwise.tables.parsing import cells
 from poolwise.tables.rows.selection import Selection
 from poolwise.tables.sources.opening import open_table
 from poolwise.tables.sources.table import Table
-from poolwise.tables.strata import label_array, tidy_labels
+from poolwise.tables.strata.labels import label_array, tidy_labels
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def fit_model(given: Given, table: CovariateTable, formula: Formula) -> FittedMo
         raise InputError(
             "A regression needs both positive and negative pools. Use poolwise estimate for a bound.", "data"
         )
-    coding = Coding.learned(formula, table.sheet)
+    coding = Coding.learned(formula, table.selection)
     names, x = table.matrix(coding)
     try:
         return FittedModel(
@@ -114,7 +114,7 @@ def _separation_error(
     terms = [name for name, effect in zip(names, effects, strict=True) if effect > 0.05 * effects.max()] or names
     causes = []
     for variable, labels in coding.levels.items():
-        codes = coding.codes(table.sheet, variable)[table.order]
+        codes = coding.codes(table.selection, variable)[table.order]
         for sign, words in ((-1, "too few positive pools"), (1, "too few negative pools")):
             moved = np.bincount(codes, sign * shift > 0.2 * np.abs(shift).max()) == np.bincount(codes)
             causes += [f"{variable} = {labels[code]} has {words}" for code in moved.nonzero()[0] if not moved.all()]

@@ -22,10 +22,10 @@ from poolwise.report.display import percent
 from poolwise.report.figures.pictures import Plot
 from poolwise.report.result import Result
 from poolwise.report.table import ResultTable, constant
-from poolwise.tables.cluster_totals import told_apart
-from poolwise.tables.clusters import read_clusters
-from poolwise.tables.rollups import with_total
-from poolwise.tables.strata import Strata
+from poolwise.tables.clusters.reading import read_clusters
+from poolwise.tables.clusters.totals import told_apart
+from poolwise.tables.strata.rollups import with_total
+from poolwise.tables.strata.strata import Strata
 
 
 def _prior(given: Given) -> ClusterPrior:

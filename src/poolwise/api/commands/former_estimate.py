@@ -22,8 +22,9 @@ from poolwise.report.figures.pictures import Picture
 from poolwise.report.figures.strata import by_strata
 from poolwise.report.narrative.notes import note_texts
 from poolwise.report.table import ResultTable, constant
-from poolwise.tables.rollups import history, roll_up
-from poolwise.tables.strata import Strata
+from poolwise.tables.strata.history import history
+from poolwise.tables.strata.rollups import roll_up
+from poolwise.tables.strata.strata import Strata
 
 Cluster = Annotated[
     opt.Names, Option(parse.name, "COL", "A column of clusters, outermost first; up to three levels.", True)

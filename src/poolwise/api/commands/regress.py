@@ -24,9 +24,9 @@ from poolwise.report.display import counted, percent
 from poolwise.report.figures.pictures import Forest, Picture
 from poolwise.report.result import Result
 from poolwise.report.table import constant
-from poolwise.tables.covariate_pools import Retest, read_covariate_table
 from poolwise.tables.formula.covariates import INTERCEPT
 from poolwise.tables.formula.parser import parse_formula
+from poolwise.tables.formula.reading import Retest, read_covariate_table
 from poolwise.tables.parsing import cells
 
 FormulaText = Annotated[opt.Text, Option(parse_formula, "FORMULA", 'Such as "result ~ region + log(rain)".')]
@@ -98,7 +98,9 @@ def regress(
     )
     model, *others = (fit_model(given, table, each) for each in formulas)
     if given.predict is not None:
-        return replace(predictions(model, given.predict, given.level, given.per or 1), **context(given, table.sheet))
+        return replace(
+            predictions(model, given.predict, given.level, given.per or 1), **context(given, table.selection)
+        )
     test = likelihood_ratio(model, others[0]) if others else {}
     terms = term_columns(model)
     settings = (
@@ -118,7 +120,7 @@ def regress(
         model_words(model),
         _picture=_picture,
         _model=model,
-        **context(given, table.sheet),
+        **context(given, table.selection),
     )
 
 

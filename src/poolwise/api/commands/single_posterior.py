@@ -21,8 +21,8 @@ from poolwise.numerics.arrays import Floats
 from poolwise.numerics.floats import usual_floats
 from poolwise.report.display import shown
 from poolwise.report.figures.pictures import Chart, Line
-from poolwise.tables.given_counts import typed_counts
-from poolwise.tables.layout import Layout
+from poolwise.tables.pools.given_counts import typed_counts
+from poolwise.tables.pools.layout import Layout
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -31,10 +31,11 @@ from poolwise.report.roles import Meaning, Role, Roles, estimate_roles
 from poolwise.report.table import ResultTable, constant
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.periods import TOTAL
-from poolwise.tables.rollups import history, roll_up, with_total
-from poolwise.tables.strata import Strata
-from poolwise.tables.surveillance import Surveillance, read_surveillance
-from poolwise.tables.traps import TrapLayout
+from poolwise.tables.strata.history import history
+from poolwise.tables.strata.rollups import roll_up, with_total
+from poolwise.tables.strata.strata import Strata
+from poolwise.tables.traps.layout import TrapLayout
+from poolwise.tables.traps.surveillance import Surveillance, read_surveillance
 
 _EFFORT = parse.column_or(parse.positive)
 Traps = Annotated[Any, Option(parse.anything, "FILE", "The table of trap catches.")]
@@ -158,7 +159,7 @@ def vector_index(
             rollup_words(given),
         ),
         figures=(Plot(partial(_picture, method, given.threshold, labels, bool(given.species))),),
-        **context(given, *found.sheets, notices=(*prior_notices(method.prior), *_unmatched(found))),
+        **context(given, *found.selections, notices=(*prior_notices(method.prior), *_unmatched(found))),
     )
 
 

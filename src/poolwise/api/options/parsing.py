@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from poolwise.errors import MAX_POOLS, MAX_SIZE, InputError, mention, quoted
 from poolwise.inference.strata.priors import Beta, DefaultPrior, Jeffreys, PoolBeta, Prior
 from poolwise.tables.parsing import cells
-from poolwise.tables.rows.selection import Filter
-from poolwise.tables.strata import Merge
+from poolwise.tables.rows.filters import Filter
+from poolwise.tables.strata.grouping import Merge
 
 Parsed = TypeVar("Parsed")
 Parser: TypeAlias = Callable[[Any], Parsed]

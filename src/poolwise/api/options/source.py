@@ -4,8 +4,8 @@ from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option, Options, Repeated
 from poolwise.api.options.inputs import FilePath, Names, Number, Numbers, Pairs, Table
 from poolwise.errors import mention
-from poolwise.tables.layout import Field
-from poolwise.tables.rows.selection import Filter
+from poolwise.tables.rows.fields import Field
+from poolwise.tables.rows.filters import Filter
 
 _SENSITIVITY = "Test sensitivity", "The chance that an infected pool tests positive."
 _SPECIFICITY = "Test specificity", "The chance that a clean pool tests negative."

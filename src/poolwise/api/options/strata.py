@@ -6,7 +6,7 @@ from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option, Options, Repeated, Switch, choice
 from poolwise.api.options.inputs import Names, Pairs, Whole
 from poolwise.api.options.source import AssayColumnOptions, SourceOptions
-from poolwise.tables.strata import Merge
+from poolwise.tables.strata.grouping import Merge
 
 Period: TypeAlias = Literal["epiweek", "isoweek", "month", "year"]
 

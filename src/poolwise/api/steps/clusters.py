@@ -15,9 +15,9 @@ from poolwise.inference.strata.method import Estimates
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Ints
 from poolwise.report.estimate_columns import Estimated
-from poolwise.tables.clusters import read_clusters
-from poolwise.tables.rollups import with_total
-from poolwise.tables.strata import Strata
+from poolwise.tables.clusters.reading import read_clusters
+from poolwise.tables.strata.rollups import with_total
+from poolwise.tables.strata.strata import Strata
 
 _LEAST_SCALE = 0.01
 

@@ -9,12 +9,13 @@ from poolwise.errors import InputError, mention
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags
-from poolwise.tables.given_counts import typed_counts
-from poolwise.tables.layout import Layout
-from poolwise.tables.pools import read_table
-from poolwise.tables.rollups import roll_up
+from poolwise.tables.pools.given_counts import typed_counts
+from poolwise.tables.pools.layout import Layout
+from poolwise.tables.pools.reading import read_table
 from poolwise.tables.rows.selection import Selection
-from poolwise.tables.strata import Grouping, Strata
+from poolwise.tables.strata.grouping import Grouping
+from poolwise.tables.strata.rollups import roll_up
+from poolwise.tables.strata.strata import Strata
 
 # Sensitivity + specificity - 1, below which it is only rounding that keeps a useless test from 0.
 _LEAST_YOUDEN = 1e-9

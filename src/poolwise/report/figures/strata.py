@@ -9,7 +9,7 @@ from poolwise.report.display import counted, shown
 from poolwise.report.figures.pictures import Forest, Picture, Season
 from poolwise.report.roles import Role
 from poolwise.report.table import ResultTable
-from poolwise.tables.timing import Timing
+from poolwise.tables.strata.timing import Timing
 
 _BLANK = "(blank)"
 _FEWEST_PERIODS = 3

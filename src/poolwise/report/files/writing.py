@@ -70,23 +70,23 @@ WRITERS: dict[str, Writer] = {
 
 
 def input_error(path: Path) -> InputError:
-    return InputError(f"{path.name!r} is an input, and is never overwritten. Choose another name.", "output")
+    return InputError(f"{path.name!r} is an input, and is never overwritten.", "output", "Choose another name.")
 
 
 def check_target(path: Path, sources: Sequence[Source]) -> None:
     """Refuse what `write` would refuse, before any long work."""
     if path.suffix.lower() not in WRITERS:
         raise InputError(
-            f"Cannot tell the format of {path.name!r}. End its name with one of {', '.join(WRITERS)}.", "output"
+            f"Cannot tell the format of {path.name!r}.", "output", f"End its name with one of {', '.join(WRITERS)}."
         )
     if not os.path.isdir(path.expanduser().parent):
-        raise InputError(f"There is no folder {str(path.parent)!r} to write to. Create it first.", "output")
+        raise InputError(f"There is no folder {str(path.parent)!r} to write to.", "output", "Create it first.")
     path = path.expanduser()
     if any(is_same_file(path, source) for source in sources):
         raise input_error(path)
     # A new file takes the old one's place, which the system would allow even for these.
     if os.path.exists(path) and not (path.is_file() and os.access(path, os.W_OK)):
-        raise InputError(f"Cannot write {path.name!r}: it is read-only, or no file. Choose another name.", "output")
+        raise InputError(f"Cannot write {path.name!r}: it is read-only, or no file.", "output", "Choose another name.")
 
 
 @contextmanager
@@ -104,7 +104,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(target)
     except OSError as error:
         raise InputError(
-            f"Cannot write {str(path)!r}: {error.strerror}. Close it if it is open, or choose another place.", "output"
+            f"Cannot write {str(path)!r}: {error.strerror}.",
+            "output",
+            "Close it if it is open, or choose another place.",
         ) from None
     finally:
         draft.unlink(missing_ok=True)

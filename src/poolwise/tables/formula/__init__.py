@@ -1,1 +1,1 @@
-"""Model formulas, and the design matrices that they describe."""
+"""Model formulas, the design matrices that they describe, and the tables that they read."""

@@ -5,71 +5,79 @@ from itertools import combinations
 
 import numpy as np
 
-from poolwise.errors import InputError, listed, quoted
+from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.numerics.arrays import Flags, Floats, Ints
 from poolwise.tables.formula.parser import ELEMENTWISE, Formula, Term, Variable
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.labels import written_days
 from poolwise.tables.rows.selection import Selection
-from poolwise.tables.strata import case_notices, tidy_labels
+from poolwise.tables.strata.labels import case_notices, tidy_labels
 
 INTERCEPT = "(Intercept)"
 MAX_COEFFICIENTS = 300
+# Products and squares of covariates must still be finite.
+_LARGEST_COVARIATE = 1e100
 
 
-def _is_categorical(sheet: Selection, variable: Variable) -> bool:
+def _is_categorical(selection: Selection, variable: Variable) -> bool:
     """A column that is mostly words is; in one that is mostly numbers, the words will be named as errors."""
-    column = sheet[variable.column]
-    if variable.transform or column.numeric or column.categorical:
-        return variable.transform == "C" or (column.categorical and not variable.transform)
-    values, problems = sheet.parsed_numbers(variable.column)
+    column = selection[variable.column]
+    if variable.transform:
+        return variable.transform == "C"
+    if column.numeric or column.categorical:
+        return column.categorical
+    values, problems = selection.parsed_numbers(variable.column)
     is_date = column.where(lambda value: bool(written_days(cells.text(value))))
-    if is_date.sum() > len(sheet) / 2:
-        sheet.fail(
+    if is_date.sum() > len(selection) / 2:
+        selection.fail(
             variable.column,
             is_date,
-            "is a date, which may mean a trend or a level for each day. Give a column of numbers, such as the day of "
-            f"the year, or write C(`{variable.column}`) in the formula",
+            "is a date, which may mean a trend or a level for each day",
+            f"Give a column of numbers, such as the day of the year, or write C(`{variable.column}`) in the formula.",
         )
-    return bool(np.isin(column.codes, list(problems)).sum() >= max(np.isfinite(values)[column.codes].sum(), 1))
+    words = np.isin(column.codes, list(problems)).sum()
+    numbers = np.isfinite(values)[column.codes].sum()
+    return bool(words >= max(numbers, 1))
 
 
-def _check_present(sheet: Selection, name: str, missing: Flags) -> None:
+def _check_present(selection: Selection, name: str, missing: Flags) -> None:
     if missing.any():
-        words = dict.fromkeys(cells.text(sheet[name].items[code]) for code in np.unique(sheet[name].codes[missing]))
+        words = dict.fromkeys(
+            cells.text(selection[name].items[code]) for code in np.unique(selection[name].codes[missing])
+        )
         rule = f"{name}!={','.join(words)}"
-        sheet.fail(name, missing, f"is a missing covariate. Fill it in, or leave such rows out with --where {rule!r}")
+        selection.fail(name, missing, "is a missing covariate", selection.or_leave_out("Fill it in", rule))
 
 
-def _levels(sheet: Selection, name: str) -> list[str]:
+def _levels(selection: Selection, name: str) -> list[str]:
     """In the order that a frame gave them, or else in natural order."""
-    column = sheet[name]
+    column = selection[name]
     tidy = tidy_labels(column, True)
-    sheet.notices += [
-        notice.replace("strata. To join them, use --merge", "levels. To join them, spell them alike")
-        for notice in case_notices({name: tidy})
-    ]
+    selection.notices += case_notices({name: tidy}, things="levels", how="spell them alike")
     labels = [text for text in map(cells.text, tidy.items) if text]
     rank = {cells.text(level): place for place, level in enumerate(column.order)}
     return sorted(labels, key=lambda label: rank.get(label, 0))
 
 
 def _too_many_coefficients() -> InputError:
-    return InputError(f"The formula has over {MAX_COEFFICIENTS} coefficients, the limit. Use fewer terms.", "formula")
+    return InputError(
+        f"The formula has over {MAX_COEFFICIENTS} coefficients, the limit.", "formula", "Use fewer terms."
+    )
 
 
-def _numbers(sheet: Selection, variable: Variable) -> Floats:
-    values = sheet.numbers(variable.column)
-    _check_present(sheet, variable.column, np.isnan(values))
+def _numbers(selection: Selection, variable: Variable) -> Floats:
+    values = selection.numbers(variable.column)
+    _check_present(selection, variable.column, np.isnan(values))
     with np.errstate(all="ignore"):
         if variable.transform in ELEMENTWISE:
             values = ELEMENTWISE[variable.transform](values)
         elif variable.transform == "I":
             values = values ** int(variable.argument or 1)
-    sheet.check(
+    selection.check(
         variable.column,
-        ~(np.abs(values) < 1e100),
-        f"gives no usable {variable}. Change the formula, or leave the row out",
+        ~(np.abs(values) < _LARGEST_COVARIATE),
+        f"gives no usable {variable}",
+        selection.or_leave_out("Change the formula"),
     )
     return values
 
@@ -83,44 +91,49 @@ class Coding:
     shifts: dict[Variable, tuple[float, float]]
 
     @classmethod
-    def learned(cls, formula: Formula, sheet: Selection) -> "Coding":
+    def learned(cls, formula: Formula, selection: Selection) -> "Coding":
         levels, shifts = {}, {}
         for variable in formula.variables:
-            if _is_categorical(sheet, variable):
-                labels = _levels(sheet, variable.column)
+            if _is_categorical(selection, variable):
+                labels = _levels(selection, variable.column)
                 if variable.argument and variable.argument not in labels:
                     raise InputError(
                         f"{quoted(variable.argument)} is not a level of {variable}: {listed(labels)}.", "formula"
                     )
                 levels[variable] = sorted(labels, key=lambda label: label != variable.argument)
             elif variable.transform in ("center", "scale"):
-                values = _numbers(sheet, variable)
+                values = _numbers(selection, variable)
                 spread = float(values.std(ddof=1)) if variable.transform == "scale" and np.ptp(values) else 1.0
                 shifts[variable] = float(values.mean()), spread
         return cls(formula, levels, shifts)
 
-    def codes(self, sheet: Selection, variable: Variable) -> Ints:
+    def codes(self, selection: Selection, variable: Variable) -> Ints:
         """Each row's level."""
-        column, known = (sheet[variable.column], {label: code for code, label in enumerate(self.levels[variable])})
+        column = selection[variable.column]
+        known = {label: code for code, label in enumerate(self.levels[variable])}
         texts = [cells.text(value) for value in column.items]
         texts = [text if text in known else cells.without_needless_decimals(text) for text in texts]
-        _check_present(sheet, variable.column, column.missing())
+        _check_present(selection, variable.column, column.missing())
         codes = np.array([known.get(text, -1) for text in texts])[column.codes]
-        sheet.check(variable.column, codes < 0, f"is a level that the fit never saw. Its levels are {listed(known)}")
+        selection.check(
+            variable.column, codes < 0, "is a level that the fit never saw", f"Its levels are {listed(known)}."
+        )
         return codes
 
-    def _columns(self, sheet: Selection, variable: Variable, drop_baseline: bool) -> dict[str, Floats]:
+    def _columns(self, selection: Selection, variable: Variable, drop_baseline: bool) -> dict[str, Floats]:
         if variable not in self.levels:
             centre, scale = self.shifts.get(variable, (0.0, 1.0))
-            return {str(variable): (_numbers(sheet, variable) - centre) / scale}
-        codes, labels = self.codes(sheet, variable), self.levels[variable]
+            return {str(variable): (_numbers(selection, variable) - centre) / scale}
+        codes, labels = self.codes(selection, variable), self.levels[variable]
         if len(labels) < 2 or len(labels) > MAX_COEFFICIENTS:
-            advice = "Leave it out of the formula" if len(labels) < 2 else "Use it as --cluster instead"
+            advice = "Leave it out of the formula" if len(labels) < 2 else f"Use it as {mention('cluster')} instead"
             raise InputError(
-                f"{quoted(variable)} has {len(labels):,} level{'s' * (len(labels) != 1)}. {advice}.", "formula"
+                f"{quoted(variable)} has {len(labels):,} {'level' if len(labels) == 1 else 'levels'}.",
+                "formula",
+                f"{advice}.",
             )
         return {
-            f"{variable}{label}": (codes == code) * 1.0
+            f"{variable}{label}": (codes == code).astype(float)
             for code, label in enumerate(labels)
             if code or not drop_baseline
         }
@@ -149,15 +162,15 @@ class Coding:
                     block[factor] = False
         return [{variable: block[variable] for variable in term if variable in block} for block in blocks]
 
-    def matrix(self, sheet: Selection) -> tuple[list[str], Floats]:
-        """The coefficients' names, and one row of covariates for each of the sheet's."""
+    def matrix(self, selection: Selection) -> tuple[list[str], Floats]:
+        """The coefficients' names, and one row of covariates for each of the selection's."""
         names: list[str] = []
         columns: list[Floats] = []
         spanned: set[frozenset[Variable]] = set()
         for block in [block for term in self.formula.terms for block in self._blocks(term, spanned)]:
-            product: list[tuple[str, Floats]] = [("", np.ones(len(sheet)))]
+            product: list[tuple[str, Floats]] = [("", np.ones(len(selection)))]
             for variable, drop_baseline in block.items():
-                parts = self._columns(sheet, variable, drop_baseline)
+                parts = self._columns(selection, variable, drop_baseline)
                 if len(names) + len(product) * len(parts) > MAX_COEFFICIENTS:
                     raise _too_many_coefficients()
                 product = [(f"{a}:{b}" if a else b, x * y) for b, y in parts.items() for a, x in product]

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from poolwise.errors import InputError, quoted
+from poolwise.errors import InputError, mention, quoted
 from poolwise.numerics.arrays import Floats
 
 ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
@@ -23,7 +23,10 @@ ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     "abs": np.abs,
 }
 TRANSFORMS = (*ELEMENTWISE, "center", "scale", "I", "C", "factor")
-_MOST_TERMS, _LONGEST = 200, 2000
+_MOST_TERMS = 200
+_LONGEST = 2000
+# Each bracket deepens the parser's recursion.
+_MOST_BRACKETS = 100
 _TOKEN = re.compile(r"""\s*(`[^`]+`|'[^']*'|"[^"]*"|[\w.]+|\*\*|\S)""")
 
 
@@ -63,10 +66,10 @@ class _Parser:
     def fail(self, expected: str) -> NoReturn:
         found = quoted(self._tokens[-1]) if self._tokens else "its end"
         raise InputError(
-            f'The formula has {found} where {expected} should be. Write it like "result ~ region + log(rain)", with '
-            f"`backticks` around unusual names; it may use + - : * and {', '.join(TRANSFORMS)}. For a random "
-            "intercept, use --cluster.",
+            f"The formula has {found} where {expected} should be.",
             "formula",
+            'Write it like "result ~ region + log(rain)", with `backticks` around unusual names; it may use + - : * '
+            f"and {', '.join(TRANSFORMS)}. For a random intercept, use {mention('cluster')}.",
         )
 
     def takes(self, *tokens: str) -> str | None:
@@ -77,11 +80,13 @@ class _Parser:
             self.fail(repr(tokens[0]))
 
     def name(self, quotes: str = "`") -> str:
-        if not self._tokens or not (
-            (token := self._tokens[-1])[0].isalnum() or token[0] in "_." or (len(token) > 2 and token[0] in quotes)
-        ):
+        token = self._tokens[-1] if self._tokens else " "
+        is_bare = token[0].isalnum() or token[0] in "_."
+        is_quoted = len(token) > 2 and token[0] in quotes
+        if not (is_bare or is_quoted):
             self.fail("a column's name")
-        return self._tokens.pop()[1:-1] if token[0] in quotes else self._tokens.pop()
+        self._tokens.pop()
+        return token[1:-1] if is_quoted else token
 
     def formula(self, text: str) -> Formula:
         response = None
@@ -100,12 +105,13 @@ class _Parser:
         while sign:
             zero = self.takes("0")
             more = [()] if zero or self.takes("1") else self.product()
-            dropped = set(map(frozenset, more))
-            terms = (
-                [t for t in terms if frozenset(t) not in dropped]
-                if (sign == "-") != bool(zero)
-                else self.distinct(terms + more)
-            )
+            # Adding 0 removes the intercept, as subtracting 1 does.
+            removes = sign == "+" if zero else sign == "-"
+            if removes:
+                dropped = set(map(frozenset, more))
+                terms = [term for term in terms if frozenset(term) not in dropped]
+            else:
+                terms = self.distinct(terms + more)
             sign = self.takes("+", "-") or ""
         return terms
 
@@ -114,7 +120,7 @@ class _Parser:
         for term in terms:
             first.setdefault(frozenset(term), tuple(dict.fromkeys(term)))
         if len(first) > _MOST_TERMS:
-            raise InputError(f"The formula expands to over {_MOST_TERMS} terms. Use fewer interactions.", "formula")
+            raise InputError(f"The formula expands to over {_MOST_TERMS} terms.", "formula", "Use fewer interactions.")
         return list(first.values())
 
     def product(self) -> list[Term]:
@@ -155,8 +161,8 @@ def parse_formula(text: object) -> Formula:
     >>> [":".join(map(str, term)) for term in parse_formula("y ~ a * log(b) - 1").terms]
     ['a', 'log(b)', 'a:log(b)']
     """
-    if not isinstance(text, str) or len(text) > _LONGEST or text.count("(") > 100:
-        raise ValueError(f"must be text of at most {_LONGEST:,} characters and 100 brackets")
+    if not isinstance(text, str) or len(text) > _LONGEST or text.count("(") > _MOST_BRACKETS:
+        raise ValueError(f"must be text of at most {_LONGEST:,} characters and {_MOST_BRACKETS} brackets")
     if random := re.search(r"\(\s*1\s*\|([^()]*)\)", text):
-        raise ValueError(f"has a random term. Leave it out, and use --cluster {random[1].strip()}")
+        raise ValueError(f"has a random term. Leave it out, and use {mention('cluster', random[1].strip())}")
     return _Parser(text).formula(text)

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
+from poolwise.tables.parsing.problem import Problem
+
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 
 _WORDS = {
@@ -26,6 +28,17 @@ _DIGITS = re.compile(r"\d+")
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?", re.ASCII)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}", re.ASCII)
+_LARGEST_NUMBER = 1e300
+# Numbers within labels are padded to this many digits, so that they sort as text.
+_SORTING_DIGITS = 20
+
+
+class AmbiguousMark(ValueError):
+    """A number such as 1,234, where nothing says which mark is the decimal one."""
+
+    def __init__(self, mark: str) -> None:
+        self.problem = Problem("may have a decimal mark or a thousands mark", f"Write it without the {mark!r}.")
+        super().__init__(self.problem.cause)
 
 
 def text(value: Any) -> str:
@@ -36,7 +49,8 @@ def text(value: Any) -> str:
         if isinstance(value, Decimal):
             return format(value.normalize(), "f") if value.is_finite() else text(float(value))
         # NaN and pandas's own blanks are known by how they print: pandas.NA refuses comparison.
-        if value is None or (value := str(value)) in ("nan", "NaT", "<NA>"):
+        value = "" if value is None else str(value)
+        if value in ("nan", "NaT", "<NA>"):
             return ""
     if not value.isprintable():
         value = _INVISIBLE.sub("", value)
@@ -65,11 +79,13 @@ def natural_order(labels: list[str]) -> list[int]:
     ranks: list[Any]
     try:
         ranks = [float(label.replace(",", ".")) for label in labels]
-        if any(rank != rank for rank in ranks):
+        if any(map(math.isnan, ranks)):
             raise ValueError
     except ValueError:
-        ranks = [_DIGITS.sub(lambda digits: digits[0].zfill(20), label.casefold()) for label in labels]
-    return sorted(sorted(range(len(labels)), key=labels.__getitem__), key=ranks.__getitem__)
+        ranks = [_DIGITS.sub(lambda digits: digits[0].zfill(_SORTING_DIGITS), label.casefold()) for label in labels]
+    # Labels of equal rank, such as 1 and 01, stay in alphabetical order.
+    alphabetical = sorted(range(len(labels)), key=labels.__getitem__)
+    return sorted(alphabetical, key=ranks.__getitem__)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -83,18 +99,20 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def number(cell: str, decimal: str | None = ".") -> float:
     """A number as people write it; NaN if missing. `decimal` settles 1,234 and 1.234, if it is known."""
-    if (cell := unicodedata.normalize("NFKC", cell)).casefold() in MISSING:
+    cell = unicodedata.normalize("NFKC", cell)
+    if cell.casefold() in MISSING:
         return float("nan")
     cell, divisor = (cell[:-1].rstrip(), 100) if cell.endswith("%") else (cell, 1)
     cell = cell.replace("\N{MINUS SIGN}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     either = _EITHER.fullmatch(cell)
     if either and decimal is None:
-        raise ValueError(f"may have a decimal mark or a thousands mark. Write it without the {either[1]!r}")
-    if (grouped := _GROUPED.fullmatch(cell)) and not (either and either[1] == decimal):
+        raise AmbiguousMark(either[1])
+    is_decimal = either and either[1] == decimal
+    if not is_decimal and (grouped := _GROUPED.fullmatch(cell)):
         cell = cell.replace(grouped[1], "")
     cell = cell.replace(",", ".")
-    if not _PLAIN.fullmatch(cell) or abs(float(cell)) > 1e300:
-        raise ValueError("is not a number. Correct it, or leave the row out with --where")
+    if not _PLAIN.fullmatch(cell) or abs(float(cell)) > _LARGEST_NUMBER:
+        raise ValueError("is not a number")
     return float(cell) / divisor
 
 

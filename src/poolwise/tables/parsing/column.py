@@ -11,6 +11,15 @@ from poolwise.numerics.arrays import Flags, Ints, Rows, renumber
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.periods import Time
 
+_LONGEST_WORD_FOR_NOTHING = max(map(len, cells.MISSING))
+
+
+def _is_missing(value: Any) -> bool:
+    # Ids can run to millions, and no word for nothing is long.
+    if isinstance(value, str) and len(value.strip()) > _LONGEST_WORD_FOR_NOTHING:
+        return False
+    return cells.is_missing(value)
+
 
 @dataclass(frozen=True, slots=True)
 class Column:
@@ -69,10 +78,9 @@ class Column:
         """The rows that hold nothing, or a word for nothing such as NA."""
         if self.numeric:
             return self.blank_values()[self.codes]
-        # Ids can run to millions, and no word for nothing is long.
-        return self.where(lambda v: cells.is_missing(v) if not isinstance(v, str) or len(v.strip()) < 5 else False)
+        return self.where(_is_missing)
 
     def blank_values(self) -> Flags:
         if self.numeric:
-            return self.values != self.values
+            return np.isnan(self.values)
         return np.array([not v.strip() if isinstance(v, str) else not cells.text(v) for v in self.values], bool)

@@ -1,6 +1,6 @@
-"""What one label is, and which labels a value of --where or --merge names.
+"""What one label is, and which labels a value in a filter or a merge names.
 
-A label is a cell's text, as --by shows it. A value names the label that is spelled as it is or, failing that, the
+A label is a cell's text, as a result shows it. A value names the label that is spelled as it is or, failing that, the
 only label that is spelled much like it.
 """
 
@@ -73,8 +73,9 @@ def _is_surely(value: str, label: str) -> bool:
 def look_alikes(labels: Sequence[str]) -> tuple[str, str] | None:
     """Two labels that differ only in case, spaces or underscores, or that spell one day."""
     seen: dict[Hashable, str] = {}
-    # Parsing every label for a date would be slow, and a column of dates starts or ends with one.
-    has_dates = any(map(written_days, [*labels[:1], *labels[len(labels) // 2 :][:1], *labels[-1:]]))
+    # Parsing every label for a date would be slow, and a column of dates has one at its start, middle or end.
+    sampled = (labels[0], labels[len(labels) // 2], labels[-1]) if labels else ()
+    has_dates = any(map(written_days, sampled))
     for label in labels:
         days = written_days(label) if has_dates and ":" not in label else ()
         likeness = days or label.casefold().replace(" ", "").replace("_", "")

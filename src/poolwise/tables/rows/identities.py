@@ -1,14 +1,13 @@
 """Rows that belong together by an id, as a pool's members, a trap's visit or a cluster's pools do."""
 
 import re
-import shlex
 import unicodedata
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from poolwise.errors import quoted
+from poolwise.errors import mention, quoted
 from poolwise.numerics.arrays import Flags, Ints, group, renumber
 from poolwise.tables.parsing import cells, headings
 from poolwise.tables.parsing.column import Column
@@ -23,12 +22,6 @@ _DATES_SAMPLED = 20
 _GAP_BESIDE_A_LETTER = re.compile(r"[ _-]+(?=[^\W\d_])|(?<=[^\W\d_])[ _-]+(?=\d)")
 _GAP_BETWEEN_NUMBERS = re.compile(r"(?<=\d)[ _-]+(?=\d)")
 _NEEDLESS_ZEROS = re.compile(r"(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+$", re.MULTILINE)
-_PLAIN_ARGUMENT = re.compile(r"[\w!=,./:+-]+")
-
-
-def argument(text: str) -> str:
-    """Text for a message to advise, quoted where a shell would need that."""
-    return text if _PLAIN_ARGUMENT.fullmatch(text) else shlex.quote(text)
 
 
 def _used(column: Column) -> Column:
@@ -69,22 +62,24 @@ def holds_dates(column: Column) -> bool:
 def spells_a_day_twice(name: str, column: Column) -> bool:
     if not (holds_dates(column) or headings.mentions(name, headings.TIME)):
         return False
-    if len(texts := set(map(cells.text, _used(column).values))) < 2:
+    texts = set(map(cells.text, _used(column).values))
+    if len(texts) < 2:
         return False
     from poolwise.tables.parsing.dates import readings
 
     found = [readings(text) for text in texts]
-    day_first, month_first = ([each[order] for each in found if each[order]] for order in (0, 1))
+    day_first = [each.day_first for each in found if each.day_first]
+    month_first = [each.month_first for each in found if each.month_first]
     return len(set(day_first)) < len(day_first) or len(set(month_first)) < len(month_first)
 
 
-def id_column(sheet: Selection, name: str, day_first: bool | None) -> Column:
+def id_column(selection: Selection, name: str, day_first: bool | None) -> Column:
     """The column as it is, or as dates where a day has several spellings."""
-    if not spells_a_day_twice(name, sheet[name]):
-        return sheet[name]
-    from poolwise.tables.parsing.dates import read_dates
+    if not spells_a_day_twice(name, selection[name]):
+        return selection[name]
+    from poolwise.tables.rows.dates import read_dates
 
-    return read_dates(sheet, name, day_first)
+    return read_dates(selection, name, day_first)
 
 
 def varies_within(unit: Ints, values: Ints) -> Flags:
@@ -95,41 +90,47 @@ def varies_within(unit: Ints, values: Ints) -> Flags:
     return np.bincount(unit[values != some_value[unit]], minlength=units) > 0
 
 
-def number_things(sheet: Selection, columns: dict[str, Column], thing: str, advice: str = "") -> Ints:
+def number_things(selection: Selection, columns: dict[str, Column], thing: str, can_merge: bool = False) -> Ints:
     """Number the things that the columns identify together. Stop where two differ only in an id's spelling."""
-    alike, first = group(len(sheet), *map(loose_identities, columns.values()))
+    join = "spell them alike"
+    if can_merge:
+        join += f" or join them with {mention('merge', 'NEW=OLD,OLD')}"
+    alike, first = group(len(selection), *map(loose_identities, columns.values()))
     for name, column in columns.items():
         if (column.codes == column.codes[first[alike]]).all():
             continue
         codes = identities(column)[0]
         if (differs := codes != codes[first[alike]]).any():
             other = first[alike[differs.argmax()]]
-            sheet.fail(
+            selection.fail(
                 name,
                 differs,
-                f"may be the {thing} written {quoted(sheet[name].cell(other))} in row {row_number(sheet, other)}. If "
-                f"they are one, spell them alike{advice}; if they are two, give one of them another name",
+                f"may be the {thing} written {quoted(selection[name].cell(other))} in row "
+                f"{row_number(selection, other)}",
+                f"If they are one, {join}; if they are two, give one of them another name.",
             )
     return alike
 
 
-def row_number(sheet: Selection, row: int) -> int:
-    return int(sheet.row_numbers(np.arange(len(sheet)) == row)[0])
+def row_number(selection: Selection, row: int) -> int:
+    return int(selection.table_rows(np.array([row]))[0]) + selection.table.first_row
 
 
-def check_agreement(sheet: Selection, name: str, first: Ints, thing: str, option: str, **fields: Any) -> None:
-    """Each row must match the row `first` in these fields, blanks included."""
+def check_agreement(selection: Selection, name: str, first: Ints, thing: str, option: str, **fields: Any) -> None:
+    """Each row must match the row `first` in these fields, blanks included. `option` names the ids' columns."""
     for what, values in fields.items():
         if not np.ndim(values):
             continue
-        both_blank = (values != values) & (values[first] != values[first])
-        if (differs := (values != values[first]) & ~both_blank).any():
-            row = differs.argmax()
-            other = row_number(sheet, first[row])
-            problem = (
-                f"has another {what} in row {other}. Make its rows agree, or add the column that tells them apart "
-                f"with another {option}"
-            )
-            if np.isnan(values[[row, first[row]]]).any():
-                problem = f"its {what} is missing here or in row {other}. Repeat it in all of the {thing}'s rows"
-            sheet.fail(name, differs, f"is one {thing}, but {problem}")
+        both_blank = np.isnan(values) & np.isnan(values[first])
+        differs = (values != values[first]) & ~both_blank
+        if not differs.any():
+            continue
+        row = differs.argmax()
+        other = row_number(selection, first[row])
+        if np.isnan(values[[row, first[row]]]).any():
+            cause = f"its {what} is missing here or in row {other}"
+            remedy = f"Repeat it in all of the {thing}'s rows."
+        else:
+            cause = f"has another {what} in row {other}"
+            remedy = f"Make its rows agree, or add the column that tells them apart with another {mention(option)}."
+        selection.fail(name, differs, f"is one {thing}, but {cause}", remedy)

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any
 
-from poolwise.errors import InputError, quoted
+from poolwise.errors import InputError, mention, quoted
 from poolwise.tables.parsing import cells
+from poolwise.tables.sources.frames import PolarsTable, any_of
 from poolwise.tables.sources.header import HEADER_SEARCH_ROWS, find_header
 from poolwise.tables.sources.quotes import check_paired_dittos, check_swallowed_rows, spans_lines
-from poolwise.tables.sources.table import ListTable, PolarsTable, Table, any_of
+from poolwise.tables.sources.table import ListTable, Table
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = ",;\t|"
@@ -35,16 +36,17 @@ def _decoded(raw: bytes, name: str, encoding: str | None) -> str:
     chosen = encoding or chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw))["encoding"]
     if chosen is None:
         raise InputError(
-            f"{name} holds bytes that are not text. Save the table as CSV UTF-8 or xlsx; "
-            "if it is text, give --encoding.",
+            f"{name} holds bytes that are not text.",
             "data",
+            f"Save the table as CSV UTF-8 or xlsx; if it is text, give {mention('encoding')}.",
         )
     try:
         return raw.decode(chosen).removeprefix("\ufeff")
     except (LookupError, ValueError) as error:
         raise InputError(
-            f"{name} cannot be read as {quoted(chosen)}: {error}. Save it as CSV UTF-8, or give its --encoding.",
+            f"{name} cannot be read as {quoted(chosen)}: {error}.",
             "encoding",
+            f"Save it as CSV UTF-8, or give its {mention('encoding')}.",
         ) from None
 
 
@@ -66,7 +68,9 @@ def _body_start(head: str, table: Table) -> int:
     try:
         list(islice(_records(stream, table.separator or ",", strict=True), table.first_row - 1))
     except csv.Error as error:
-        raise InputError(f"{table.name} is not valid CSV near its header ({error}). Look for a stray quote.") from None
+        raise InputError(
+            f"{table.name} is not valid CSV near its header ({error}).", remedy="Look for a stray quote."
+        ) from None
     return stream.tell()
 
 
@@ -76,8 +80,8 @@ def _check_width(table: Table, row: int, record: list[str]) -> None:
         check_paired_dittos(table, row, record)
     elif "".join(record[width:]).strip():
         raise InputError(
-            f"{table.name}, row {row} has more cells than the header. Put quotes around text that holds "
-            f"{table.separator!r}, or give the extra column a name."
+            f"{table.name}, row {row} has more cells than the header.",
+            remedy=f"Put quotes around text that holds {table.separator!r}, or give the extra column a name.",
         )
 
 
@@ -96,7 +100,8 @@ def _parsed(body: str, table: Table) -> tuple[list[list[str]], dict[int, list[st
             batch.extend(islice(records, _BATCH))
         except csv.Error as error:
             raise InputError(
-                f"{table.name}, row {first_row + len(batch)} is not valid CSV ({error}). Look for a stray quote."
+                f"{table.name}, row {first_row + len(batch)} is not valid CSV ({error}).",
+                remedy="Look for a stray quote.",
             ) from None
         if not batch:
             return columns, spanning
@@ -166,9 +171,9 @@ def _check_last_row(body: str, table: Table, used: list[int]) -> None:
     is_footnote = len(last) < 2 and not cells.is_number(lines[-1])
     if len(last) <= max(used) < len(before) and not is_footnote and lines[-1].count('"') % 2 == 0:
         raise InputError(
-            f"{table.name} ends in the middle of a row ({quoted(lines[-1])}), so it may have been cut off. "
-            "Fetch it again; if it is whole, end its last line.",
+            f"{table.name} ends in the middle of a row ({quoted(lines[-1])}), so it may have been cut off.",
             "data",
+            "Fetch it again; if it is whole, end its last line.",
         )
 
 

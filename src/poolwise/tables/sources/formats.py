@@ -43,4 +43,4 @@ def check_format(raw: bytes, name: str) -> None:
         start = _unpacked_start(start)
     for pattern, kind, advice in _KINDS:
         if re.match(pattern, start, re.DOTALL):
-            raise InputError(f"{name} is {kind}, which poolwise cannot read. {advice}.", "data")
+            raise InputError(f"{name} is {kind}, which poolwise cannot read.", "data", f"{advice}.")

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.errors import InputError, quoted
+from poolwise.errors import InputError, mention, quoted
 from poolwise.tables.sources.formats import check_format
-from poolwise.tables.sources.table import ListTable, PandasTable, PolarsTable, Table
+from poolwise.tables.sources.frames import PandasTable, PolarsTable
+from poolwise.tables.sources.table import LONGEST_CAUSE, ListTable, Table
 
 MAX_FILE = 4 * 10**9
+_PIECE = 2**24
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -23,15 +25,16 @@ def path_of(data: Any) -> Path | None:
 
 def _read_stream(stream: Any, name: str) -> bytes:
     pieces, total = [], 0
-    while piece := stream.read(2**24):
+    while piece := stream.read(_PIECE):
         pieces.append(piece.encode() if isinstance(piece, str) else piece)
-        if (total := total + len(piece)) > MAX_FILE:
+        total += len(piece)
+        if total > MAX_FILE:
             raise _too_large(name)
     return b"".join(pieces)
 
 
 def _too_large(name: str) -> InputError:
-    return InputError(f"{name} is over 4 GB, the limit for a file. Split it, or reduce it to counts.", "data")
+    return InputError(f"{name} is over 4 GB, the limit for a file.", "data", "Split it, or reduce it to counts.")
 
 
 def _contents(data: Any) -> tuple[bytes, str]:
@@ -45,7 +48,7 @@ def _contents(data: Any) -> tuple[bytes, str]:
         with path.open("rb") as stream:
             return stream.read() if path.is_file() else _read_stream(stream, path.name), path.name
     except OSError as error:
-        raise InputError(f"Cannot read {str(path)!r}: {error.strerror}. Check the path.", "data") from None
+        raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.", "data", "Check the path.") from None
 
 
 def _values(table: Table) -> list[Any]:
@@ -94,7 +97,7 @@ def _from_parquet(raw: bytes, name: str) -> Table:
     try:
         frame = pl.read_parquet(raw)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(f"{name} cannot be read as Parquet ({str(error)[:120]}).", "data") from None
+        raise InputError(f"{name} cannot be read as Parquet ({str(error)[:LONGEST_CAUSE]}).", "data") from None
     return PolarsTable(name, frame.columns, frame)
 
 
@@ -105,9 +108,9 @@ def open_table(data: Any, wanted: Sequence[str], sheet: str | None = None, encod
     check_format(raw, name)
     is_workbook, is_parquet = raw.startswith(WORKBOOK_MARKS), raw.startswith(b"PAR1")
     if sheet is not None and not is_workbook:
-        raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.", "sheet")
+        raise InputError(f"{name} is not a workbook, so it has no sheets.", "sheet", f"Leave out {mention('sheet')}.")
     if encoding is not None and (is_workbook or is_parquet or not is_file):
-        raise InputError(f"{name} is not a text file. Leave out --encoding.", "encoding")
+        raise InputError(f"{name} is not a text file.", "encoding", f"Leave out {mention('encoding')}.")
     if is_workbook:
         from poolwise.tables.sources.workbook import open_workbook
 
@@ -118,7 +121,7 @@ def open_table(data: Any, wanted: Sequence[str], sheet: str | None = None, encod
         from poolwise.tables.sources.delimited import open_delimited
 
         if not raw or raw.isspace():
-            raise InputError(f"{name} is empty. It needs a header row and one row a pool.", "data")
+            raise InputError(f"{name} is empty.", "data", "It needs a header row and one row a pool.")
         return open_delimited(raw, name, wanted, encoding)
     if callable(getattr(type(data), "to_polars", None)):
         data = data.to_polars()

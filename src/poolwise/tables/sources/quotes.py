@@ -20,8 +20,8 @@ def check_paired_dittos(table: Table, row: int, short_record: list[str]) -> None
     separator = table.separator or ","
     if any(cell.strip(" ")[:1] == separator == cell.strip(" ")[-1:] for cell in short_record):
         raise InputError(
-            f"{table.name}, row {row} has a stray quote, such as a ditto mark, that joins its cells. "
-            "Write out the value that the mark stands for."
+            f"{table.name}, row {row} has a stray quote, such as a ditto mark, that joins its cells.",
+            remedy="Write out the value that the mark stands for.",
         )
 
 
@@ -59,6 +59,6 @@ def check_swallowed_rows(
         if sum(_is_like_a_row(line, len(table.header), known) for line in lines) > rows_expected:
             raise InputError(
                 f"{table.name}, row {row} has a stray quote, such as a ditto mark, that makes one row of "
-                f"{len(lines):,} lines. Remove the mark, or write out its value; if the cell is a note, put it on "
-                "one line."
+                f"{len(lines):,} lines.",
+                remedy="Remove the mark, or write out its value; if the cell is a note, put it on one line.",
             )

@@ -10,11 +10,11 @@ from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from poolwise.errors import InputError, listed, quoted
+from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.tables.parsing import cells
 from poolwise.tables.sources.header import find_header
 from poolwise.tables.sources.markup import Cell, Markup, cell_name, ods_markup, xlsx_markup
-from poolwise.tables.sources.table import Table
+from poolwise.tables.sources.table import LONGEST_CAUSE, Table
 from poolwise.tables.sources.worksheet import Worksheet
 
 MAX_UNPACKED = 10**9
@@ -25,7 +25,6 @@ _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, 
 # In an xls file: the DATEMODE record set to 1904, and a stream that spreadsheets write but xlwt does not.
 _XLS_1904 = b"\x22\x00\x02\x00\x01\x00"
 _XLS_PROPERTIES = "SummaryInformation".encode("utf-16-le")
-_NAME_ONE = "--sheet (for a trap table, --traps-sheet)"
 
 
 @contextmanager
@@ -38,9 +37,11 @@ def _reading(name: str) -> Iterator[None]:
         # A panic in the library's Rust has no class that can be imported.
         if not isinstance(error, (*_DAMAGE, ValueError, StopIteration)) and type(error).__name__ != "PanicException":
             raise
-        cause = str(error).splitlines()[0][:120] if str(error) else "damaged"
+        cause = str(error).splitlines()[0][:LONGEST_CAUSE] if str(error) else "damaged"
         raise InputError(
-            f"{name} cannot be read as a workbook ({cause}). Save it again as .xlsx or CSV, with no password.", "data"
+            f"{name} cannot be read as a workbook ({cause}).",
+            "data",
+            "Save it again as .xlsx or CSV, with no password.",
         ) from None
 
 
@@ -48,9 +49,9 @@ def _check_area(name: str, corner: Cell, filled: int) -> None:
     area = (corner[0] + 1) * (corner[1] + 1)
     if area > _LARGEST_SPARSE_AREA and filled < _LEAST_FILLED * area:
         raise InputError(
-            f"{name} reaches as far as cell {cell_name(corner)}, but is nearly all empty. Delete the stray cells far "
-            "from the table, or copy the table to a new workbook.",
+            f"{name} reaches as far as cell {cell_name(corner)}, but is nearly all empty.",
             "data",
+            "Delete the stray cells far from the table, or copy the table to a new workbook.",
         )
 
 
@@ -70,7 +71,7 @@ class Workbook:
 
     def _check_archive(self, archive: zipfile.ZipFile) -> None:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
-            raise InputError(f"{self._name} unpacks to over 1 GB, the limit for a workbook. Save it as CSV.")
+            raise InputError(f"{self._name} unpacks to over 1 GB, the limit for a workbook.", remedy="Save it as CSV.")
         parts = archive.namelist()
         if "content.xml" in parts:
             # The library loads every sheet of an ods file as it opens it.
@@ -78,9 +79,9 @@ class Workbook:
             for title, markup in self._ods.items():
                 _check_area(self._sheet_name(title), markup.corner, markup.filled)
         elif "word/document.xml" in parts:
-            raise InputError(f"{self._name} is a Word document. Copy its table to a workbook or CSV file.", "data")
+            raise InputError(f"{self._name} is a Word document.", "data", "Copy its table to a workbook or CSV file.")
         elif not any(part.startswith("xl/") for part in parts):
-            raise InputError(f"{self._name} is a zip archive, not a workbook. Unpack it first.", "data")
+            raise InputError(f"{self._name} is a zip archive, not a workbook.", "data", "Unpack it first.")
 
     def _sheet_name(self, title: str) -> str:
         return f"{self._name} (sheet {quoted(title)})"
@@ -132,10 +133,11 @@ class Workbook:
     def named_title(self, sheet: str) -> str:
         """A sheet by its name, or by its number among the tabs that a user sees."""
         titles = self.visible + self.hidden
-        if named := [title for title in titles if title == sheet]:
-            return named[0]
-        if len(named := [title for title in titles if cells.key(title) == cells.key(sheet)]) == 1:
-            return named[0]
+        if sheet in titles:
+            return sheet
+        alike = [title for title in titles if cells.key(title) == cells.key(sheet)]
+        if len(alike) == 1:
+            return alike[0]
         if sheet.isdecimal() and 1 <= int(sheet) <= len(self.visible):
             return self.visible[int(sheet) - 1]
         raise InputError(f"{self._name} has no sheet {quoted(sheet)}. Its sheets are {listed(titles)}.", "sheet")
@@ -145,21 +147,24 @@ class Workbook:
         holding = self._holding(self.visible, wanted)
         if len(holding) > 1:
             raise InputError(
-                f"{self._name} has the named columns in several sheets: {listed(holding)}. Name one with {_NAME_ONE}.",
+                f"{self._name} has the named columns in several sheets: {listed(holding)}.",
                 "sheet",
+                f"Name one with {mention('sheet')}.",
             )
         if not holding and (hidden := self._holding(self.hidden, wanted)):
             raise InputError(
-                f"{self._name} has the named columns only in a hidden sheet: {listed(hidden)}. To read it, name it "
-                f"with {_NAME_ONE}.",
+                f"{self._name} has the named columns only in a hidden sheet: {listed(hidden)}.",
                 "sheet",
+                f"To read it, name it with {mention('sheet')}.",
             )
         return holding[0] if holding else self.ranked_titles(wanted)[0]
 
     def table(self, title: str, wanted: Sequence[str]) -> Table:
         sheet = self._sheet(title)
         if not sheet.has_rows_below(-1):
-            raise InputError(f"{self._sheet_name(title)} is empty. It needs a header row and one row a pool.", "data")
+            raise InputError(
+                f"{self._sheet_name(title)} is empty.", "data", "It needs a header row and one row a pool."
+            )
         return sheet.table(find_header(sheet.head(), wanted)[1])
 
 

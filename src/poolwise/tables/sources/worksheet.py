@@ -57,9 +57,9 @@ class _WorkbookTable(ListTable):
         for cell in self.unsaved:
             if cell[1] in options:
                 raise InputError(
-                    f"{self.name}, cell {cell_name(cell)} is a formula with no saved value. Open the workbook in a "
-                    "spreadsheet, have it recalculate, and save it.",
+                    f"{self.name}, cell {cell_name(cell)} is a formula with no saved value.",
                     options[cell[1]],
+                    "Open the workbook in a spreadsheet, have it recalculate, and save it.",
                 )
         merged_rows: dict[tuple[int, int], set[str]] = {}
         for block in self.merges:
@@ -68,9 +68,10 @@ class _WorkbookTable(ListTable):
             is_count = cells.is_number(cells.text(self.data[left][top + 1 - self.first_row]))
             if is_count and (counts := sorted(covered.intersection(_COUNTS))):
                 raise InputError(
-                    f"{self.name}, cells {_block_name(block)} are merged, so their count for {mention(counts[0])} "
-                    "may be that of each cell or of all. Unmerge them, and give each its own.",
+                    f"{self.name}, cells {_block_name(block)} are merged, so their count for {mention(counts[0])} may "
+                    "be that of each cell or of all.",
                     counts[0],
+                    "Unmerge them, and give each its own.",
                 )
             together = merged_rows.setdefault((top, bottom), set())
             together |= covered
@@ -85,9 +86,10 @@ class _WorkbookTable(ListTable):
                 raise InputError(
                     f"{self.name}, rows {top + 1} to {bottom + 1} have one merged "
                     f"{'size' if 'size' in together else 'pool id'} and one merged result "
-                    f"({quoted(_block_name(block))}). If they are one pool, name a column of ids with --pool-id; if "
-                    "each is a pool, unmerge the cells and fill them in.",
+                    f"({quoted(_block_name(block))}).",
                     "pool_id",
+                    f"If they are one pool, name a column of ids with {mention('pool_id')}; if each is a pool, "
+                    "unmerge the cells and fill them in.",
                 )
 
 

@@ -5,12 +5,13 @@ from math import lgamma, log
 
 import numpy as np
 
-from poolwise.errors import InputError, quoted
+from poolwise.errors import InputError, mention, quoted
 from poolwise.numerics.arrays import Flags, Floats, Ints, group
-from poolwise.tables.layout import Layout
 from poolwise.tables.parsing import cells, headings
 from poolwise.tables.parsing.column import Column
-from poolwise.tables.rows.identities import argument, identities
+from poolwise.tables.pools.layout import Layout
+from poolwise.tables.rows.filters import passes
+from poolwise.tables.rows.identities import identities
 from poolwise.tables.rows.selection import Selection
 
 _PLACEHOLDERS = cells.MISSING | {
@@ -19,7 +20,9 @@ _PLACEHOLDERS = cells.MISSING | {
 }  # fmt: skip
 # These are real labels, except in a column of viruses or Cts.
 _NO_SIGNAL = frozenset({"0", "no", "false"})
+# A row's outcome is 0 (negative), 1 (positive) or this.
 _LEFT_OUT = 2
+_OUTCOMES = 3
 _UNTESTED = ("pending", "inconclusive", "not tested")
 
 # How rarely chance must give a pattern. Labels that foretell the result need the most evidence, since an honest
@@ -85,7 +88,8 @@ def _dependence(name: str, column: Column, outcome: Ints, rare: float | None) ->
     With no `rare`, only its blanks are looked at.
     """
     labels = len(column.values)
-    tally = np.bincount(column.codes * 3 + outcome, minlength=3 * labels).reshape(labels, 3)[:, :2]
+    cell = column.codes * _OUTCOMES + outcome
+    tally = np.bincount(cell, minlength=labels * _OUTCOMES).reshape(labels, _OUTCOMES)[:, :_LEFT_OUT]
     if not tally.sum(axis=0).all():
         return None
     of_a_signal = headings.mentions(name, headings.SIGNAL)
@@ -105,51 +109,55 @@ def _dependence(name: str, column: Column, outcome: Ints, rare: float | None) ->
     return None
 
 
-def _stop(sheet: Selection, name: str, option: str, finding: str) -> None:
+def _stop(selection: Selection, name: str, option: str, finding: str) -> None:
     raise InputError(
-        f"{sheet.name}: column {quoted(name)} {finding}, so choosing or grouping pools by it would decide the "
-        f"prevalence. To count one of its labels among all pools, make it the result: --result {argument(name)}, with "
-        "--label WORD=positive or WORD=negative for each label (--label =negative for a blank). To use the column as "
-        f"it is, give --allow-dependent {argument(name)}.",
+        f"{selection.name}: column {quoted(name)} {finding}, so choosing or grouping pools by it would decide the "
+        "prevalence.",
         option,
+        f"To count one of its labels among all pools, make it the result: {mention('result', name)}, with "
+        f"{mention('label', 'WORD=positive')} or WORD=negative for each label ({mention('label', '=negative')} for a "
+        f"blank). To use the column as it is, give {mention('allow_dependent', name)}.",
     )
 
 
-def check_independent(sheet: Selection, layout: Layout, strata: Sequence[tuple[str, str]], results: Floats) -> None:
+def check_independent(selection: Selection, layout: Layout, strata: Sequence[tuple[str, str]], results: Floats) -> None:
     """Before filtering: stop at a filter, or a stratum column (given with its option), that follows the result."""
     allowed = set(map(cells.key, layout.allow_dependent))
     result_key = cells.key(layout.result or layout.positives)
     tested = ~np.isnan(results)
     outcome = np.where(tested, results > 0, np.int8(_LEFT_OUT))
-    passes = [sheet.passes(rule) for rule in layout.filters]
+    passing = [passes(selection, rule) for rule in layout.filters]
 
     def finding(name: str, among: Flags, rare: float | None) -> str | None:
         if layout.pool_id:
-            among = _one_row_a_pool(sheet, [*layout.pool_id, name], among)
-        return _dependence(name, sheet[name], outcome if among is tested else np.where(among, outcome, _LEFT_OUT), rare)
+            among = _one_row_a_pool(selection, [*layout.pool_id, name], among)
+        return _dependence(
+            name, selection[name], outcome if among is tested else np.where(among, outcome, _LEFT_OUT), rare
+        )
 
     for place, rule in enumerate(layout.filters):
-        name, dropped = rule.column, tested & ~passes[place]
+        name, dropped = rule.column, tested & ~passing[place]
         if cells.key(name) in allowed or not dropped.any():
             continue
         if cells.key(name) == result_key:
             raise InputError(
-                f"--where on {quoted(name)} drops tested pools for their result, which would decide the prevalence. "
-                f"Leave that filter out or, if you mean it, give --allow-dependent {argument(name)}.",
+                f"{mention('where')} on {quoted(name)} drops tested pools for their result, which would decide the "
+                "prevalence.",
                 "where",
+                f"Leave that filter out or, if you mean it, give {mention('allow_dependent', name)}.",
             )
-        others = np.all([tested, *passes[:place], *passes[place + 1 :]], axis=0)
-        rare = None if _drops_only_untested(sheet[name], dropped) else _RARE_FOR_A_FILTER
-        if found := finding(name, tested, rare) or (len(passes) > 1 and finding(name, others, rare)):
-            _stop(sheet, name, "where", found)
-    kept = np.all([tested, *passes], axis=0) if passes else tested
+        others = np.all([tested, *passing[:place], *passing[place + 1 :]], axis=0)
+        rare = None if _drops_only_untested(selection[name], dropped) else _RARE_FOR_A_FILTER
+        if found := finding(name, tested, rare) or (len(passing) > 1 and finding(name, others, rare)):
+            _stop(selection, name, "where", found)
+    kept = np.all([tested, *passing], axis=0) if passing else tested
     for name, option in strata:
         if cells.key(name) in allowed:
             continue
         # Clusters are expected to be alike within, and a fit reports a covariate that separates the results.
         rare = None if option in ("cluster", "formula") else _RARE_FOR_A_STRATUM
         if found := finding(name, kept, rare):
-            _stop(sheet, name, option, found)
+            _stop(selection, name, option, found)
 
 
 def _drops_only_untested(column: Column, dropped: Flags) -> bool:
@@ -159,9 +167,9 @@ def _drops_only_untested(column: Column, dropped: Flags) -> bool:
     return all(cells.RESULT_WORDS.get(cells.key(items[label])) in _UNTESTED for label in labels)
 
 
-def _one_row_a_pool(sheet: Selection, names: Sequence[str], among: Flags) -> Flags:
+def _one_row_a_pool(selection: Selection, names: Sequence[str], among: Flags) -> Flags:
     """A pool's rows share its result, so together they are one piece of evidence."""
-    first = group(len(sheet), (among.astype(np.intp), 2), *(identities(sheet[name]) for name in names))[1]
-    is_first = np.zeros(len(sheet), dtype=bool)
+    first = group(len(selection), (among.astype(np.intp), 2), *(identities(selection[name]) for name in names))[1]
+    is_first = np.zeros(len(selection), dtype=bool)
     is_first[first] = True
     return among & is_first

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poolwise.errors import MAX_SIZE, InputError, quoted
+from poolwise.errors import MAX_SIZE, InputError, mention, quoted
 from poolwise.numerics.arrays import Flags, Floats, Ints, group
-from poolwise.tables.layout import Layout
 from poolwise.tables.parsing import headings
-from poolwise.tables.rows.identities import Key, argument, id_column, identities, number_things, varies_within
+from poolwise.tables.pools.layout import Layout
+from poolwise.tables.rows.filters import Filter, passes
+from poolwise.tables.rows.identities import Key, id_column, identities, number_things, varies_within
 from poolwise.tables.rows.selection import Selection
 
 # Separate tests under one id disagree about as often as chance has it. A pool's own rows do so only by a slip.
@@ -17,42 +18,49 @@ _SHARE_OF_CHANCE = 0.5
 _MOST_IDS_ADVISED = 50
 
 
-def _unchecked_ids(sheet: Selection, layout: Layout) -> Ints:
-    columns = [id_column(sheet, name, layout.day_first) for name in layout.pool_id]
-    return group(len(sheet), *map(identities, columns))[0]
+def _unchecked_ids(selection: Selection, layout: Layout) -> Ints:
+    columns = [id_column(selection, name, layout.day_first) for name in layout.pool_id]
+    return group(len(selection), *map(identities, columns))[0]
 
 
-def read_ids(sheet: Selection, layout: Layout, tested: Flags) -> Ints:
+def read_ids(selection: Selection, layout: Layout, tested: Flags) -> Ints:
     for name in layout.pool_id:
-        sheet.check(
-            name, sheet[name].missing() & tested, "is no pool id. Give each tested row one, or leave out --pool-id"
+        selection.check(
+            name,
+            selection[name].missing() & tested,
+            "is no pool id",
+            f"Give each tested row one, or leave out {mention('pool_id')}.",
         )
-    return number_things(sheet, {name: id_column(sheet, name, layout.day_first) for name in layout.pool_id}, "pool")
+    return number_things(
+        selection, {name: id_column(selection, name, layout.day_first) for name in layout.pool_id}, "pool"
+    )
 
 
-def how_to_leave_out(sheet: Selection, layout: Layout, rows: Flags) -> str:
+def how_to_leave_out(selection: Selection, layout: Layout, rows: Flags) -> str:
     """Advice that drops the whole of each pool that has one of these rows."""
-    column = sheet[layout.pool_id[0]].take(rows)
+    column = selection[layout.pool_id[0]].take(rows)
     first_rows = np.unique(column.codes, return_index=True)[1]
     if len(layout.pool_id) == 1 and len(first_rows) <= _MOST_IDS_ADVISED:
         ids = [column.cell(row) for row in first_rows]
         if not any("," in each for each in ids):
-            return f"with --where {argument(layout.pool_id[0] + '!=' + ','.join(ids))}"
+            return f"with {mention('where', Filter(layout.pool_id[0], tuple(ids), negated=True))}"
     return "by blanking the result in all of their rows"
 
 
-def sizes_from_rows(sheet: Selection, layout: Layout, pool: Ints) -> Floats:
+def sizes_from_rows(selection: Selection, layout: Layout, pool: Ints) -> Floats:
     """Each row's pool size, in a table with a row for each member."""
     members = np.bincount(pool)
-    if (single := int((members == 1).sum())) > len(members) / 2:
+    single = int((members == 1).sum())
+    if single > len(members) / 2:
         raise InputError(
-            f"{sheet.name} has no column 'size', and {single:,} of its {len(members):,} pools have one row, so they "
-            "would count as one individual each. Give --size: the column of pool sizes, or a number. If each row is "
-            "indeed an individual, add a column with the size of its pool.",
+            f"{selection.name} has no column 'size', and {single:,} of its {len(members):,} pools have one row, so "
+            "they would count as one individual each.",
             "size",
+            f"Give {mention('size')}: the column of pool sizes, or a number. If each row is indeed an individual, add "
+            "a column with the size of its pool.",
         )
     size = members.astype(float)[pool]
-    sheet.check(layout.pool_id[0], size > MAX_SIZE, f"has over {MAX_SIZE:,} rows, the limit for a pool's size")
+    selection.check(layout.pool_id[0], size > MAX_SIZE, f"has over {MAX_SIZE:,} rows, the limit for a pool's size")
     return size
 
 
@@ -70,7 +78,7 @@ class _Cut:
 
     @property
     def declaration(self) -> str:
-        return " ".join(f"--pool-id {argument(name)}" for name in self.names)
+        return " and ".join(mention("pool_id", name) for name in self.names)
 
     def shows_separate_tests(self, results: Floats) -> bool:
         """Whether results differ within ids about as often as they would between unrelated pools."""
@@ -78,7 +86,8 @@ class _Cut:
         unit, piece, positive = self.unit[tested], self.piece[tested], results[tested].astype(np.intp)
         first = np.unique(piece, return_index=True)[1]
         pieces = np.bincount(unit[first])
-        if not (divided := pieces > 1).any():
+        divided = pieces > 1
+        if not divided.any():
             return False
         rate = positive[first][divided[unit[first]]].mean()
         expected = (1 - rate ** pieces[divided] - (1 - rate) ** pieces[divided]).sum()
@@ -93,7 +102,8 @@ def _cuts(ids: Ints, columns: Mapping[str, Key], suspects: Sequence[str]) -> lis
     So ids that are reused at each site cannot excuse a pool that is cut up by sex within a site.
     """
     rows = len(ids)
-    if not (dividing := [name for name in suspects if varies_within(ids, columns[name][0]).any()]):
+    dividing = [name for name in suspects if varies_within(ids, columns[name][0]).any()]
+    if not dividing:
         return []
     piece = group(rows, (ids, rows), *columns.values())[0]
     cuts = []
@@ -105,34 +115,37 @@ def _cuts(ids: Ints, columns: Mapping[str, Key], suspects: Sequence[str]) -> lis
     return cuts
 
 
-def check_filters(sheet: Selection, layout: Layout, strata: Sequence[str], results: Floats, sized: bool) -> None:
+def check_filters(selection: Selection, layout: Layout, strata: Sequence[str], results: Floats, sized: bool) -> None:
     """Before filtering: a filter keeps all of a pool's rows or none, unless they are plainly separate tests."""
-    passes = [(rule.column, sheet.passes(rule)) for rule in layout.filters]
-    kept = np.all([passed for _, passed in passes], axis=0)
+    passing = [(rule.column, passes(selection, rule)) for rule in layout.filters]
+    kept = np.all([passed for _, passed in passing], axis=0)
     # Where the size is given, an untested row says nothing of its pool, and may go.
-    matters = ~np.isnan(results) if sized else np.ones(len(sheet), dtype=bool)
-    ids = _unchecked_ids(sheet, layout)
-    nameless = np.any([sheet[name].missing() for name in layout.pool_id], axis=0)
-    ids = group(len(sheet), (np.where(nameless, np.arange(len(sheet)), 0), len(sheet)), (ids, len(sheet)))[0]
-    filtered = list(dict.fromkeys(name for name, _ in passes))
-    columns = {name: identities(sheet[name]) for name in (*filtered, *strata)}
+    matters = ~np.isnan(results) if sized else np.ones(len(selection), dtype=bool)
+    ids = _unchecked_ids(selection, layout)
+    nameless = np.any([selection[name].missing() for name in layout.pool_id], axis=0)
+    ids = group(
+        len(selection), (np.where(nameless, np.arange(len(selection)), 0), len(selection)), (ids, len(selection))
+    )[0]
+    filtered = list(dict.fromkeys(name for name, _ in passing))
+    columns = {name: identities(selection[name]) for name in (*filtered, *strata)}
     for cut in _cuts(ids, columns, filtered):
-        dropped = matters & ~np.all([passed for name, passed in passes if name in cut.names], axis=0)
+        dropped = matters & ~np.all([passed for name, passed in passing if name in cut.names], axis=0)
         partial = kept & matters & np.isin(cut.unit, cut.unit[dropped])
         if not partial.any() or cut.of_targets or cut.shows_separate_tests(results):
             continue
-        advice = f"Leave out whole pools instead, {how_to_leave_out(sheet, layout, partial)}"
-        if not sheet[cut.names[0]].missing()[dropped].all():
+        advice = f"Leave out whole pools instead, {how_to_leave_out(selection, layout, partial)}"
+        if not selection[cut.names[0]].missing()[dropped].all():
             advice += f". If the rows are separate pools or tests that share an id, add {cut.declaration}"
-        sheet.fail(
+        selection.fail(
             layout.pool_id[0],
             partial,
-            f"is a pool of which --where keeps only some rows, though its result came from all. {advice}",
+            f"is a pool of which {mention('where')} keeps only some rows, though its result came from all",
+            f"{advice}.",
         )
 
 
 def check_strata(
-    sheet: Selection, layout: Layout, ids: Ints, strata: Mapping[str, Key], results: Floats, size: Floats | float
+    selection: Selection, layout: Layout, ids: Ints, strata: Mapping[str, Key], results: Floats, size: Floats | float
 ) -> None:
     """An id stands in one stratum, unless its rows are plainly separate tests."""
     for cut in _cuts(ids, strata, list(strata)):
@@ -141,24 +154,25 @@ def check_strata(
             continue
         columns = " and ".join(map(quoted, cut.names))
         if not (cut.of_targets or cut.shows_separate_tests(results)):
-            sheet.fail(
+            selection.fail(
                 layout.pool_id[0],
                 divided,
-                f"is a pool with rows in several groups of {columns}, though its result came from all of them. If it "
-                "is one mixed pool, do not divide by that column (regress can compare a pool's members). If the rows "
-                f"are separate pools or tests that share an id, add {cut.declaration}",
+                f"is a pool with rows in several groups of {columns}, though its result came from all of them",
+                "If it is one mixed pool, do not divide by that column (regress can compare a pool's members). If the "
+                f"rows are separate pools or tests that share an id, add {cut.declaration}.",
             )
         if layout.totals and not _are_other_pools(cut, size):
-            sheet.fail(
+            selection.fail(
                 layout.pool_id[0],
                 divided,
-                f"may be one pool, tested once for each {columns}, which --totals would count several times. Leave "
-                f"out --totals. If the rows are separate pools that share an id, add {cut.declaration}",
+                f"may be one pool, tested once for each {columns}, which {mention('totals')} would count several times",
+                f"Leave out {mention('totals')}. If the rows are separate pools that share an id, add "
+                f"{cut.declaration}.",
             )
 
 
 def check_not_reused(
-    sheet: Selection, layout: Layout, pool: Ints, results: Floats, size: Floats | float | None
+    selection: Selection, layout: Layout, pool: Ints, results: Floats, size: Floats | float | None
 ) -> None:
     """Where all results are alike, nothing contradicts an id that is reused on each date or at each site.
 
@@ -170,17 +184,18 @@ def check_not_reused(
         return
     stretches = np.bincount(pool[np.diff(pool, prepend=-1) != 0])
     unexplained = stretches > 1 if size is None else np.bincount(pool, rows[pool] != size) > 0
-    for name, column in zip(sheet.header, sheet.every_column(), strict=True):
+    for name, column in zip(selection.table.header, selection.every_column(), strict=True):
         if not headings.names_only(name, headings.TIME | headings.SPOT | headings.AREA):
             continue
         divided = varies_within(pool, identities(column)[0]) & unexplained
         if divided.sum() > (rows > 1).sum() / 2:
-            sheet.fail(
+            as_one = "sort the table by its id" if size is None else "keep one of its rows"
+            selection.fail(
                 layout.pool_id[0],
                 divided[pool],
-                f"has rows that differ in {quoted(name)}. If they are separate pools that share an id, add --pool-id "
-                f"{argument(name)}; if they are one pool, "
-                + ("sort the table by its id" if size is None else "keep one of its rows"),
+                f"has rows that differ in {quoted(name)}",
+                f"If they are separate pools that share an id, add {mention('pool_id', name)}; if they are one pool, "
+                f"{as_one}.",
             )
 
 

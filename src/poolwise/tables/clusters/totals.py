@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from poolwise.errors import InputError, listed, quoted
+from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.numerics.arrays import group
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.rows.identities import loose_identities
-from poolwise.tables.strata import Grouping, Strata
+from poolwise.tables.strata.grouping import Grouping
+from poolwise.tables.strata.strata import Strata
 
 
 def _meanings(grouping: Grouping, across: Sequence[tuple[str, bool]]) -> dict[str, bool]:
@@ -20,22 +21,27 @@ def _meanings(grouping: Grouping, across: Sequence[tuple[str, bool]]) -> dict[st
     for name, meaning in across:
         if cells.key(name) not in names:
             raise InputError(
-                f"--clusters-across names {quoted(name)}, which is not one of the strata: {listed(grouping.names)}.",
+                f"{mention('clusters_across')} names {quoted(name)}, which is not one of the strata: "
+                f"{listed(grouping.names)}.",
                 "clusters_across",
             )
         if same.setdefault(names[cells.key(name)], meaning) != meaning:
-            raise InputError(f"--clusters-across gives {quoted(name)} two meanings. Give it one.", "clusters_across")
+            raise InputError(
+                f"{mention('clusters_across')} gives {quoted(name)} two meanings.", "clusters_across", "Give it one."
+            )
     return same
 
 
 def _check_one_spelling(clusters: Strata, name: str) -> None:
     others = [(column.codes, len(column.values)) for other, column in clusters.columns.items() if other != name]
     alike, first = group(clusters.count, *others, loose_identities(clusters.columns[name]))
-    if len(again := np.flatnonzero(first[alike] != np.arange(clusters.count))):
+    again = np.flatnonzero(first[alike] != np.arange(clusters.count))
+    if len(again):
         spellings = listed(clusters.columns[name].cell(row) for row in (first[alike[again[0]]], again[0]))
         raise InputError(
-            f"The clusters {spellings} may be one. If so, join them with --merge NEW=OLD,OLD; if not, rename one.",
+            f"The clusters {spellings} may be one.",
             "cluster",
+            f"If so, join them with {mention('merge', 'NEW=OLD,OLD')}; if not, rename one.",
         )
 
 
@@ -57,10 +63,10 @@ def told_apart(
             holder = finer.over([*different, outermost])[1]
             example = finer.columns[outermost].cell(int(np.argmax(np.bincount(holder)[holder] > 1)))
             raise InputError(
-                f"The {outermost} {quoted(example)} is in more than one {name}, and may or may not be one "
-                f"cluster. Give --clusters-across {quoted(name + '=same')} if those were sampled again, or "
-                f"{quoted(name + '=different')} if only the name is reused.",
+                f"The {outermost} {quoted(example)} is in more than one {name}, and may or may not be one cluster.",
                 "clusters_across",
+                f"Give {mention('clusters_across', name + '=same')} if those were sampled again, or "
+                f"{mention('clusters_across', name + '=different')} if only the name is reused.",
             )
     if not different:
         return clusters

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.parsing.periods import UNITS, Period
-from poolwise.tables.strata import Strata
+from poolwise.tables.strata.strata import Strata
 
 
 def _periods(column: Column) -> list[Period | None] | None:

@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.errors import InputError, quoted
+from poolwise.errors import InputError, mention, quoted
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.model.observation import Observations, Tests
 from poolwise.numerics.arrays import Floats, Ints, group
-from poolwise.tables.clusters import check_cluster_labels
+from poolwise.tables.clusters.reading import check_cluster_labels
 from poolwise.tables.formula.covariates import Coding
 from poolwise.tables.formula.parser import Formula
-from poolwise.tables.layout import Layout
 from poolwise.tables.parsing import headings
-from poolwise.tables.pool_ids import how_to_leave_out
-from poolwise.tables.pools import Pools, open_sheet, read_pools, read_results
+from poolwise.tables.pools.choosing import select_pools
+from poolwise.tables.pools.ids import how_to_leave_out
+from poolwise.tables.pools.layout import Layout
+from poolwise.tables.pools.reading import read_pools
+from poolwise.tables.pools.results import read_results
+from poolwise.tables.pools.tally import Pools
 from poolwise.tables.rows.identities import check_agreement, id_column, identities, number_things, varies_within
 from poolwise.tables.rows.selection import Selection
 
@@ -33,9 +36,9 @@ class Retest:
 
 @dataclass(frozen=True)
 class CovariateTable:
-    """`order` sorts the sheet's rows; the other arrays are in that order. See `Observations` for their meaning."""
+    """`order` sorts the selection's rows; the other arrays are in that order. See `Observations` for their meaning."""
 
-    sheet: Selection
+    selection: Selection
     order: Ints
     weight: Floats
     pools: Counts
@@ -50,7 +53,7 @@ class CovariateTable:
         return Observations(self.weight, Tests.of(self.pools), self.pool, self.retested, retests)
 
     def matrix(self, coding: Coding) -> tuple[list[str], Floats]:
-        names, x = coding.matrix(self.sheet)
+        names, x = coding.matrix(self.selection)
         return names, x[self.order]
 
     def signature(self) -> bytes:
@@ -69,9 +72,11 @@ def _tests(rows: Ints, pools: Any, positives: Floats, assay: Assay) -> Counts:
     return Counts.of(1, count, positive, Assay(se, sp))
 
 
-def _read_retests(sheet: Selection, layout: Layout, pools: Pools, first: Ints, retest: Retest) -> tuple[Floats, Assay]:
+def _read_retests(
+    selection: Selection, layout: Layout, pools: Pools, first: Ints, retest: Retest
+) -> tuple[Floats, Assay]:
     assert pools.pool is not None
-    results = read_results(sheet, retest.column, layout.words)[0]
+    results = read_results(selection, retest.column, layout.words)[0]
     assay = Assay(retest.sensitivity or pools.assay.sensitivity, retest.specificity or pools.assay.specificity)
     if np.any(assay.youden <= 0):
         raise InputError("The retest's sensitivity and specificity must add up to more than 1.", "retest_sensitivity")
@@ -79,40 +84,44 @@ def _read_retests(sheet: Selection, layout: Layout, pools: Pools, first: Ints, r
     cleared = np.bincount(pools.pool, ~((results == 0) & (assay.sensitivity == 1)))[pools.pool] == 0
     impossible = positive & cleared & (pools.assay.specificity == 1)
     impossible |= ~positive & (results == 1) & (assay.specificity == 1) & (pools.assay.sensitivity == 1)
-    sheet.check(
+    selection.check(
         retest.column,
         impossible,
-        "contradicts its pool's result, which a perfect test cannot. Give --sensitivity and --specificity",
+        "contradicts its pool's result, which a perfect test cannot",
+        f"Give {mention('sensitivity')} and {mention('specificity')}.",
     )
     return results, assay
 
 
-def _read_clusters(sheet: Selection, name: str, covariates: Sequence[str]) -> Ints:
-    check_cluster_labels(sheet, name)
-    cluster = number_things(sheet, {name: id_column(sheet, name, None)}, "cluster")
+def _read_clusters(selection: Selection, name: str, covariates: Sequence[str]) -> Ints:
+    check_cluster_labels(selection, name)
+    cluster = number_things(selection, {name: id_column(selection, name, None)}, "cluster")
     if not cluster.max():
         raise InputError(
-            "There is one cluster only, so the spread between clusters is unknown. Leave out --cluster.", "cluster"
+            "There is one cluster only, so the spread between clusters is unknown.",
+            "cluster",
+            f"Leave out {mention('cluster')}.",
         )
     # A site may be seen in several years or hold several species, but it lies in one region.
     for area in covariates:
         if headings.names_only(area, headings.AREA) and headings.mentions(name, headings.SPOT):
-            sheet.check(
+            selection.check(
                 name,
-                varies_within(cluster, identities(sheet[area])[0])[cluster],
-                f"stands in more than one {quoted(area)}, and would count as one cluster. Give each cluster a label of "
-                "its own, such as North-1 and South-1; if it is indeed one cluster, name the column 'cluster'",
+                varies_within(cluster, identities(selection[area])[0])[cluster],
+                f"stands in more than one {quoted(area)}, and would count as one cluster",
+                "Give each cluster a label of its own, such as North-1 and South-1; if it is indeed one cluster, name "
+                "the column 'cluster'.",
             )
     return cluster
 
 
-def _check_no_missing_member(sheet: Selection, layout: Layout, covariates: Sequence[str]) -> None:
+def _check_no_missing_member(selection: Selection, layout: Layout, covariates: Sequence[str]) -> None:
     """A member cannot be left out alone, since the pool's result came from it too."""
-    missing = {name: sheet[name].missing() for name in covariates}
+    missing = {name: selection[name].missing() for name in covariates}
     for name, rows in missing.items():
         if rows.any():
-            advice = how_to_leave_out(sheet, layout, np.any(list(missing.values()), axis=0))
-            sheet.fail(name, rows, f"is a missing covariate. Fill it in, or leave out whole pools {advice}")
+            advice = how_to_leave_out(selection, layout, np.any(list(missing.values()), axis=0))
+            selection.fail(name, rows, "is a missing covariate", f"Fill it in, or leave out whole pools {advice}.")
 
 
 def read_covariate_table(
@@ -120,39 +129,44 @@ def read_covariate_table(
 ) -> CovariateTable:
     covariates = {variable.column: "formula" for formula in formulas for variable in formula.variables}
     extra = ({cluster_name: "cluster"} if cluster_name else {}) | ({retest.column: "retest"} if retest else {})
-    sheet, size_field = open_sheet(data, layout, covariates | extra)
-    pools = read_pools(sheet, layout, size_field, np.zeros(len(sheet), dtype=np.intp), {})
-    if not (rows := len(sheet)):
-        raise InputError(f"{sheet.name} has no tested pool. Check the result column, and --where.", "data")
-    cluster = _read_clusters(sheet, cluster_name, list(covariates)) if cluster_name else None
+    selection, size_field = select_pools(data, layout, covariates | extra)
+    pools = read_pools(selection, layout, size_field, np.zeros(len(selection), dtype=np.intp), {})
+    rows = len(selection)
+    if not rows:
+        raise InputError(
+            f"{selection.name} has no tested pool.", "data", f"Check the result column, and {mention('where')}."
+        )
+    cluster = _read_clusters(selection, cluster_name, list(covariates)) if cluster_name else None
     size = pools.size + np.zeros(rows)
     if pools.pool is None or not layout.pool_id:
         order = np.arange(rows) if cluster is None else np.argsort(cluster, kind="stable")
         tests = _tests(order, pools.pools, pools.positives, pools.assay)
         return CovariateTable(
-            sheet, order, size[order], tests, None, None if cluster is None else cluster[order], None, None
+            selection, order, size[order], tests, None, None if cluster is None else cluster[order], None, None
         )
 
     first, members = group(rows, (pools.pool, rows))[1], np.bincount(pools.pool)[pools.pool]
-    check_agreement(sheet, layout.pool_id[0], first[pools.pool], "pool", "--pool-id", cluster=cluster)
-    _check_no_missing_member(sheet, layout, list(covariates))
+    check_agreement(selection, layout.pool_id[0], first[pools.pool], "pool", "pool_id", cluster=cluster)
+    _check_no_missing_member(selection, layout, list(covariates))
     # Once any row describes an individual, a pool that lacks a row lacks that member's covariates.
-    if retest or any(varies_within(pools.pool, identities(sheet[name])[0]).any() for name in covariates):
-        sheet.check(
+    if retest or any(varies_within(pools.pool, identities(selection[name])[0]).any() for name in covariates):
+        selection.check(
             layout.pool_id[0],
             members != size,
-            "is a pool whose rows are not as many as its size. Give one row for each member, or leave out such pools "
-            + how_to_leave_out(sheet, layout, members != size),
+            "is a pool whose rows are not as many as its size",
+            "Give one row for each member, or leave out such pools "
+            f"{how_to_leave_out(selection, layout, members != size)}.",
         )
     order = np.lexsort((pools.pool,) if cluster is None else (pools.pool, cluster))
     new_pool = np.diff(pools.pool[order], prepend=-1) != 0
     retested = retests = None
     if retest:
-        results, assay = _read_retests(sheet, layout, pools, first, retest)
-        if len(found := np.flatnonzero(~np.isnan(results[order]))):
+        results, assay = _read_retests(selection, layout, pools, first, retest)
+        found = np.flatnonzero(~np.isnan(results[order]))
+        if len(found):
             retested, retests = found, _tests(order[found], 1, results, assay)
     tests = _tests(order[new_pool], 1, pools.positives, pools.assay)
     clusters = None if cluster is None else cluster[order]
     return CovariateTable(
-        sheet, order, (size / members)[order], tests, new_pool.cumsum() - 1, clusters, retested, retests
+        selection, order, (size / members)[order], tests, new_pool.cumsum() - 1, clusters, retested, retests
     )

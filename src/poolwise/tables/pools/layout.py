@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from poolwise.tables.rows.selection import Filter
-
-Field = str | tuple[float, ...]
-"""A column's name, or numbers that hold for every row."""
+from poolwise.tables.rows.fields import Field
+from poolwise.tables.rows.filters import Filter
 
 
 @dataclass(frozen=True)
@@ -34,5 +32,6 @@ class Layout:
 
     def wanted(self) -> dict[str, str]:
         options = ("size", "result", "positives", "pools", "sensitivity", "specificity")
-        named = {value: option for option in options if isinstance(value := getattr(self, option), str)}
+        fields = {option: getattr(self, option) for option in options}
+        named = {value: option for option, value in fields.items() if isinstance(value, str)}
         return named | dict.fromkeys(self.pool_id, "pool_id") | {rule.column: "where" for rule in self.filters}

@@ -1,10 +1,9 @@
 """Pools and clusters are never cut up, merged or counted twice unasked, nor chosen by their result."""
 
-import re
-
 import numpy as np
 import pytest
 from helpers import FAULTS, cli, close, only, read_rows, real_file, refused
+from reading_tools import advised
 
 import poolwise
 from poolwise.errors import as_flag
@@ -128,7 +127,7 @@ def test_a_regression_does_not_merge_villages_of_two_regions():
 def test_the_advice_for_a_missing_covariate_works():
     path, options = FAULTS / "missing_covariate.csv", {"pool_id": "pool", "formula": "result ~ mass"}
     for tried in ({}, {"where": "mass!=,NA"}, {"where": "mass!=,NA", "size": 2}):
-        advice = re.search(r"--where (\S+=\w+)", stops("whole pools", path, poolwise.regress, **options, **tried))[1]
+        advice = advised(stops("whole pools", path, poolwise.regress, **options, **tried), "--where")[0]
         assert poolwise.regress(path, **options, where=advice)["estimate"] == close([-0.71150, -0.037940], 1e-4)
     lacking = {name: values[:3] + values[4:] for name, values in columns_of(path).items()}
     stops("not as many as its size", lacking, poolwise.regress, **options, size=2)

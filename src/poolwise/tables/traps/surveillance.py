@@ -1,7 +1,7 @@
 """A pool table and a trap table, joined on their strata and species."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,22 +9,19 @@ import numpy as np
 from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Floats, Ints
-from poolwise.tables.layout import Layout
 from poolwise.tables.parsing import cells, headings
 from poolwise.tables.parsing.column import Column
-from poolwise.tables.pools import open_sheet, read_pools, stratum_keys
-from poolwise.tables.rows.identities import argument
+from poolwise.tables.pools.choosing import select_pools
+from poolwise.tables.pools.layout import Layout
+from poolwise.tables.pools.reading import read_pools, stratum_keys
 from poolwise.tables.rows.selection import Selection
-from poolwise.tables.strata import (
-    Grouping,
-    Strata,
-    case_notices,
-    label_columns,
-    merged_labels,
-    stacked_labels,
-    stratum_column,
-)
-from poolwise.tables.traps import TrapLayout, read_traps
+from poolwise.tables.strata.grouping import Grouping
+from poolwise.tables.strata.labels import case_notices, stacked_labels, stratum_column
+from poolwise.tables.strata.merges import merged_labels
+from poolwise.tables.strata.reading import label_columns
+from poolwise.tables.strata.strata import Strata
+from poolwise.tables.traps.layout import TrapLayout
+from poolwise.tables.traps.reading import read_traps
 
 MAX_ROWS = 10**7
 
@@ -37,7 +34,7 @@ class Surveillance:
     `fewer_traps` says that the user chose traps by a column of both tables, but took the pools of all.
     """
 
-    sheets: tuple[Selection, Selection]
+    selections: tuple[Selection, Selection]
     strata: Strata
     species: Column
     counts: Counts
@@ -58,27 +55,27 @@ def _check_same_choice(traps: Selection, layout: Layout, trap_layout: TrapLayout
     settled = set(map(cells.key, (*rows_apart, *trap_filters, *trap_layout.amounts)))
     for rule in layout.filters:
         name = trap_layout.own_name(rule.column)
-        if not traps.has(name) or settled & {cells.key(name), cells.key(rule.column)}:
+        if not traps.table.has(name) or settled & {cells.key(name), cells.key(rule.column)}:
             continue
         option = "catch_where" if headings.mentions(name, headings.CATCH) else "traps_where"
-        same = name + ("!=" if rule.negated else "=") + ",".join(rule.values)
+        same = replace(rule, column=name)
         raise InputError(
-            f"--where chooses pools by {quoted(rule.column)}, but the abundance would come from all of {traps.name}, "
-            f"which has that column too. To choose alike there, add {mention(option)} {argument(same)}. To use the "
-            "others as well, list them there too.",
+            f"{mention('where')} chooses pools by {quoted(rule.column)}, but the abundance would come from all of "
+            f"{traps.name}, which has that column too.",
             option,
+            f"Add {mention(option, same)} to choose alike there. To use the others as well, list them there too.",
         )
 
 
-def _has_fewer_traps(sheet: Selection, layout: Layout, trap_layout: TrapLayout, rows_apart: Sequence[str]) -> bool:
+def _has_fewer_traps(selection: Selection, layout: Layout, trap_layout: TrapLayout, rows_apart: Sequence[str]) -> bool:
     """Programmes often take abundance from light traps alone, and the rate from the pools of every trap."""
     settled = set(map(cells.key, (*rows_apart, *(rule.column for rule in layout.filters))))
     names = [rule.column for rule in trap_layout.filters]
-    one_sided = [name for name in names if sheet.has(name) and cells.key(name) not in settled]
+    one_sided = [name for name in names if selection.table.has(name) and cells.key(name) not in settled]
     if one_sided:
-        sheet.notices.append(
-            f"--traps-where chose traps by {listed(one_sided)}, but the rate comes from the pools of all. "
-            "To choose the same pools, repeat it with --where."
+        selection.notices.append(
+            f"{mention('traps_where')} chose traps by {listed(one_sided)}, but the rate comes from the pools of all. "
+            f"To choose the same pools, repeat it with {mention('where')}."
         )
     return bool(one_sided)
 
@@ -90,34 +87,34 @@ def _check_common_species(kinds: Column, rows: int, listed_in_traps: Column, wid
     )
     known = {cells.key(name) for name in (*theirs, *listed_in_traps.items)}
     if theirs and known.isdisjoint(map(cells.key, ours)):
-        advice = "--catch SPECIES=COLUMN" if wide else "--merge NAME=NAME_IN_TRAP_TABLE"
+        advice = mention("catch", "SPECIES=COLUMN") if wide else mention("merge", "NAME=NAME_IN_TRAP_TABLE")
         raise InputError(
-            f"The pools' species ({listed(ours, 8)}) and the traps' ({listed(theirs, 8)}) have no name in common. "
-            f"Say which is which with {advice}.",
+            f"The pools' species ({listed(ours, 8)}) and the traps' ({listed(theirs, 8)}) have no name in common.",
             "catch" if wide else "merge",
+            f"Say which is which with {advice}.",
         )
 
 
 def read_surveillance(
     data: Any, layout: Layout, traps_data: Any, trap_layout: TrapLayout, grouping: Grouping, species: str | None
 ) -> Surveillance:
-    sheet, size_field = open_sheet(data, layout, grouping.wanted() | ({species: "species"} if species else {}))
+    selection, size_field = select_pools(data, layout, grouping.wanted() | ({species: "species"} if species else {}))
     traps = read_traps(traps_data, trap_layout, grouping, species)
-    rows = len(sheet)
+    rows = len(selection)
     rows_apart = [] if layout.totals else list(grouping.by)
     if species:
         rows_apart.append(species)
-    _check_same_choice(traps.sheet, layout, trap_layout, rows_apart)
-    fewer_traps = _has_fewer_traps(sheet, layout, trap_layout, rows_apart)
-    pairs = {name: (column, traps.labels[name]) for name, column in label_columns(sheet, grouping).items()}
+    _check_same_choice(traps.selection, layout, trap_layout, rows_apart)
+    fewer_traps = _has_fewer_traps(selection, layout, trap_layout, rows_apart)
+    pairs = {name: (column, traps.labels[name]) for name, column in label_columns(selection, grouping).items()}
     if species and traps.species:
-        pairs[species] = sheet[species], traps.species
+        pairs[species] = selection[species], traps.species
     merged = merged_labels(
-        {name: stacked_labels(*pair) for name, pair in pairs.items()}, grouping.merges, sheet.notices
+        {name: stacked_labels(*pair) for name, pair in pairs.items()}, grouping.merges, selection.notices
     )
-    typed = sheet.typed and traps.sheet.typed
+    typed = selection.typed and traps.selection.typed
     columns = {name: stratum_column(name, column, typed or name not in grouping.by) for name, column in merged.items()}
-    sheet.notices += case_notices(columns)
+    selection.notices += case_notices(columns)
     kinds = columns.pop(species) if species else Column(np.zeros(rows + len(traps.count), dtype=np.intp), [None])
     if traps.species:
         _check_common_species(kinds, rows, traps.species, trap_layout.wide)
@@ -125,12 +122,16 @@ def read_surveillance(
     strata, stratum = Strata.of(columns, rows + len(traps.effort))
     width = len(kinds.values)
     if strata.count * width > MAX_ROWS:
-        raise InputError(f"That makes over {MAX_ROWS:,} rows of strata and species. Check --by and --species.", "by")
+        raise InputError(
+            f"That makes over {MAX_ROWS:,} rows of strata and species.",
+            "by",
+            f"Check {mention('by')} and {mention('species')}.",
+        )
     labels = stratum_keys(strata, stratum[:rows], layout, grouping)
     if species:
         labels[species] = kinds.codes[:rows], width
-    pools = read_pools(sheet, layout, size_field, stratum[:rows] * width + kinds.codes[:rows], labels)
+    pools = read_pools(selection, layout, size_field, stratum[:rows] * width + kinds.codes[:rows], labels)
     counts = pools.counts(pools.stratum, strata.count * width)
     catches = stratum[rows:], traps.effort, traps.visit, kinds.codes[rows:], traps.count
     names = Column(np.arange(width), kinds.values)
-    return Surveillance((sheet, traps.sheet), strata, names, counts, *catches, fewer_traps)
+    return Surveillance((selection, traps.selection), strata, names, counts, *catches, fewer_traps)

@@ -1,0 +1,1 @@
+"""Pools that come in clusters, such as villages or traps."""

@@ -1,0 +1,1 @@
+"""A table of pools, checked and reduced to counts."""

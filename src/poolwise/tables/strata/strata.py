@@ -1,0 +1,38 @@
+"""The strata that combinations of labels make."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from poolwise.numerics.arrays import Ints, group
+from poolwise.tables.parsing.column import Column
+from poolwise.tables.strata.labels import label_array
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Sorted combinations of labels. Each column has one row a stratum."""
+
+    count: int
+    columns: dict[str, Column]
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Column], rows: int) -> tuple["Strata", Ints]:
+        """The strata that tidy label columns make, and each row's stratum."""
+        if not columns:
+            return cls(1, {}), np.zeros(rows, dtype=np.intp)
+        stratum, first = group(rows, *((column.codes, max(len(column.values), 1)) for column in columns.values()))
+        return cls(len(first), {name: column.take(first) for name, column in columns.items()}), stratum
+
+    def over(self, names: Sequence[str]) -> tuple["Strata", Ints]:
+        """The coarser strata that only these columns make, and which of them each stratum is in."""
+        return Strata.of({name: self.columns[name] for name in names}, self.count)
+
+    def take(self, strata: Ints) -> "Strata":
+        return Strata(len(strata), {name: column.take(strata) for name, column in self.columns.items()})
+
+    def labels(self) -> dict[str, NDArray[Any]]:
+        return {name: label_array(column) for name, column in self.columns.items()}

@@ -1,0 +1,1 @@
+"""Trap catches and their effort, and their join with the pools."""

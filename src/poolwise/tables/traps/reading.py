@@ -1,0 +1,173 @@
+"""A table of trap catches, checked and reduced to visits and their catches."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from poolwise.errors import InputError, listed, mention, quoted
+from poolwise.numerics.arrays import Floats, Ints, group
+from poolwise.tables.parsing import cells
+from poolwise.tables.parsing.column import Column
+from poolwise.tables.rows.filters import Filter, apply_filters, checked_passes
+from poolwise.tables.rows.identities import (
+    check_agreement,
+    id_column,
+    identities,
+    loose_identities,
+    number_things,
+)
+from poolwise.tables.rows.selection import Selection
+from poolwise.tables.rows.sums.doubts import check_settled
+from poolwise.tables.rows.sums.skipping import skip_sums
+from poolwise.tables.sources.opening import open_table
+from poolwise.tables.strata.grouping import Grouping
+from poolwise.tables.strata.merges import merged_labels
+from poolwise.tables.strata.reading import label_columns
+from poolwise.tables.traps import visits
+from poolwise.tables.traps.amounts import check_no_effort_ignored, read_amounts, unknown_catch
+from poolwise.tables.traps.layout import TrapLayout
+from poolwise.tables.traps.repeats import repeated_rows
+from poolwise.tables.traps.traits import traits_of
+
+_OWN_OPTIONS = {"data": "traps", "where": "traps_where", "sheet": "traps_sheet", "encoding": "traps_encoding"}
+
+
+@dataclass(frozen=True)
+class Traps:
+    """`labels` and `effort` have one row a visit; `visit`, `species` and `count` one for each catch."""
+
+    selection: Selection
+    labels: dict[str, Column]
+    effort: Floats
+    visit: Ints
+    species: Column | None
+    count: Floats
+
+
+@contextmanager
+def _with_trap_options() -> Iterator[None]:
+    """The readers of tables and cells advise the pool table's options. Here they must be the trap table's."""
+    try:
+        yield
+    except InputError as error:
+        raise error.renamed(_OWN_OPTIONS) from None
+
+
+def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Selection:
+    wanted = grouping.wanted() | dict.fromkeys(layout.visit, "visit") | {name: "catch" for _, name in layout.catches}
+    efforts = {"nights": layout.nights, "trap_count": layout.trap_count}
+    wanted |= {field: option for option, field in efforts.items() if isinstance(field, str)}
+    wanted |= {rule.column: "traps_where" for rule in layout.filters}
+    wanted |= {rule.column: "catch_where" for rule in layout.catch_filters} | ({species: "species"} if species else {})
+    table = open_table(data, list(wanted), layout.sheet, layout.encoding)
+    for name, option in wanted.items():
+        if option in ("by", "date", "species") and not table.has(name):
+            raise InputError(
+                f"{table.name} has no column {quoted(name)}.",
+                "traps_column",
+                f"If it has another name there, give {mention('traps_column', name + '=NAME')}. Its columns: "
+                f"{listed(filter(None, table.header), 60)}.",
+            )
+    if layout.nights is None and layout.trap_count is None:
+        check_no_effort_ignored(table)
+    return Selection(table, wanted)
+
+
+def _visits(
+    selection: Selection, layout: TrapLayout, grouping: Grouping, labels: Mapping[str, Column]
+) -> tuple[Ints, Ints]:
+    """Each row's visit, and its number by the `visit` columns alone, which ignores the strata."""
+    if not layout.visit:
+        return np.arange(len(selection)), np.arange(len(selection))
+    columns = {name: id_column(selection, name, grouping.day_first) for name in layout.visit}
+    named = group(len(selection), *map(identities, columns.values()))[0]
+    return number_things(selection, dict(labels) | columns, "visit"), named
+
+
+def _merged(labels: dict[str, Column], grouping: Grouping) -> dict[str, Column]:
+    """The stratum columns, merged as they will be, so that a visit is not split by labels that are then joined."""
+    for merge in grouping.merges:
+        if labels and (merge.column is None or cells.key(merge.column) in map(cells.key, labels)):
+            labels = merged_labels(labels, [merge], [])
+    return labels
+
+
+def _filters_by_subject(layout: TrapLayout, species_column: str | None) -> tuple[list[Filter], list[Filter]]:
+    """The filters that choose visits, and those that choose what counts as catch.
+
+    Choosing species must not lose the nights on which only others were caught.
+    """
+    on_visits, on_species = [], []
+    for rule in layout.filters:
+        if species_column and cells.key(rule.column) == cells.key(species_column):
+            on_species.append(rule)
+        else:
+            on_visits.append(rule)
+    return on_visits, [*on_species, *layout.catch_filters]
+
+
+def _choose_visits(
+    selection: Selection, layout: TrapLayout, grouping: Grouping, species_column: str | None, filters: Sequence[Filter]
+) -> None:
+    doubts = skip_sums(selection)
+    if layout.visit:
+        visits.check_effort_kept(selection, layout.visit, filters)
+    else:
+        traits = traits_of(selection, but=layout.amounts)
+        visits.check_one_row_a_visit(selection, traits, list(grouping.wanted()), species_column)
+    apply_filters(selection, filters, "traps_where")
+    check_settled(selection, doubts, filters)
+
+
+@_with_trap_options()
+def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Traps:
+    own = replace(
+        grouping, by=tuple(map(layout.own_name, grouping.by)), date=grouping.date and layout.own_name(grouping.date)
+    )
+    species_column = layout.own_name(species) if species and not layout.wide else None
+    selection = _open(data, layout, own, species_column)
+    on_visits, on_catch = _filters_by_subject(layout, species_column)
+    _choose_visits(selection, layout, own, species_column, on_visits)
+
+    counts, effort, counted = read_amounts(selection, layout, species_column)
+    labels = label_columns(selection, own)
+    merged = _merged(labels, own)
+    visit, named = _visits(selection, layout, own, merged)
+    incomplete = np.isin(visit, visit[unknown_catch(selection, layout, counts, species_column)])
+    reasons = {"not counted": ~counted, "visit not fully counted": incomplete, "no trap nights": effort == 0}
+    keep = selection.skip(reasons)
+    rows = len(selection)
+    if not rows:
+        raise InputError(
+            f"{selection.name} has no row with a catch and an effort.",
+            "catch",
+            f"Check {mention('catch')} and {mention('nights')}.",
+        )
+    counts, effort = np.nan_to_num(counts[:, keep]), effort[keep]
+    for rule in on_catch:
+        counts[:, ~checked_passes(selection, rule, "catch_where", on_visits)] = 0
+    visit, first = group(rows, (visit[keep], len(keep)))
+    kinds = selection[species_column] if species_column else None
+
+    if layout.visit:
+        nameless = np.all([selection[name].missing() for name in layout.visit], axis=0)
+        selection.check(layout.visit[0], nameless, "names no visit", selection.or_leave_out("Fill it in"))
+        strata = {name: column.take(keep) for name, column in merged.items()}
+        named = group(rows, (named[keep], len(keep)))[0]
+        visits.check_strata(selection, named, strata, counts.sum(axis=0), layout.totals)
+        check_agreement(selection, layout.visit[0], first[visit], "visit", "visit", effort=effort)
+        entry = group(rows, (visit, rows), loose_identities(kinds))[0] if kinds else visit
+        repeated = repeated_rows(selection, layout, entry, counts)
+        selection.skip({"repeated": repeated})
+        counts[:, repeated] = 0
+
+    column, row = counts.nonzero()
+    if kinds:
+        kinds = kinds.take(row)
+    elif species:
+        kinds = Column(column, [label or name for label, name in layout.catches])
+    by_visit = {name: each.take(keep).take(first) for name, each in zip(grouping.names, labels.values(), strict=True)}
+    return Traps(selection, by_visit, effort[first], visit[row], kinds, counts[column, row])
