@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from poolwise.numerics.arrays import Floats
 from poolwise.report.table import ResultTable
+from poolwise.tables.parsing.periods import Period
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,14 @@ class Forest:
 
 @dataclass(frozen=True)
 class Season:
-    """A forest whose rows belong to (year, step) periods; its names say which panel each row is in."""
+    """A forest whose rows belong to periods of that `unit`; its names say which panel each row is in.
+
+    `weight` is each row's number of individuals, and `history` its usual value in earlier years.
+    """
 
     rows: Forest
-    periods: Sequence[tuple[int, int]]
-    step_name: str
+    periods: Sequence[Period]
+    unit: str
     weight: Floats
     history: Floats | None = None
 

@@ -1,0 +1,93 @@
+"""Drawing estimates with their intervals, one below another."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from poolwise.numerics.arrays import Floats, Ints
+from poolwise.report.figures import style
+from poolwise.report.figures.pictures import Forest
+
+# With more rows than can be named, the highest few are named, and all are ranked beside them.
+_MOST_NAMED, _TOP_NAMED, _MOST_RANKED = 50, 25, 1000
+_ROW_HEIGHT, _FRAME_HEIGHT = 0.24, 1.4
+_LETTER_WIDTH, _GAP_BESIDE_NAMES = 0.075, 0.3
+# The usual reach is these multiples of a typical upper limit or of a high estimate, whichever is more.
+_TIMES_TYPICAL_LIMIT, _TIMES_HIGH_ESTIMATE = 2.5, 1.3
+# An interval that ends within this many usual reaches is shown whole.
+_REACHES_SHOWN = 2
+_HEADROOM = 1.04
+_SHORTEST_AXIS = 1e-300
+
+
+def _finite(values: Floats) -> Floats:
+    return values[np.isfinite(values)]
+
+
+def axis_end(forest: Forest, rows: Ints, share: float) -> float:
+    """Where to end the axis: the huge upper limits of tiny strata would flatten all the rest.
+
+    At least that `share` of the rows' estimates lie on the axis.
+    """
+    upper, estimate = _finite(forest.upper[rows]), _finite(forest.estimate[rows])
+    # As with lower bounds alone, where every upper limit is the whole population.
+    limits_say_nothing = not len(upper) or (len(upper) > 2 and np.ptp(upper) == 0 and np.ptp(estimate) > 0)
+    if limits_say_nothing:
+        return float(max([*estimate, *forest.marks.values(), 0])) * _TIMES_HIGH_ESTIMATE or 1.0
+    high_estimate = np.quantile(estimate, share) if len(estimate) else 0
+    usual = max(_TIMES_TYPICAL_LIMIT * np.quantile(upper, share / 2), _TIMES_HIGH_ESTIMATE * high_estimate)
+    shown_whole = upper[upper <= _REACHES_SHOWN * usual] if usual > 0 else upper
+    reach_of_the_cut = usual if len(shown_whole) < len(upper) else 0
+    return _HEADROOM * float(max([*shown_whole, reach_of_the_cut, *forest.marks.values()])) or 1.0
+
+
+def _intervals(axes: Axes, forest: Forest, rows: Ints, *, named: bool) -> None:
+    place = np.arange(len(rows))
+    start = min(0.0, *np.nan_to_num(forest.lower[rows], neginf=0.0))
+    # Where all is negative, 0 still shows.
+    end = max(axis_end(forest, rows, share=1.0 if named else 0.99), start + _SHORTEST_AXIS, -0.05 * start)
+    lower, upper = forest.lower[rows], np.minimum(forest.upper[rows], end)
+    if named:
+        axes.hlines(place, lower, upper, color=style.MAIN, lw=1.5)
+        for row in place[np.isnan(forest.estimate[rows])]:
+            axes.text(start, row, " no estimate", va="center", fontsize=style.SMALL_PRINT, color=style.GREY)
+        beyond = forest.upper[rows] > end
+        axes.plot(upper[beyond], place[beyond], ">", color=style.MAIN, ms=4, clip_on=False)
+        axes.set_yticks(place, [style.short(forest.names[row]) for row in rows])
+    else:
+        axes.fill_betweenx(place, lower, upper, color=style.MAIN, alpha=0.25, lw=0, step="mid")
+        axes.set_yticks([])
+    axes.plot(forest.estimate[rows], place, "o" if named else "-", color=style.MAIN, ms=4.5)
+    style.add_marks(axes, forest.marks, vertical=True)
+    if named and any(forest.marks):
+        axes.legend(loc="lower right", fontsize=style.SMALL_PRINT)
+    axes.set(xlabel=forest.axis, xlim=(start - 0.02 * (end - start), end), ylim=(len(rows) - 0.4, -0.6))
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    style.plain_ticks(axes.xaxis)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(True, axis="x")
+
+
+def draw_forest(figure: Figure, forest: Forest) -> None:
+    count = len(forest.names)
+    named = np.arange(count)
+    if count > _MOST_NAMED:
+        named = np.argsort(-np.nan_to_num(forest.lower, nan=-np.inf), kind="stable")[:_TOP_NAMED]
+    figure.set_size_inches(style.WIDTH, _ROW_HEIGHT * len(named) + _FRAME_HEIGHT)
+    longest_name = max(len(style.short(forest.names[row])) for row in named.tolist())
+    margin = _GAP_BESIDE_NAMES + _LETTER_WIDTH * longest_name
+    figure.subplots_adjust(left=margin / style.WIDTH, right=0.97, wspace=0.1)
+    style.set_margins(figure, below=0.55, above=0.65)
+    if count <= _MOST_NAMED:
+        _intervals(figure.add_subplot(), forest, named, named=True)
+        return
+
+    left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+    _intervals(left, forest, named, named=True)
+    ranked = np.lexsort((-forest.upper, -forest.estimate))
+    stride = max(1, count // _MOST_RANKED)
+    _intervals(right, forest, ranked[::stride], named=False)
+    left.set_title(f"The {_TOP_NAMED} with the highest lower limits")
+    thinning = f" (1 in {stride:,} drawn)" if stride > 1 else ""
+    right.set_title(f"All {count:,}, ranked by estimate{thinning}")
