@@ -40,10 +40,10 @@ class Time:
     is_calendar: bool
 
     @classmethod
-    def of_calendar(cls, unit: str, periods: Iterable[Period]) -> "Time":
-        labelled = {period_label(unit, period): period for period in periods}
-        years = {label: (period.step, 0) if unit == "year" else period for label, period in labelled.items()}
-        return cls(unit, labelled, years, is_calendar=True)
+    def of_calendar(cls, unit: str, periods: Mapping[str, Period]) -> "Time":
+        """For periods that were made from dates, given by their labels."""
+        years = {label: (period.step, 0) if unit == "year" else period for label, period in periods.items()}
+        return cls(unit, periods, years, is_calendar=True)
 
 
 def _epiweek(day: date) -> Period:

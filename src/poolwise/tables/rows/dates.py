@@ -65,5 +65,6 @@ def read_periods(selection: Selection, name: str, period: str, day_first: bool |
     dates = read_dates(selection, name, day_first)
     unit, period_of = PERIODS[period]
     periods = [period_of(day) if day else None for day in dates.values]
-    labels = [period_label(unit, each) if each else None for each in periods]
-    return Column(dates.codes, labels, time=Time.of_calendar(unit, filter(None, periods)))
+    labels = {each: period_label(unit, each) for each in set(periods) if each}
+    time = Time.of_calendar(unit, {label: each for each, label in labels.items()})
+    return Column(dates.codes, [labels[each] if each else None for each in periods], time=time)
