@@ -36,7 +36,7 @@ class Preview:
         return next((title for title in self.columns if cells.key(title) == cells.key(name)), "")
 
 
-def preview(name: str, contents: bytes, sheet: str | None) -> Preview:
+def preview(name: str, contents: bytes, sheet: str | None, encoding: str | None = None) -> Preview:
     sheets = []
     if contents.startswith(WORKBOOK_MARKS):
         from poolwise.tables.sources.workbook import Workbook
@@ -45,6 +45,6 @@ def preview(name: str, contents: bytes, sheet: str | None) -> Preview:
         sheets = book.ranked_titles(_USUAL)
         table = book.table(sheet if sheet in sheets else sheets[0], _USUAL)
     else:
-        table = open_table(NamedBytes(name, contents), _USUAL)
+        table = open_table(NamedBytes(name, contents), _USUAL, encoding=encoding)
     rows = [list(map(cells.text, row[: len(table.header)])) for row in table.head(_ROWS)]
     return Preview(sheets, list(map(cells.text, table.header)), rows)

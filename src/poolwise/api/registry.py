@@ -17,6 +17,9 @@ _FILES = ("data", "traps", "predict", "config")
 
 
 class Given(SimpleNamespace):
+    def refuse(self, *options: Any, reason: str, remedy: str = "") -> None:
+        refuse(self, " ".join(option.name for option in options), f"{reason}. {remedy}".rstrip(". "))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Given, (), {name: None if name in _FILES else value for name, value in vars(self).items()}
 

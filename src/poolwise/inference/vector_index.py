@@ -1,7 +1,13 @@
 """The vector index, abundance times infection rate summed over species, and its interval.
 
 The limits of the rates and of the abundance are combined by the method of variance estimates recovery
-(Zou and Donner 2008), so they work with any estimator and interval for the rate.
+(Zou and Donner 2008), so they work with any estimator and interval for the rate. With abundances a and
+rates r whose limit on one side is l, the index is V = sum(a r), and its limit on that side comes in two steps:
+
+    from the rates alone    R = V -+ sqrt(sum(a^2 (l - r)^2))
+    with the catches        log(limit / V) = -+ sqrt(log(R / V)^2 + log(C / V)^2)
+
+where C is the limit from the catches alone, whose mean is taken to be Gamma-distributed.
 """
 
 from dataclasses import dataclass
@@ -13,6 +19,8 @@ from poolwise.numerics.arrays import Floats, Ints, sums
 
 # The k of `relative_variance`: as small as keeps the coverage in benchmarks/vector_index.py clear of 0.92.
 _SKEW_ALLOWANCE = 2.0
+# Stands in for a catch of 0 as a divisor. Its square is still a float.
+_NO_CATCH = 1e-150
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,20 @@ class Catches:
         cell = self.stratum[self.visit] * self.species + self.kind
         return sums(cell, self.count, self.strata * self.species).reshape(self.strata, self.species)
 
+    def repeated(self, homes: Ints, strata: int) -> "Catches":
+        """Each visit counted once for each row of `homes`, which gives every stratum its place among the new ones."""
+        copies = len(homes)
+        visit = self.visit + len(self.effort) * np.arange(copies)[:, None]
+        return Catches(
+            strata,
+            self.species,
+            stratum=homes[:, self.stratum].ravel(),
+            effort=np.tile(self.effort, copies),
+            visit=visit.ravel(),
+            kind=np.tile(self.kind, copies),
+            count=np.tile(self.count, copies),
+        )
+
     def relative_variance(self, weight: Floats) -> Floats:
         """The squared relative error of the weighted catch per night, from its spread between visits.
 
@@ -50,7 +72,7 @@ class Catches:
         """
         weights = weight[self.stratum[self.visit], self.kind]
         per_visit = sums(self.visit, weights * self.count, len(self.effort))
-        total = np.maximum(sums(self.stratum, per_visit, self.strata), 1e-150)
+        total = np.maximum(sums(self.stratum, per_visit, self.strata), _NO_CATCH)
         expected = total[self.stratum] * self.effort / self.nights[self.stratum]
         spread = sums(self.stratum, (per_visit - expected) ** 2, self.strata) / total**2
         visits = np.maximum(np.bincount(self.stratum, minlength=self.strata), 1)

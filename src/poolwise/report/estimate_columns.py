@@ -22,6 +22,7 @@ from poolwise.tables.strata.strata import Strata
 Columns: TypeAlias = dict[str, NDArray[Any]]
 
 SETTINGS = ("per", "level", "estimator", "interval", "prior", "bound", "like", "threshold")
+SETTING_ROLES: Roles = {**dict.fromkeys(SETTINGS, Role.SETTING), "per": Role.SCALE}
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,7 @@ def prevalence_roles(per: float) -> Roles:
         **dict.fromkeys(("prob_below", "p_value", "prob_absent"), Role.PROBABILITY),
         "verdict": Role.VERDICT,
         "note": Role.NOTE,
-        **dict.fromkeys(SETTINGS, Role.SETTING),
-        "per": Role.SCALE,
+        **SETTING_ROLES,
     }
 
 

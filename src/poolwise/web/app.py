@@ -1,6 +1,7 @@
 """The pages. Each reads its form, makes one call of the API, and shows the result with the report's templates."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
@@ -12,19 +13,26 @@ from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import HTTPException
 
 from poolwise.api.commands.example import example_bytes
-from poolwise.api.options.shared import ESTIMATOR_NAMES, INTERVAL_NAMES
+from poolwise.api.options.source import SourceOptions
+from poolwise.api.options.traps import TrapOptions
 from poolwise.api.preview import Preview, preview
-from poolwise.errors import InputError, as_flag
+from poolwise.errors import InputError
 from poolwise.progress import listener
 from poolwise.report.files import html
 from poolwise.report.files.writing import WRITERS
 from poolwise.report.result import Result
+from poolwise.web.forms import form_of
 from poolwise.web.guards import guard
 from poolwise.web.tasks import CALCULATOR, FILE_TASKS, PLANS, Task
 from poolwise.web.uploads import MAX_UPLOAD, Upload, Uploads
 
 _GONE = "That file is no longer held in memory. Choose it again."
 _TOO_LARGE = "That file is over 200 MB, the limit for this page. The command line reads up to 4 GB."
+# Each table that can be uploaded, with the options that say how to open it.
+_TABLES = {
+    SourceOptions.data.name: (SourceOptions.sheet.name, SourceOptions.encoding.name),
+    TrapOptions.traps.name: (TrapOptions.traps_sheet.name, TrapOptions.traps_encoding.name),
+}
 _EXAMPLE_FORM = [
     ("by", "zone"),
     ("date", "date"),
@@ -45,6 +53,22 @@ class Answer:
     previews: dict[str, Preview] = field(default_factory=dict)
 
 
+def _check_columns_are_chosen(keywords: dict[str, Any]) -> None:
+    """The form has already suggested the usual columns, so a blank means that the table has none."""
+    if "size" not in keywords and "pool_id" not in keywords:
+        raise InputError("Choose the column that holds the pool size, or type one size for all pools.", "size")
+    if "result" not in keywords and "positives" not in keywords:
+        raise InputError("Choose the column that holds each pool's result.", "result")
+
+
+def _first_look(upload: Upload, sheet: str | None, encoding: str | None) -> Preview:
+    if encoding:
+        # A wrong encoding must not take the form away. The run reports it, beside its field.
+        with suppress(InputError):
+            return preview(upload.name, upload.contents, sheet, encoding)
+    return preview(upload.name, upload.contents, sheet)
+
+
 class Pages:
     def __init__(self) -> None:
         self._uploads = Uploads()
@@ -55,11 +79,9 @@ class Pages:
         token = listener.set(lambda *state: self._progress.update({browser: state}))
         try:
             keywords = task.keywords(request.args)
-            if task in FILE_TASKS.values() and "size" not in keywords and "pool_id" not in keywords:
-                raise InputError("Choose the column that holds the pool size, or type one size for all pools.", "size")
-            if task in FILE_TASKS.values() and "result" not in keywords and "positives" not in keywords:
-                raise InputError("Choose the column that holds each pool's result.", "result")
-            answer.result = task.function(**{name: file.opened() for name, file in files.items()}, **keywords)
+            if files:
+                _check_columns_are_chosen(keywords)
+            answer.result = task.entry.function(**{name: file.opened() for name, file in files.items()}, **keywords)
         except InputError as error:
             answer.error = error
         finally:
@@ -67,38 +89,40 @@ class Pages:
             self._progress.pop(browser, None)
         return answer
 
-    def _respond(self, template: str, answer: Answer, **more: Any) -> ResponseReturnValue:
+    def _respond(self, template: str, answer: Answer, task: Task, **more: Any) -> ResponseReturnValue:
         ending = f".{request.args.get('download')}"
         if answer.result is not None and ending in (".xlsx", ".csv", ".html"):
             buffer = io.BytesIO()
             try:
                 WRITERS[ending](answer.result, buffer)
             except InputError as error:
-                abort(422, str(error))
+                abort(422, error.worded(task.spelling))
             stem = answer.files["data"].name.rpartition(".")[0] + "-" if answer.files else ""
             buffer.seek(0)
             return send_file(buffer, as_attachment=True, download_name=f"{stem}poolwise{ending}")
         query = urlencode([item for item in request.args.items(multi=True) if item[0] != "download"])
         return render_template(
-            template, answer=answer, form=request.args, query=query, **more
+            template, answer=answer, task=task, form=request.args, query=query, **more
         ), 422 if answer.error else 200
 
     def analyse(self) -> ResponseReturnValue:
         form, answer = request.args, Answer()
-        for name, sheet in (("data", "sheet"), ("traps", "traps_sheet")):
+        task = FILE_TASKS.get(form.get("task", ""), FILE_TASKS["estimate"])
+        for name, (sheet, encoding) in _TABLES.items():
             if form.get(name):
                 try:
                     if not (upload := self._uploads.get(g.browser, form[name])):
                         raise InputError(_GONE)
-                    answer.previews[name] = preview(upload.name, upload.contents, form.get(sheet))
+                    answer.previews[name] = _first_look(upload, form.get(sheet), form.get(encoding))
                     answer.files[name] = upload
                 except InputError as error:
-                    answer.error = InputError(error.worded(as_flag), name)
-        task = form.get("task", "") if form.get("task") in FILE_TASKS else "estimate"
-        if "data" in answer.files and "run" in form and not answer.error:
-            wanted = ("data", "traps") if task == "vector-index" else ("data",)
-            self._run(FILE_TASKS[task], answer, {name: file for name, file in answer.files.items() if name in wanted})
-        return self._respond("analyse.html" if "data" in answer.files else "start.html", answer, task=task)
+                    answer.error = InputError(error.worded(task.spelling), name)
+        if "data" not in answer.files:
+            return self._respond("start.html", answer, task)
+        if "run" in form and not answer.error:
+            self._run(task, answer, {name: file for name, file in answer.files.items() if name in task.options})
+        tasks = list(FILE_TASKS.values())
+        return self._respond("analyse.html", answer, task, tasks=tasks, layout=form_of(tasks))
 
     def upload(self) -> ResponseReturnValue:
         """Take a file, and go back to the form with everything else as it was."""
@@ -110,21 +134,25 @@ class Pages:
                 for name, table in (("data", "pools"), ("traps", "traps"))
             ]
             return redirect("/?" + urlencode(keys + _EXAMPLE_FORM), 303)
-        for name in ("data", "traps"):
+        for name, (sheet, _) in _TABLES.items():
             if (file := request.files.get(f"{name}_file")) and file.filename:
                 if len(contents := file.read()) > MAX_UPLOAD:
                     abort(413)
                 form[name] = self._uploads.add(g.browser, file.filename, contents)
-                form.poplist("sheet" if name == "data" else "traps_sheet")
+                form.poplist(sheet)
         return redirect("/?" + urlencode(list(form.items(multi=True))), 303)
 
-    def calculator(self) -> ResponseReturnValue:
-        return self._respond("calculator.html", self._run(CALCULATOR, Answer(), {}) if request.args else Answer())
+    def _without_a_file(self, template: str, task: Task, **more: Any) -> ResponseReturnValue:
+        answer = self._run(task, Answer(), {}) if request.args else Answer()
+        return self._respond(template, answer, task, layout=form_of([task]), **more)
 
-    def plan(self, kind: str = "precision") -> ResponseReturnValue:
+    def calculator(self) -> ResponseReturnValue:
+        return self._without_a_file("calculator.html", CALCULATOR)
+
+    def plan(self, kind: str = next(iter(PLANS))) -> ResponseReturnValue:
         if kind not in PLANS:
             abort(404)
-        return self._respond("plan.html", self._run(PLANS[kind], Answer(), {}) if request.args else Answer(), kind=kind)
+        return self._without_a_file("plan.html", PLANS[kind], plans=PLANS)
 
     def progress(self) -> ResponseReturnValue:
         return jsonify(self._progress.get(g.browser))
@@ -145,9 +173,7 @@ def create_app(port: int) -> Flask:
     }
     app.jinja_env.globals.update(
         html.HELPERS,
-        as_flag=as_flag,
-        estimators=ESTIMATOR_NAMES,
-        intervals=INTERVAL_NAMES,
+        source=SourceOptions,
         max_upload=MAX_UPLOAD,
         too_large=_TOO_LARGE,
     )

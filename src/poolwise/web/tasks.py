@@ -1,85 +1,81 @@
-"""What the page can do. Each task is a command, and the only options that its form may set."""
+"""What the page can do. Each task is a command, whose form is read into that command's keywords."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from werkzeug.datastructures import MultiDict
 
-import poolwise
-from poolwise.api.options.declaring import options_of
-from poolwise.errors import InputError, as_flag
-
-_READING = (
-    "sheet size result positives pools pool_id by date period day_first month_first where allow_dependent merge label "
-)
-_METHOD = "per level sensitivity specificity estimator interval prior "
-_DESIGN = " size max_size sensitivity specificity cost_individual cost_pool"
-_CLUSTERS = " icc pools_per_cluster cost_cluster"
-_ONE_A_LINE = ("where", "merge", "traps_where", "catch_where", "traps_column", "clusters_across")
+from poolwise.api import catalogue
+from poolwise.api.catalogue import Entry
+from poolwise.api.options.declaring import Declared, Option, options_of
+from poolwise.api.options.source import SourceOptions
+from poolwise.errors import InputError, mention
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
-    """No form may set `data`, `traps` or `config`, which could name a path."""
+    """`typed_counts` are the options that stand in for a table, in a task that reads none."""
 
-    command: str
-    fields: str
+    entry: Entry
+    typed_counts: tuple[Option[Any, Any], ...] = ()
 
     @property
-    def function(self) -> Callable[..., Any]:
-        home, _, name = self.command.rpartition(" ")
-        return getattr(poolwise.plan if home else poolwise, name.replace("-", "_"))
+    def name(self) -> str:
+        return self.entry.name
+
+    @cached_property
+    def options(self) -> Declared:
+        """All of the command's that can serve here. The page reads no config file."""
+        declared = options_of(self.entry.function)
+        offered = {option.name: option for option in self.typed_counts}
+        for name, option in declared.items():
+            lacks_its_table = name == "data" and bool(self.typed_counts)
+            can_be_met = not option.needs or any(needed in offered for needed in option.needs)
+            if name != "config" and not lacks_its_table and can_be_met:
+                offered[name] = option
+        return offered
+
+    def spelling(self, name: str, value: str | None = None) -> str:
+        """An option in a message, by the label of its field."""
+        option = self.options.get(name)
+        label = f"“{option.label if option else name.replace('_', ' ')}”"
+        if value is None:
+            return label
+        return f"{label} set to {option.choices.get(value, value) if option else value}"
 
     def keywords(self, form: MultiDict[str, str]) -> dict[str, Any]:
-        """The fields that were filled in, as the flags' own text."""
-        form, options, found = _with_composites(form), options_of(self.function), {}
-        for name in self.fields.split():
-            if name not in options:
+        """The fields that were filled in, as the flags' own text. Files come by upload: no form may name a path."""
+        found: dict[str, Any] = {}
+        for name, option in self.options.items():
+            values = _values(option, form)
+            if option.is_file or not values:
                 continue
-            values = [
-                text
-                for value in form.getlist(name)
-                for text in (value.splitlines() if name in _ONE_A_LINE else [value])
-            ]
-            if values := [value.strip() for value in values if value.strip()]:
-                option = options[name]
-                if len(values) > 1 and option.metavar and not option.repeats:
-                    raise InputError(f"{as_flag(name)} takes one value. Choose one.", name)
-                found[name] = True if option.metavar is None else values if option.repeats else values[0]
+            if option.metavar is None:
+                found[name] = True
+            elif option.repeats:
+                found[name] = values
+            elif len(values) == 1:
+                found[name] = values[0]
+            else:
+                raise InputError(f"{mention(name)} takes one value.", name, "Choose one.")
         return found
 
 
-def _with_composites(form: MultiDict[str, str]) -> MultiDict[str, str]:
-    """Options that the form asks for in two parts, or in other words."""
-    form = MultiDict(form)
-    for name in ("size", "pools"):
-        if form.get(f"{name}_number", "").strip():
-            form[name] = form[f"{name}_number"]
-    if form.get("date_order") in ("day_first", "month_first"):
-        form[form["date_order"]] = "on"
-    if not form.get("date"):
-        for name in ("period", "day_first", "month_first"):
-            form.poplist(name)
-    pairs = zip(form.getlist("word"), form.getlist("meaning"), strict=False)
-    form.setlist("label", [f"{word}={meaning}" for word, meaning in pairs if meaning])
-    return form
+def _values(option: Option[Any, Any], form: MultiDict[str, str]) -> list[str]:
+    values = form.getlist(option.name)
+    if option.or_number and form.get(f"{option.name}_number", "").strip():
+        values = [form[f"{option.name}_number"]]
+    if option.repeats and not option.column_of:
+        values = [line for value in values for line in value.splitlines()]
+    if option is SourceOptions.label:
+        # The form also asks what each unknown result word means.
+        answers = zip(form.getlist("word"), form.getlist("meaning"), strict=False)
+        values += [f"{word}={meaning}" for word, meaning in answers if meaning]
+    return [value.strip() for value in values if value.strip()]
 
 
-FILE_TASKS = {
-    "estimate": Task("estimate", _READING + _METHOD + "threshold cluster clusters_across totals history"),
-    "compare": Task("compare", _READING + _METHOD + "between reference"),
-    "vector-index": Task(
-        "vector-index",
-        _READING
-        + _METHOD
-        + "threshold totals history species catch visit nights trap_count traps_sheet traps_where traps_column "
-        + "catch_where repeats",
-    ),
-}
-CALCULATOR = Task("estimate", "positives pools size threshold " + _METHOD)
-PLANS = {
-    "precision": Task("plan precision", "prevalence width pools budget level" + _DESIGN + _CLUSTERS),
-    "detect": Task("plan detect", "prevalence confidence pools population" + _DESIGN + _CLUSTERS),
-    "accept": Task("plan accept", "good bad producer_risk consumer_risk" + _DESIGN),
-}
+_OFFERED = [entry for entry in catalogue.COMMANDS if entry.page_title]
+FILE_TASKS = {entry.name: Task(entry) for entry in _OFFERED if entry not in catalogue.PLANS}
+PLANS = {entry.function_name: Task(entry) for entry in _OFFERED if entry in catalogue.PLANS}
+CALCULATOR = Task(FILE_TASKS["estimate"].entry, (SourceOptions.positives, SourceOptions.pools, SourceOptions.size))

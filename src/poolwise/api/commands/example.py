@@ -1,25 +1,31 @@
 """`poolwise example`: the generated tables that ship with poolwise."""
 
-from __future__ import annotations
-
 from importlib import resources
-from typing import Annotated
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from poolwise.api.options import parsing as parse
-from poolwise.api.registry import Option, command
+from poolwise.api.command import command
+from poolwise.api.options.declaring import Option, Options, choice
+from poolwise.report.narrative import example as words
 from poolwise.report.result import Result
+from poolwise.report.table import ResultTable
 
-TableName = Annotated[str, Option(parse.one_of(("pools", "traps", "survey")), "NAME", "pools, traps or survey.")]
+TableName: TypeAlias = Literal["pools", "traps", "survey"]
+
+
+class ExampleOptions(Options):
+    table: Option[TableName, TableName] = choice(
+        get_args(TableName), "NAME", "Table", "pools, traps or survey.", default="pools"
+    )
 
 
 def example_bytes(table: str) -> bytes:
     return (resources.files("poolwise") / "examples" / f"{table}.csv").read_bytes()
 
 
-@command
-def example(*, table: TableName = "pools") -> Result:
+@command(ExampleOptions)
+def example(options: ExampleOptions) -> Result:
     """Give a generated example table, which any command takes as its data.
 
     pools and traps are two seasons of mosquito surveillance; survey has sites within villages.
@@ -27,9 +33,9 @@ def example(*, table: TableName = "pools") -> Result:
     >>> example(table="survey").columns
     ['region', 'village', 'site', 'rain', 'size', 'result']
     """
-    rows = np.genfromtxt(example_bytes(table).decode().splitlines(), delimiter=",", names=True, dtype=None)
+    rows = np.genfromtxt(example_bytes(options.table).decode().splitlines(), delimiter=",", names=True, dtype=None)
     columns = {
         name: rows[name] if rows[name].dtype.kind == "i" else rows[name].astype(object)
         for name in rows.dtype.names or ()
     }
-    return Result(f"Example {table}", columns, summary="Generated data: none of these results is real.")
+    return Result(words.title(options.table), ResultTable(columns), summary=words.SUMMARY)

@@ -12,7 +12,7 @@ _STUDENT = parse.listed(parse.within(-100, 1000))
 class ClusterOptions(Options, section="Clustered survey"):
     cluster: Repeated[Names, str] = Repeated(
         parse.name, "COL", "Clusters", "A column of clusters, outermost first; up to three levels.",
-        needs=("data",), column_of="data",
+        needs=("data",), column_of="data", levels=3,
     )  # fmt: skip
     clusters_across: Repeated[Pairs, tuple[str, bool]] = Repeated(
         parse.sameness, "COL=same|different", "Clusters with one name in several strata",

@@ -47,6 +47,7 @@ class Details(TypedDict, total=False):
     or_number: bool
     usual_column: str
     sheet_of: str
+    levels: int
     section: str
 
 
@@ -76,6 +77,8 @@ class Option(Generic[Passed, Parsed]):
     """A number may stand in for that column."""
     usual_column: str | None = None
     """The column that is looked for when none is named."""
+    levels = 0
+    """Its entries have an order, and there are up to this many."""
     sheet_of: str | None = None
     """It names a sheet, of the workbook that this other option gives."""
     section: str | None = None

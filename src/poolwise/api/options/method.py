@@ -7,6 +7,7 @@ from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option, Options, choice
 from poolwise.api.options.estimators import ESTIMATORS
 from poolwise.api.options.inputs import Number
+from poolwise.api.options.strata import VERDICTS_SECTION
 from poolwise.errors import mention
 from poolwise.inference.strata.intervals import INTERVALS
 from poolwise.inference.strata.presets import PRESETS
@@ -75,7 +76,7 @@ class PerOption(Options):
     )  # fmt: skip
 
 
-class ThresholdOption(Options, section="Threshold, totals and earlier years"):
+class ThresholdOption(Options, section=VERDICTS_SECTION):
     threshold: Option[Number, parse.Threshold | None] = Option(
         parse.threshold, "T", "Threshold", f"Add a verdict against T, in the units of {mention('per')} or as 0.05%."
     )

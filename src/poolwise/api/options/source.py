@@ -24,6 +24,12 @@ class DataOption(Options, kw_only=False):
     )  # fmt: skip
 
 
+class NeededData(Options, kw_only=False):
+    """For a command that takes no typed counts."""
+
+    data: Option[Table, Table] = DataOption.data.but(required=True)
+
+
 class AssayOptions(Options, section="Test accuracy"):
     """One test for all pools, as in a plan."""
 

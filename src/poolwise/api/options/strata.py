@@ -10,6 +10,7 @@ from poolwise.tables.strata.grouping import Merge
 
 Period: TypeAlias = Literal["epiweek", "isoweek", "month", "year"]
 
+VERDICTS_SECTION = "Threshold, totals and earlier years"
 # Dates may also be part of an id.
 _DATED = ("date", "pool_id", "visit")
 
@@ -40,7 +41,7 @@ class SurveyOptions(SourceOptions, StrataOptions, AssayColumnOptions):
     """All that it takes to read counts by stratum."""
 
 
-class RollupOptions(Options, section="Threshold, totals and earlier years"):
+class RollupOptions(Options, section=VERDICTS_SECTION):
     totals: Switch = Switch("Totals", "Add roll-ups over the strata, estimated from their pools.", needs=("data",))
     history: Option[Whole, int | None] = Option(
         parse.whole(1, 200), "N", "Earlier years to average", "Add the same period's mean over the previous N years.",

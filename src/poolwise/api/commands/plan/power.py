@@ -7,7 +7,6 @@ from typing import Annotated
 
 import numpy as np
 
-from poolwise.api.commands.compare import pair_method
 from poolwise.api.commands.plan import clustered as cluster
 from poolwise.api.commands.plan import shared
 from poolwise.api.commands.risk import planned_methods
@@ -15,6 +14,7 @@ from poolwise.api.options import parsing as parse
 from poolwise.api.options import shared as opt
 from poolwise.api.reading import checked_assay
 from poolwise.api.registry import Given, Option, command, refuse, require
+from poolwise.api.steps.methods import pair_method
 from poolwise.errors import InputError
 from poolwise.model.scale import limit_z
 from poolwise.planning.designs.clustered.goals import PowerGoal
@@ -112,7 +112,7 @@ def power(
         shared.costs_of(given),
     )
     planner: Power = (
-        TwoGroupPower(pair_method(given), assay, given.prevalence, other)
+        TwoGroupPower(pair_method(given, given.estimator), assay, given.prevalence, other)  # type: ignore[arg-type]
         if given.versus
         else ThresholdPower(method, assay, given.prevalence, other)
     )

@@ -1,0 +1,61 @@
+"""The options of `regress`."""
+
+from typing import Literal, TypeAlias
+
+from poolwise.api.options import parsing as parse
+from poolwise.api.options.declaring import Option, Options, Repeated, choice
+from poolwise.api.options.inputs import Names, Number, Table
+from poolwise.api.options.method import LevelOption
+from poolwise.api.options.source import AssayColumnOptions, ConfigOption, NeededData, SourceOptions
+from poolwise.errors import mention
+from poolwise.model.links import LINKS
+from poolwise.tables.formula.parser import Formula, parse_formula
+
+LinkName: TypeAlias = Literal["logit", "cloglog", "probit"]
+
+_RETEST_HELP = "For the retest, where it differs from the pool's test."
+
+
+class RetestOptions(Options, section="Retests"):
+    retest: Option[str, str | None] = Option(
+        parse.name, "COL", "Retest result",
+        f"With {mention('pool_id')}, individuals' own results; blank where not retested.", column_of="data",
+    )  # fmt: skip
+    retest_sensitivity: Option[Number, float | None] = Option(
+        parse.accuracy, "P", "Retest sensitivity", _RETEST_HELP, needs=("retest",)
+    )
+    retest_specificity: Option[Number, float | None] = Option(
+        parse.accuracy, "P", "Retest specificity", _RETEST_HELP, needs=("retest",)
+    )
+
+
+class FitOptions(NeededData, SourceOptions, RetestOptions, LevelOption, AssayColumnOptions):
+    """With only these, the result is sure to be the fit itself."""
+
+    formula: Option[str, Formula] = Option(
+        parse_formula, "FORMULA", "Formula", 'Such as "result ~ region + log(rain)".', required=True
+    )
+    link: Option[LinkName, LinkName] = choice(
+        LINKS, "NAME", "Link", "logit, cloglog or probit, on an individual's prevalence.", default="logit"
+    )
+    cluster: Repeated[Names, str] = Repeated(
+        parse.name, "COL", "Clusters", "Give each of this column's clusters a random intercept.", column_of="data"
+    )
+    against: Option[str, Formula | None] = Option(
+        parse_formula, "FORMULA", "Nested formula", "Add the likelihood-ratio test against this nested formula."
+    )
+
+
+class PredictOptions(Options, section="Predictions"):
+    predict: Option[Table, Table] = Option(
+        parse.anything, "FILE", "Rows to predict",
+        "Give the prevalence for each row of this table, in place of the terms.", is_file=True,
+    )  # fmt: skip
+    per: Option[Number, float | None] = Option(
+        parse.positive, "N", "Per", f"With {mention('predict')}, give prevalences per N individuals.",
+        needs=("predict",),
+    )  # fmt: skip
+
+
+class RegressOptions(FitOptions, PredictOptions, ConfigOption):
+    pass

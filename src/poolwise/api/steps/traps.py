@@ -1,0 +1,40 @@
+"""The trap options, turned into the layout of a trap table."""
+
+from poolwise.api.options.strata import StrataOptions
+from poolwise.api.options.traps import SHARED_COLUMN, TrapOptions
+from poolwise.errors import InputError, listed, mention
+from poolwise.tables.parsing import cells
+from poolwise.tables.traps.layout import TrapLayout
+
+
+def trap_layout(traps: TrapOptions, strata: StrataOptions, totals: bool) -> TrapLayout:
+    _check_renamings(traps, strata)
+    if len({cells.key(column) for _, column in traps.catch}) < len(traps.catch):
+        traps.refuse(TrapOptions.catch, reason="names a column twice, which would double its catch")
+    for option, value in ((TrapOptions.nights, traps.nights), (TrapOptions.trap_count, traps.trap_count)):
+        if isinstance(value, tuple) and len(value) > 1:
+            traps.refuse(option, reason="is a column or one number, not a list")
+    if not traps.visit:
+        traps.refuse(TrapOptions.repeats, reason=f"needs {mention('visit')}, which says what one visit is")
+    return TrapLayout(
+        catches=traps.catch or ((None, "catch"),),
+        visit=traps.visit,
+        nights=traps.nights,
+        trap_count=traps.trap_count,
+        filters=traps.traps_where,
+        catch_filters=traps.catch_where,
+        names=dict(traps.traps_column),
+        sheet=traps.traps_sheet,
+        encoding=traps.traps_encoding,
+        repeats=traps.repeats,
+        totals=totals,
+    )
+
+
+def _check_renamings(traps: TrapOptions, strata: StrataOptions) -> None:
+    shared = {cells.key(name) for name in (*strata.by, strata.date, traps.species) if name}
+    if strangers := [ours for ours, _ in traps.traps_column if cells.key(ours) not in shared]:
+        cause = f"{mention('traps_column')} names {listed(strangers)}, which is not {SHARED_COLUMN}."
+        raise InputError(cause, "traps_column")
+    if len({cells.key(ours) for ours, _ in traps.traps_column}) < len(set(traps.traps_column)):
+        traps.refuse(TrapOptions.traps_column, reason="gives one column two names", remedy="Give it one.")

@@ -1,0 +1,118 @@
+"""The vector index of strata and their roll-ups, with the gaps between the pool table and the trap table.
+
+A table here is (strata, species), or (strata, species + 1) with the total over species last.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from poolwise.inference.strata.method import Estimates, Method
+from poolwise.inference.strata.totals import apply_with_totals
+from poolwise.inference.vector_index import Catches, index_table
+from poolwise.inference.verdicts import BELOW, INCONCLUSIVE, verdicts
+from poolwise.model.counts import Counts
+from poolwise.model.scale import limit_z
+from poolwise.numerics.arrays import Flags, Floats, Ints, Texts
+
+
+@dataclass(frozen=True)
+class TrappedStrata:
+    """`counts` has a stratum for each stratum and species, the species running fastest."""
+
+    counts: Counts
+    catches: Catches
+    is_total: Flags
+    uneven: Flags
+    """The totals that cover a stratum which only one of the tables has."""
+
+    @classmethod
+    def of(cls, counts: Counts, catches: Catches) -> "TrappedStrata":
+        none = np.zeros(catches.strata, dtype=bool)
+        return cls(counts, catches, none, none)
+
+    @property
+    def trapped(self) -> Flags:
+        return np.bincount(self.catches.stratum, minlength=self.catches.strata) > 0
+
+    @property
+    def tested(self) -> Flags:
+        return self.counts.cells.reshape(self.catches.strata, -1).sum(axis=1) > 0
+
+    def rolled_up(self, member: Ints, into: Ints, is_total: Flags) -> "TrappedStrata":
+        """Stratum `member[i]` is part of row `into[i]`. `member` runs through all the strata once for each roll-up."""
+        catches, species = self.catches, self.catches.species
+        member_cells, into_cells = ((rows[:, None] * species + np.arange(species)).ravel() for rows in (member, into))
+        counts = self.counts.take(member_cells).merged(into_cells, len(is_total) * species)
+        caught = np.bincount(catches.stratum[catches.visit], minlength=catches.strata) > 0
+        one_sided = (self.tested & ~self.trapped) | (caught & ~self.tested)
+        uneven = is_total & (np.bincount(into, one_sided[member]) > 0)
+        return TrappedStrata(
+            counts, catches.repeated(into.reshape(-1, catches.strata), len(is_total)), is_total, uneven
+        )
+
+
+@dataclass(frozen=True)
+class VectorIndex:
+    """Its tables all have the column for the total, which `rates` lacks."""
+
+    strata: TrappedStrata
+    rates: Estimates
+    index: Floats
+    lower: Floats
+    upper: Floats
+    untested: Flags
+    """Caught, but with no rate."""
+    overdrawn: Flags
+    """More were tested than caught."""
+    uneven: Flags
+    ceiling: Floats
+    """The upper limit that a verdict of below must clear. It is infinite where a part of the index is missing."""
+
+    def verdicts(self, threshold: float) -> Texts:
+        found = verdicts(self.lower.ravel(), self.upper.ravel(), threshold).reshape(self.index.shape)
+        found[(found == BELOW) & (self.ceiling > threshold)] = INCONCLUSIVE
+        return found
+
+    def rates_with_totals(self) -> Estimates:
+        """For the method of each row. A total names its species' if they share one, and else the one asked for."""
+        methods, served_by = self.rates.methods, self.rates.served_by.reshape(len(self.index), -1)
+        priors = [method.prior for method in methods]
+        asked = np.array([priors.index(prior) for prior in priors])
+        shared = (served_by == served_by[:, :1]).all(axis=1)
+        total = np.where(shared, served_by[:, 0], asked[served_by[:, 0]])
+        return replace(self.rates, served_by=np.column_stack([served_by, total]).ravel())
+
+
+def estimate_index(method: Method, strata: TrappedStrata, fewer_traps: bool) -> VectorIndex:
+    """`fewer_traps` says that the catch is that of some traps, and the pools those of all."""
+    catches = strata.catches
+    shape = catches.strata, catches.species
+    is_total = np.repeat(strata.is_total, catches.species) if strata.is_total.any() else None
+    rates = apply_with_totals(method, strata.counts, is_total)
+    rate, rate_lower, rate_upper = (rates[name].reshape(shape) for name in ("estimate", "lower", "upper"))
+    index, lower, upper = index_table(catches, (rate, rate_lower, rate_upper), limit_z(method.level, method.bound))
+
+    caught, tested = catches.caught, strata.counts.individuals.reshape(shape)
+    untested = (caught > 0) & np.isnan(rate)
+    overdrawn = (tested > caught) & (catches.nights > 0)[:, None]
+    uneven = strata.uneven[:, None] & ~np.isnan(index)
+    # By how much the catch may understate the abundance.
+    shortfall = np.where(overdrawn, np.inf, 1.0)
+    if fewer_traps:
+        # The other traps' pools explain an excess. The index must then be low even if all had been caught in these.
+        np.divide(tested, caught, out=shortfall, where=overdrawn & (caught > 0))
+    shortfall[untested] = np.inf
+    shortfall = np.column_stack([shortfall, shortfall.max(axis=1)])
+    known = np.isfinite(shortfall) & ~uneven
+    ceiling = np.multiply(upper, shortfall, out=np.full(known.shape, np.inf), where=known)
+
+    if method.bound == "lower":
+        upper = np.where(np.isnan(upper), np.nan, np.inf)
+    elif method.bound == "upper":
+        lower = np.where(np.isnan(lower), np.nan, 0.0)
+    return VectorIndex(strata, rates, index, lower, upper, _with_any(untested), _with_any(overdrawn), uneven, ceiling)
+
+
+def _with_any(flags: Flags) -> Flags:
+    return np.column_stack([flags, flags.any(axis=1)])

@@ -1,0 +1,90 @@
+"""Limits and tests for a fitted regression.
+
+A variance of 0 lies on the boundary of its range. There the likelihood-ratio statistic for adding it is no
+chi-square, but an even mixture of those on df and df - 1 degrees of freedom (Self and Liang 1987).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poolwise.inference.latent.regression import RegressionFit
+from poolwise.model.scale import two_sided_z
+from poolwise.numerics.arrays import Floats
+
+# A fitted SD below this is on its way to 0, which Newton's method never quite reaches.
+_LEAST_SD = 1e-6
+# A column is a combination of others if what is left of it is below this share of its largest entry.
+_SPANNED = 1e-6
+
+
+@dataclass(frozen=True)
+class Terms:
+    """One entry a parameter. With a random intercept, the last is its SD."""
+
+    estimate: Floats
+    se: Floats
+    lower: Floats
+    upper: Floats
+    p_value: Floats
+    has_sd: bool
+
+    def odds_ratios(self) -> Floats:
+        """exp of the estimates and of each limit, as three rows. They are odds ratios under the logit link."""
+        with np.errstate(over="ignore"):
+            odds = np.exp([self.estimate, self.lower, self.upper])
+        if self.has_sd:
+            odds[:, -1] = np.nan
+        return odds
+
+
+def wald_terms(fit: RegressionFit, level: float) -> Terms:
+    """The limits b -+ z se and the p-value 2 Phi(-|b| / se), with se from the inverse of the observed information.
+
+    The SD is tested by the likelihood ratio, and its lower limit is cut at 0.
+    """
+    from scipy.special import ndtr
+
+    estimate, se = fit.parameters.copy(), np.sqrt(np.diag(fit.covariance))
+    margin = two_sided_z(level) * se
+    lower, upper = estimate - margin, estimate + margin
+    p_value = 2 * ndtr(-np.abs(estimate / se))
+    if fit.unclustered is not None:
+        if estimate[-1] <= _LEAST_SD:
+            estimate[-1] = 0
+        lower[-1] = max(lower[-1], 0)
+        # Half the upper tail of a chi-square on 1 df.
+        p_value[-1] = ndtr(-np.sqrt(2 * max(fit.loglik - fit.unclustered, 0)))
+    return Terms(estimate, se, lower, upper, p_value, fit.unclustered is not None)
+
+
+def aic(fit: RegressionFit) -> float:
+    """2 x parameters - 2 x log likelihood."""
+    return float(2 * len(fit.parameters) - 2 * fit.loglik)
+
+
+@dataclass(frozen=True)
+class LikelihoodRatio:
+    statistic: float
+    df: int
+    p_value: float
+
+
+def likelihood_ratio(small: RegressionFit, large: RegressionFit) -> LikelihoodRatio:
+    """2 (l_large - l_small), against a chi-square on as many degrees of freedom as parameters were added."""
+    from scipy.special import chdtrc
+
+    df = len(large.parameters) - len(small.parameters)
+    statistic = 2 * max(large.loglik - small.loglik, 0)
+    p_value = chdtrc(df, statistic)
+    adds_a_variance = small.unclustered is None and large.unclustered is not None
+    if adds_a_variance:
+        on_the_boundary = chdtrc(df - 1, statistic) if df > 1 else 0
+        p_value = (p_value + on_the_boundary) / 2
+    return LikelihoodRatio(statistic, df, float(p_value))
+
+
+def spans(large: Floats, small: Floats) -> bool:
+    """Whether each column of the small model matrix is a combination of the large one's."""
+    residual = small - large @ np.linalg.lstsq(large, small, rcond=None)[0]
+    return bool((np.abs(residual).max(axis=0) <= _SPANNED * np.abs(small).max(axis=0)).all())

@@ -1,0 +1,1 @@
+"""The table of each command: its columns, in their order, and their roles."""
