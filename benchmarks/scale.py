@@ -7,7 +7,8 @@ from tools import command_line, made_up_pools, made_up_survey, print_table, seco
 
 import poolwise
 from poolwise.api.commands.reproduce import thesis_tables
-from poolwise.api.options.shared import ESTIMATOR_NAMES, INTERVAL_NAMES
+from poolwise.api.options.estimators import ESTIMATORS
+from poolwise.inference.strata.intervals import INTERVALS
 
 FORT_COLLINS = Path(__file__).parents[2] / "shared" / "data" / "fort-collins-2025"
 
@@ -57,8 +58,8 @@ def methods():
     equal, few = mixed.with_columns(size=25), mixed.with_columns(size=pl.col("size") // 17 * 15 + 10)
     choices = (
         [{}]
-        + [{"estimator": name} for name in ESTIMATOR_NAMES[1:]]
-        + [{"interval": name} for name in INTERVAL_NAMES[1:]]
+        + [{"estimator": name} for name in ESTIMATORS[1:]]
+        + [{"interval": name} for name in INTERVALS[1:]]
     )
     choices += [{"prior": prior} for prior in ("beta:0.5,100", "pool-beta:1,9,25", "jeffreys", "learn")] + [
         {"prior_absent": 0.2}

@@ -12,7 +12,6 @@ from poolwise.errors import InputError
 from poolwise.report.files.writing import WRITERS, check_target, input_error
 from poolwise.report.inputs import Source
 from poolwise.report.result import Result
-from poolwise.tables.sources.opening import open_table
 
 _TABLE_ENDINGS = (".csv", ".xlsx", ".parquet")
 
@@ -46,6 +45,8 @@ def _holds_the_same(path: Path, result: Result) -> bool:
 
 
 def _is_laid_out_like(path: Path, result: Result) -> bool:
+    from poolwise.tables.sources.opening import open_table
+
     if path.suffix.lower() not in _TABLE_ENDINGS:
         return True
     try:

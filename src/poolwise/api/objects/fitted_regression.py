@@ -7,7 +7,6 @@ import numpy as np
 
 from poolwise.api.options import parsing as parse
 from poolwise.api.options.inputs import Number, Table
-from poolwise.api.steps.new_rows import read_new_rows, row_labels
 from poolwise.errors import InputError
 from poolwise.inference.latent.regression import RegressionFit, Separation, fit_regression
 from poolwise.inference.latent.separation import Runaway
@@ -22,6 +21,7 @@ from poolwise.report.inputs import files_behind
 from poolwise.report.narrative import regression as words
 from poolwise.report.result import Result
 from poolwise.tables.formula.covariates import Coding
+from poolwise.tables.formula.new_rows import read_new_rows, row_labels
 from poolwise.tables.formula.parser import Formula
 from poolwise.tables.formula.reading import CovariateTable
 

@@ -7,7 +7,6 @@ from poolwise.api.options.estimators import CLASSICAL, ESTIMATORS
 from poolwise.api.options.method import MethodOptions
 from poolwise.api.options.parsing import Threshold
 from poolwise.errors import InputError, mention
-from poolwise.inference.compare.pairs import check_interval
 from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.presets import PRESETS, Preset
 from poolwise.inference.strata.priors import DefaultPrior
@@ -57,6 +56,9 @@ def method_of(options: MethodOptions, estimator: str | None, threshold: float | 
 
 def pair_method(options: MethodOptions, estimator: str | None) -> Method:
     """The method for a difference between two groups."""
+    # Loaded here, so that the commands that compare nothing start sooner.
+    from poolwise.inference.compare.pairs import check_interval
+
     method = method_of(options, estimator)
     if method.interval == "hpd" and not options.interval:
         method = replace(method, interval="equal-tailed")

@@ -1,7 +1,7 @@
 """The reading options of any command, turned into counts by stratum."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from poolwise.api.options.source import SourceOptions
 from poolwise.api.options.strata import StrataOptions, SurveyOptions
@@ -11,11 +11,12 @@ from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags
 from poolwise.tables.pools.given_counts import typed_counts
 from poolwise.tables.pools.layout import Layout
-from poolwise.tables.pools.reading import read_table
-from poolwise.tables.rows.selection import Selection
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.rollups import roll_up
 from poolwise.tables.strata.strata import Strata
+
+if TYPE_CHECKING:
+    from poolwise.tables.rows.selection import Selection
 
 # Sensitivity + specificity - 1, below which it is only rounding that keeps a useless test from 0.
 _LEAST_YOUDEN = 1e-9
@@ -25,7 +26,7 @@ _LEAST_YOUDEN = 1e-9
 class Survey:
     strata: Strata
     counts: Counts
-    sheets: tuple[Selection, ...]
+    sheets: tuple["Selection", ...]
 
 
 def read_survey(options: SurveyOptions, *last: str, totals: bool = False) -> Survey:
@@ -33,6 +34,9 @@ def read_survey(options: SurveyOptions, *last: str, totals: bool = False) -> Sur
     layout, grouping = survey_layout(options, totals), grouping_of(options, *last)
     if options.data is None:
         return Survey(Strata(1, {}), typed_counts(layout), ())
+    # The readers take a twentieth of the start-up, and typed counts do without them.
+    from poolwise.tables.pools.reading import read_table
+
     sheet, strata, pools = read_table(options.data, layout, grouping)
     return Survey(strata, pools.counts(pools.stratum, strata.count), (sheet,))
 
@@ -145,7 +149,7 @@ def with_totals(totals: bool, strata: Strata, counts: Counts, names: list[str]) 
     return rollup.strata, counts.take(rollup.member).merged(rollup.into, rollup.strata.count), rollup.is_total
 
 
-def context(*sheets: Selection, notices: tuple[str, ...] = ()) -> dict[str, Any]:
+def context(*sheets: "Selection", notices: tuple[str, ...] = ()) -> dict[str, Any]:
     """What a result should remember of its input."""
     return {
         "accounts": tuple(sheet.account() for sheet in sheets),
