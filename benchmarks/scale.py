@@ -58,8 +58,8 @@ def methods():
     equal, few = mixed.with_columns(size=25), mixed.with_columns(size=pl.col("size") // 17 * 15 + 10)
     choices = (
         [{}]
-        + [{"estimator": name} for name in ESTIMATORS[1:]]
-        + [{"interval": name} for name in INTERVALS[1:]]
+        + [{"estimator": name} for name in list(ESTIMATORS)[1:]]
+        + [{"interval": name} for name in list(INTERVALS)[1:]]
     )
     choices += [{"prior": prior} for prior in ("beta:0.5,100", "pool-beta:1,9,25", "jeffreys", "learn")] + [
         {"prior_absent": 0.2}
