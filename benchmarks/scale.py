@@ -6,9 +6,9 @@ import polars as pl
 from tools import command_line, made_up_pools, made_up_survey, print_table, seconds, time_and_memory
 
 import poolwise
-from poolwise.api.commands.reproduce import thesis_tables
 from poolwise.api.options.estimators import ESTIMATORS
 from poolwise.inference.strata.intervals import INTERVALS
+from poolwise.thesis.printed import recomputed
 
 FORT_COLLINS = Path(__file__).parents[2] / "shared" / "data" / "fort-collins-2025"
 
@@ -83,6 +83,6 @@ def methods():
 def main(folder, only=""):
     if only in "processes":
         print_table("Large inputs", ["Whole process", "Seconds", "Peak MB"], processes(folder))
-        print(f"\nThe thesis's 225 optimal betas and 675 MSEs take {seconds(thesis_tables):.2g} s to compute.")
+        print(f"\nThe thesis's 225 optimal betas and 675 MSEs take {seconds(recomputed):.2g} s to compute.")
     if only in "methods":
         print_table("Each method", ["1,000 strata of 30 pools", "Perfect test, ms", "Imperfect test, ms"], methods())

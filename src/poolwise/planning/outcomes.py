@@ -1,12 +1,20 @@
-"""The outcomes of a design as a batch of strata, each with its probability."""
+"""The outcomes of a design as a batch of strata, each with its probability.
 
+Of m pools of size k, the number that test positive is Y ~ Binomial(m, pi), where
+
+    pi = (1 - Sp) + (Se + Sp - 1) (1 - (1 - p)^k)
+
+and pools of different sizes are independent. So the mean of anything that a method reports is a sum over y.
+"""
+
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from poolwise.errors import MAX_OUTCOMES, InputError
+from poolwise.errors import MAX_OUTCOMES, InputError, mention
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.model.scale import hazard
@@ -14,9 +22,16 @@ from poolwise.numerics.arrays import Floats, Ints, sums
 from poolwise.numerics.binomial import binomial_table
 from poolwise.progress import track
 
-_AT_A_TIME = 2**18
-# Past this many likely counts (an SD of 800), a coverage is right to 1e-4; smooth means stay exact.
+# Outcomes listed, and counts drawn, in one part. They bound the memory.
+_LISTED_AT_ONCE, _DRAWN_AT_ONCE = 2**18, 2**20
+# Past this many likely counts (an SD of 800) they are thinned. A coverage is then right to 1e-4, and smooth means
+# stay exact.
 _MOST_COUNTS = 20_000
+# The counts listed reach this many SDs from their mean. An MSE feels outcomes far rarer than a width or a power does.
+_SDS_FOR_MSE, _SDS_OTHERWISE = 12.0, 7.0
+# An outcome is left out if it cannot add this share to an MSE, or this share of the prevalence to another mean.
+_SHARE_OF_MSE, _SHARE_OF_PREVALENCE = 1e-13, 1e-8
+_LARGEST_LOG = 700
 
 
 @dataclass(frozen=True)
@@ -28,62 +43,72 @@ class Outcomes:
     case: Ints
     cases: int
 
+    @classmethod
+    def of_one_case(cls, counts: Counts, probability: Floats) -> "Outcomes":
+        return cls(counts, probability, np.zeros(counts.strata, int), 1)
+
     def mean(self, values: Any) -> Floats:
+        """The expectation in each case, given a value for each outcome."""
         return sums(self.case, self.probability * values, self.cases)
 
 
-def _check_limit(outcomes: float) -> None:
-    if outcomes > MAX_OUTCOMES:
-        raise InputError(
-            f"The design has about {outcomes:.3g} outcomes that matter; the limit for exact sums is {MAX_OUTCOMES:,}. "
-            "Use poolwise risk with --simulate 10000.",
-            "pools",
-        )
-
-
-def _negligible(prevalence: Any, individuals: Any) -> Any:
-    """A probability too small to show in the MSE, even for an estimate of 1."""
-    return 1e-13 * prevalence * np.minimum(prevalence, 1 / individuals)
+def _negligible_in_mse(prevalence: Any, individuals: Any) -> Any:
+    """A probability too small to show even with an error of 1, beside an MSE of p^2 or p / n."""
+    return _SHARE_OF_MSE * prevalence * np.minimum(prevalence, 1 / individuals)
 
 
 def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool = True) -> Outcomes:
-    """The outcomes of many designs of one size each. The arguments broadcast, one entry a case.
-
-    An MSE feels outcomes far rarer than any that a width or a power does.
-    """
+    """The outcomes of many designs of one size each. The arguments broadcast, one entry a case."""
     prevalence, pools, size = (a.astype(float) for a in np.broadcast_arrays(np.atleast_1d(prevalence), pools, size))
-    chances = assay.chances(size * hazard(prevalence))
-    positives, pmf = binomial_table(pools, *chances, 12.0 if for_mse else 7.0, _MOST_COUNTS)
-    floor = _negligible(prevalence, pools * size) if for_mse else 1e-8 * prevalence
-    case, row = (pmf > floor).T.nonzero()
-    counts = Counts.of(size[case][:, None], pools[case][:, None], positives[row, case][:, None], assay)
-    return Outcomes(counts, pmf[row, case], case, len(prevalence))
+    if for_mse:
+        reach, negligible = _SDS_FOR_MSE, _negligible_in_mse(prevalence, pools * size)
+    else:
+        reach, negligible = _SDS_OTHERWISE, _SHARE_OF_PREVALENCE * prevalence
+    positive, negative = assay.chances(size * hazard(prevalence))
+    positives, probability = binomial_table(pools, positive, negative, reach, _MOST_COUNTS)
+    case, row = (probability > negligible).T.nonzero()
+    counts = Counts.of(size[case, None], pools[case, None], positives[row, case, None], assay)
+    return Outcomes(counts, probability[row, case], case, len(prevalence))
+
+
+def _combinations(shape: list[int]) -> int:
+    log_total = min(np.log(shape).sum(), _LARGEST_LOG)
+    total = round(math.exp(log_total))
+    if total > MAX_OUTCOMES:
+        raise InputError(
+            f"The design has about {total:.3g} outcomes that matter; the limit for exact sums is {MAX_OUTCOMES:,}.",
+            "pools",
+            f"Use poolwise risk with {mention('simulate', 10000)}.",
+        )
+    return total
 
 
 def mixed_sizes(prevalence: float, pools: Floats, size: Floats, assay: Assay) -> Iterator[Outcomes]:
-    """The outcomes of one design with several sizes, a part at a time."""
-    cells = [one_size(prevalence, count, k, assay) for count, k in zip(pools, size, strict=True)]
-    shape = [cell.counts.strata for cell in cells]
-    _check_limit(total := float(np.exp(min(np.log(shape).sum(), 700)).round()))
-    for start in track(range(0, int(total), _AT_A_TIME), "Listing outcomes"):
-        index = np.unravel_index(np.arange(start, min(start + _AT_A_TIME, int(total))), shape)
-        probability = np.prod([cell.probability[i] for cell, i in zip(cells, index, strict=True)], axis=0)
-        matters = probability > _negligible(prevalence, pools @ size) / total
-        positives = np.column_stack([cell.counts.positives[i[matters]] for cell, i in zip(cells, index, strict=True)])
-        if len(positives):
-            yield Outcomes(
-                Counts.of(size, pools, positives, assay), probability[matters], np.zeros(len(positives), int), 1
-            )
+    """The outcomes of one design with several sizes, a part at a time: every combination of each size's own."""
+    by_size = [one_size(prevalence, count, k, assay) for count, k in zip(pools, size, strict=True)]
+    shape = [outcomes.counts.strata for outcomes in by_size]
+    total = _combinations(shape)
+    negligible = _negligible_in_mse(prevalence, pools @ size) / total
+    for start in track(range(0, total, _LISTED_AT_ONCE), "Listing outcomes"):
+        indices = np.unravel_index(np.arange(start, min(start + _LISTED_AT_ONCE, total)), shape)
+        chosen = list(zip(by_size, indices, strict=True))
+        probability = np.prod([outcomes.probability[index] for outcomes, index in chosen], axis=0)
+        matters = probability > negligible
+        if matters.any():
+            positives = np.column_stack([outcomes.counts.positives[index[matters]] for outcomes, index in chosen])
+            yield Outcomes.of_one_case(Counts.of(size, pools, positives, assay), probability[matters])
 
 
 def simulated(prevalence: float, pools: Floats, size: Floats, assay: Assay, runs: int, seed: int) -> Iterator[Outcomes]:
     """Random outcomes of one design, each with its share of the runs, a part at a time."""
-    generator, step = np.random.default_rng(seed), max(1, 4 * _AT_A_TIME // len(size))
-    for start in track(range(0, runs, step), "Simulating"):
-        shape = min(step, runs - start), len(size)
-        positives = generator.binomial(pools.astype(np.int64), assay.positive_chance(prevalence, size), shape)
+    generator = np.random.default_rng(seed)
+    chance = assay.positive_chance(prevalence, size)
+    runs_at_once = max(1, _DRAWN_AT_ONCE // len(size))
+    for start in track(range(0, runs, runs_at_once), "Simulating"):
+        shape = min(runs_at_once, runs - start), len(size)
+        positives = generator.binomial(pools.astype(np.int64), chance, shape)
         repeats: Any = np.ones(len(positives))
         if len(size) == 1:
             positives, repeats = np.unique(positives, return_counts=True)
         counts = Counts.of(size, pools, positives.reshape(-1, len(size)), assay)
-        yield Outcomes(counts, repeats / runs, np.zeros(counts.strata, int), 1)
+        yield Outcomes.of_one_case(counts, repeats / runs)

@@ -1,7 +1,11 @@
-"""The numerical study of Luo (2012), section 4, for whole tables at once.
+"""The numerical study of Luo (2012, section 4): the MSE of three estimators, for every beta from 1 to 600.
 
-With alpha = 1, one size and c_j = k (m - j) + beta, the two estimators that it tabulates are running
-products and sums over j = 0..y, so every outcome and every beta is one array operation.
+For y positives among m pools of k, a Beta(1, beta) prior and c_j = k (m - j) + beta, its equations 2.4 and 2.10 become
+
+    B1 = 1 - product over j = 0..y of c_j / (c_j + 1)        B'1 = sum over j = 0..y of 1 / c_j
+
+beside the MLE, 1 - (1 - y / m)^(1/k). The MSE is the mean of (estimate - p)^2 over y ~ Binomial(m, 1 - (1 - p)^k).
+A mean over R simulated runs has the Monte Carlo error sqrt(Var[(estimate - p)^2] / R).
 """
 
 from dataclasses import dataclass
@@ -15,36 +19,52 @@ from poolwise.numerics.binomial import binomial_pmf
 
 THESIS_RUNS = 10_000
 BETAS = np.arange(1, 601)
+STUDIED = ("b1", "b1_approx", "mle")
 
 
 @dataclass(frozen=True)
-class Risks:
-    """For one design: tables of (prevalence, beta), with the Monte Carlo error that the thesis's runs have."""
+class Study:
+    """For one design and each estimator, tables of (prevalence, beta).
+
+    `error` is the standard error of the difference between `mse` and the thesis's simulated value.
+    """
 
     mse: dict[str, Floats]
     error: dict[str, Floats]
 
 
+def _estimates(size: int, pools: int) -> dict[str, Floats]:
+    """Tables of (y, beta). The MLE has one column, for all betas."""
+    positives = np.arange(pools + 1.0)[:, None]
+    c = size * (pools - positives) + BETAS
+    log_product = -np.log1p(1 / c).cumsum(axis=0)
+    return {
+        "b1": -np.expm1(log_product),
+        "b1_approx": np.minimum((1 / c).cumsum(axis=0), 1),
+        "mle": Assay().prevalence(positives / pools, size),
+    }
+
+
+def _mean(weight: Floats, values: Floats) -> Floats:
+    """Over y, from weights of (prevalence, y) and values of (prevalence, y, beta)."""
+    means = np.einsum("py,pyb->pb", weight, values)
+    return np.broadcast_to(means, (len(weight), len(BETAS)))
+
+
 def study(
     size: int, pools: int, prevalence: Floats, generator: np.random.Generator | None = None, runs: int = 0
-) -> Risks:
+) -> Study:
     """Exact, or with a generator by the thesis's procedure: one set of samples scores every beta."""
-    positives, assay = np.arange(pools + 1.0)[:, None], Assay()
-    c = size * (pools - positives) + BETAS
-    estimates = {
-        "b1": -np.expm1(-np.log1p(1 / c).cumsum(axis=0)),
-        "b1_approx": np.minimum((1 / c).cumsum(axis=0), 1),
-        "mle": assay.prevalence(positives / pools, size),
-    }
-    exact = binomial_pmf(positives, pools, *assay.chances(size * hazard(prevalence))).T
-    weight = generator.multinomial(runs, exact) / runs if generator else exact
-    mse, error = {}, {}
-    for name, estimate in estimates.items():
-        squared = (estimate - prevalence[:, None, None]) ** 2
-        mean, fourth = (np.einsum("py,pyb->pb", exact, moment) for moment in (squared, squared**2))
+    probability = binomial_pmf(np.arange(pools + 1.0)[:, None], pools, *Assay().chances(size * hazard(prevalence))).T
+    weight, inverse_runs = probability, 1 / THESIS_RUNS
+    if generator:
+        weight = generator.multinomial(runs, probability) / runs
         # Two simulations each have their own error.
-        share = 1 / THESIS_RUNS + (1 / runs if generator else 0)
-        shape = len(prevalence), len(BETAS)
-        mse[name] = np.broadcast_to(np.einsum("py,pyb->pb", weight, squared), shape)
-        error[name] = np.broadcast_to(np.sqrt((fourth - mean**2) * share), shape)
-    return Risks(mse, error)
+        inverse_runs += 1 / runs
+    mse, error = {}, {}
+    for name, estimate in _estimates(size, pools).items():
+        loss = (estimate - prevalence[:, None, None]) ** 2
+        variance = _mean(probability, loss**2) - _mean(probability, loss) ** 2
+        mse[name] = _mean(weight, loss)
+        error[name] = np.sqrt(variance * inverse_runs)
+    return Study(mse, error)

@@ -1,27 +1,59 @@
-"""The chance of finding an infection. Only an infected pool that tests positive counts as a find."""
+"""The chance of finding an infection. Only an infected pool that tests positive counts as a find.
+
+For m pools of k from a large population,
+
+    confidence = 1 - (1 - Se (1 - (1 - p)^k))^m
+
+A false alarm is any positive pool where there is no infection, which has the chance 1 - Sp^m. With Sp = 1, the
+confidence is one less the type II error of PoolPoweR's `detection_errors`; that also counts false positives as finds.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from poolwise.errors import MAX_POOLS, InputError
+from poolwise.errors import MAX_POOLS, InputError, mention
 from poolwise.model.assay import Assay
-from poolwise.numerics.arrays import Floats, Ints
+from poolwise.model.scale import hazard
+from poolwise.numerics.arrays import Flags, Floats, Ints
 from poolwise.numerics.binomial import binomial_table
 from poolwise.numerics.roots import first_true
-from poolwise.planning.search import OPTIONS_SHOWN, Costs, Table, close_in, ranked, rows_of
+from poolwise.planning.costs import ROUNDING_SLACK, Costs
+from poolwise.planning.ranking import OPTIONS_SHOWN, Table, best_options, rows_of
+from poolwise.planning.search import close_in
 
-_MOST_COUNTS = 300
+USUAL_CONFIDENCE = 0.95
+# The number of working tests is summed over this many SDs, at this many counts at most. The summand is smooth.
+_SDS, _MOST_COUNTS = 12.0, 300
+_SIZES_AT_ONCE_IF_FINITE = 200
+# A confidence that equals the goal, as 95 of 100 individuals do, must not miss it by a rounding error.
+_CONFIDENCE_SLACK = 1e-13
+_TINY = 1e-300
 
 
-def log_miss_chance(prevalence: Any, size: Any, sensitivity: float) -> Floats:
-    """For one pool."""
-    with np.errstate(divide="ignore"):
-        exposure = -size * np.log1p(-prevalence)
-    found, missed = Assay(sensitivity, 1.0).chances(exposure)
-    return np.where(found < 0.5, np.log1p(-np.minimum(found, 0.5)), np.log(np.maximum(missed, 1e-300)))
+def log_miss_chance(prevalence: Any, size: Any, assay: Assay) -> Floats:
+    """The log of the chance that one pool is no find, taken from whichever chance is the more precise."""
+    found, missed = replace(assay, specificity=1.0).chances(size * hazard(prevalence))
+    return np.where(found < 0.5, np.log1p(-np.minimum(found, 0.5)), np.log(np.maximum(missed, _TINY)))
+
+
+def false_alarm_chance(pools: Any, assay: Assay) -> Floats:
+    # Subtracting from 0, unlike negating, gives a perfect test 0 and not -0.
+    return 0.0 - np.expm1(pools * np.log(assay.specificity))
+
+
+def _any_infected(sampled: Floats, population: int, infected: int) -> Floats:
+    """The hypergeometric chance that n drawn from N include any of the D infected:
+
+    1 - C(N - n, D) / C(N, D) = 1 - B(N - D + 1, D) / B(N - n - D + 1, D)
+    """
+    from scipy.special import betaln
+
+    left = population - sampled
+    log_none = betaln(population - infected + 1.0, infected) - betaln(np.maximum(left - infected + 1, 1), infected)
+    return np.where(left >= infected, -np.expm1(log_none), 1.0)
 
 
 @dataclass(frozen=True)
@@ -34,68 +66,83 @@ class Detection:
 
     @property
     def infected(self) -> int:
-        return max(1, math.ceil((self.population or 0) * self.prevalence - 1e-9))
+        """In the finite population."""
+        return max(1, math.ceil((self.population or 0) * self.prevalence - ROUNDING_SLACK))
 
     def confidence(self, pools: Ints, size: Ints) -> Floats:
         if self.population is None:
-            return -np.expm1(pools * log_miss_chance(self.prevalence, size, self.assay.sensitivity))
-        from scipy.special import betaln
+            return -np.expm1(pools * log_miss_chance(self.prevalence, size, self.assay))
+        return self._finite_confidence(pools, size, self.population)
 
-        # Whether a pool's test would work does not depend on what is in it. The infection is missed when
-        # all the pools with working tests are clean, which is hypergeometric.
-        works, total, infected = self.assay.sensitivity, float(self.population), self.infected
-        full = np.minimum(pools, self.population // size)
-        rest = np.minimum(pools * size, total) - full * size
+    def _finite_confidence(self, pools: Ints, size: Ints, population: int) -> Floats:
+        """Say that each test works with chance Se, whatever is in its pool.
 
-        def found_among(sampled: Floats) -> Floats:
-            left = total - sampled
-            clean = betaln(total - infected + 1, infected) - betaln(np.maximum(left - infected + 1, 1), infected)
-            return np.where(left >= infected, -np.expm1(clean), 1.0)
+        The infection is then found if any is among the members of the pools whose tests work. So the confidence is
+        a hypergeometric chance, averaged over the binomial number of those pools.
+        """
+        works = self.assay.sensitivity
+        full_pools = np.minimum(pools, population // size)
+        in_last_pool = np.minimum(pools * size, population) - full_pools * size
+        working, probability = binomial_table(full_pools, works, 1 - works, _SDS, _MOST_COUNTS)
+        if_last_works = _any_infected(working * size + in_last_pool, population, self.infected)
+        if_last_fails = _any_infected(working * size, population, self.infected)
+        return (probability * (works * if_last_works + (1 - works) * if_last_fails)).sum(axis=0)
 
-        working, chance = binomial_table(full, works, 1 - works, 12.0, _MOST_COUNTS)
-        found = works * found_among(working * size + rest) + (1 - works) * found_among(working * size)
-        return (chance * found).sum(axis=0)
-
-    def _most_pools(self, size: Ints) -> Ints:
+    def most_pools(self, size: Ints) -> Ints:
         """A last, smaller pool takes what is left of a population."""
-        return np.full(len(size), MAX_POOLS) if self.population is None else -(-self.population // size)
+        if self.population is None:
+            return np.full(len(size), MAX_POOLS)
+        return (self.population + size - 1) // size
 
     def _described(self, pools: Ints, size: Ints, costs: Costs) -> Table:
-        individuals = np.minimum(pools * size, self.population or np.iinfo(np.int64).max)
+        individuals = pools * size
+        if self.population:
+            individuals = np.minimum(individuals, self.population)
         return {
             "pools": pools,
             "size": size,
             "individuals": individuals,
             "cost": pools * costs.pool + individuals * costs.individual,
             "confidence": self.confidence(pools, size),
-            "prob_false_alarm": 0.0 - np.expm1(pools * np.log(self.assay.specificity)),
+            "prob_false_alarm": false_alarm_chance(pools, self.assay),
         }
+
+    def _pools_needed(self, size: Ints, goal: float) -> Ints:
+        """More than `most_pools` if the goal is out of reach."""
+
+        def reaches(pools: Ints, rows: Ints) -> Flags:
+            return self.confidence(pools, size[rows]) >= goal - _CONFIDENCE_SLACK
+
+        most = self.most_pools(size)
+        if_infinite = np.ceil(np.log1p(-goal) / log_miss_chance(self.prevalence, size, self.assay))
+        return first_true(reaches, np.ones_like(size), most, np.minimum(if_infinite, most).astype(np.int64))
 
     def cheapest(self, sizes: Ints, costs: Costs, goal: float) -> Table:
         def trial(size: Ints) -> Table:
-            most = self._most_pools(size)
-            guess = np.minimum(
-                np.ceil(np.log1p(-goal) / log_miss_chance(self.prevalence, size, self.assay.sensitivity)), most
-            )
-            reaches = lambda pools, rows: self.confidence(pools, size[rows]) >= goal - 1e-13  # noqa: E731
-            pools = first_true(reaches, np.ones_like(size), most, guess.astype(np.int64))
+            pools, most = self._pools_needed(size, goal), self.most_pools(size)
             table = self._described(np.minimum(pools, most), size, costs)
             return table | {"cost": np.where(pools <= most, table["cost"], np.inf)}
 
-        table = close_in(trial, "cost", sizes[0], sizes[-1], 200 if self.population else len(sizes))
-        if not (reached := np.isfinite(table["cost"])).any():
+        at_once = _SIZES_AT_ONCE_IF_FINITE if self.population else len(sizes)
+        table = close_in(trial, "cost", sizes[0], sizes[-1], at_once)
+        reached = np.isfinite(table["cost"])
+        if not reached.any():
             whole = "Testing the whole population" if self.population else f"The limit of {MAX_POOLS:.0e} pools"
             raise InputError(
-                f"{whole} gives only {table['confidence'].max():.2%} confidence. Ask for that much at most, "
-                "or use a more sensitive test or a higher --prevalence.",
+                f"{whole} gives only {table['confidence'].max():.2%} confidence.",
                 "confidence",
+                f"Ask for that much at most, or use a more sensitive test or a higher {mention('prevalence')}.",
             )
-        return rows_of(ranked(rows_of(table, reached), "cost", "individuals"), slice(OPTIONS_SHOWN))
+        return best_options(rows_of(table, reached), "cost")
 
-    def achieved(self, sizes: Ints, costs: Costs, pools: int) -> Table:
-        sizes = sizes[self._most_pools(sizes) >= pools][::-1][:OPTIONS_SHOWN]
-        if not len(sizes):
+    def best(self, sizes: Ints, costs: Costs, pools: int) -> Table:
+        """For a given number of pools, the largest sizes that the population can fill."""
+        possible = sizes[self.most_pools(sizes) >= pools]
+        if not len(possible):
             raise InputError(
-                "Those pools hold more individuals than --population. Give fewer or smaller pools.", "pools"
+                f"Those pools hold more individuals than {mention('population')}.",
+                "pools",
+                "Give fewer or smaller pools.",
             )
-        return self._described(np.full(len(sizes), pools), sizes, costs)
+        largest = possible[::-1][:OPTIONS_SHOWN]
+        return self._described(np.full(len(largest), pools), largest, costs)

@@ -1,44 +1,58 @@
-"""Designs for a given precision, or the most precise design for a given outlay, by exact sums."""
+"""Designs for a given precision, or the most precise design for a given outlay.
 
+Precision is measured by an exact sum over the outcomes, for the method that will analyse the survey:
+
+    width = E[upper - lower]        mse = E[(estimate - p)^2]
+
+The width of a one-sided bound is its distance from the true p. With the MLE and a perfect test, these are the
+criteria of binGroup2's `gtWidth` and `designEst`. Large-sample formulas only start the search.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from poolwise.errors import InputError
 from poolwise.inference.strata.method import Method
 from poolwise.model.assay import Assay
-from poolwise.model.scale import limit_z
+from poolwise.model.scale import hazard
 from poolwise.numerics.arrays import Flags, Floats, Ints
 from poolwise.numerics.roots import first_true
-from poolwise.planning.outcomes import Outcomes, one_size
+from poolwise.planning.costs import ROUNDING_SLACK, Costs
+from poolwise.planning.large_sample import variance_per_pool, width_in_errors
+from poolwise.planning.outcomes import one_size
+from poolwise.planning.ranking import Table, best_options, rows_of
 from poolwise.planning.risk import mean_squared_error
-from poolwise.planning.search import (
-    MOST_SATURATED,
-    OPTIONS_SHOWN,
-    Costs,
-    Table,
-    close_in,
-    promising,
-    ranked,
-    rows_of,
-    variance_per_pool,
-)
+from poolwise.planning.saturation import fewest_unsaturated
+from poolwise.planning.search import close_in, promising_sizes
+
+Measure: TypeAlias = Literal["mse", "width"]
 
 MOST_POOLS = 10**7
-_OUTCOMES_AT_ONCE = 20_000
-# Each measure, to this power, falls in proportion to the pools.
-_POWERS = {"width": 2, "mse": 1}
+# Each measure, raised to this, falls as 1 / pools in large samples.
+_EXPONENT = {"width": 2, "mse": 1}
+_RANGE_POINTS = 5
+# Once the count of positives has this variance, large-sample figures are good to well within a fifth. Prevalences
+# whose large-sample variance is below that share of the worst can then be left out.
+_LARGE_VARIANCE, _SHARE_OF_WORST = 500, 0.8
+# A size is kept if its large-sample need is this little over the limit, since its exact need may be under.
+_NEAR_THE_LIMIT = 1.05
+# With few positives the measures are jagged in the size, so as many sizes are tried as these outcomes allow.
+_FEW_POSITIVES, _OUTCOMES_AT_ONCE, _LEAST_AT_ONCE = 300, 20_000, 7
+# A guess at the pools is rescaled so many times, each time by this factor at most.
+_RESCALINGS, _MOST_RESCALING = 2, 2
 
 
-def width_in_errors(level: float, bound: str) -> float:
-    """An interval's width, or a one-sided bound's distance from the truth, in standard errors."""
-    return limit_z(level, bound) * (2 if bound == "both" else 1)
+def prevalences_between(low: float, high: float) -> Floats:
+    """Those at which a plan for a range is judged."""
+    return np.geomspace(low, high, _RANGE_POINTS if low < high else 1)
 
 
 @dataclass(frozen=True)
 class Precision:
-    """A measure (`width` or `mse`) is its worst value over the `prevalences`."""
+    """A measure is its worst value over the `prevalences`, which rise."""
 
     method: Method
     assay: Assay
@@ -46,125 +60,152 @@ class Precision:
     costs: Costs
     sizes: Ints
 
-    def _cases(self, pools: Ints, size: Ints, for_mse: bool) -> tuple[Outcomes, Floats]:
-        truth, count = np.repeat(self.prevalences, len(size)), len(self.prevalences)
-        outcomes = one_size(truth, np.tile(pools, count), np.tile(size, count), self.assay, for_mse)
+    def measure(self, name: Measure, pools: Ints, size: Ints) -> Floats:
+        """For each design of so many pools of that size."""
+        prevalences = self._possibly_worst(pools, size)
+        truth = np.repeat(prevalences, len(size))
+        every_pools, every_size = np.tile(pools, len(prevalences)), np.tile(size, len(prevalences))
+        outcomes = one_size(truth, every_pools, every_size, self.assay, for_mse=name == "mse")
+        # This refuses a method that is not defined for the design.
         self.method.fitted(outcomes.counts)
-        return outcomes, truth
-
-    def _could_be_worst(self, pools: Ints, size: Ints) -> Flags:
-        """With many positives and negatives, the large-sample variance rules out most of the prevalences."""
-        rough = variance_per_pool(self.prevalences[:, None], size, self.assay)
-        chance = self.assay.positive_chance(self.prevalences[:, None], size)
-        few = (pools * chance * (1 - chance)).min() < 500
-        return np.asarray((rough > 0.8 * rough.max(axis=0)).any(axis=1) | few)
-
-    def measure(self, name: str, pools: Ints, size: Ints) -> Floats:
-        """The width of a one-sided bound is its distance from the true prevalence."""
-        if len(self.prevalences) > 1 and not (contenders := self._could_be_worst(pools, size)).all():
-            return replace(self, prevalences=self.prevalences[contenders]).measure(name, pools, size)
-        outcomes, truth = self._cases(pools, size, name == "mse")
         if name == "mse":
             values = mean_squared_error(self.method, outcomes, truth)
         else:
-            found = replace(self.method, estimator=None).apply(outcomes.counts)
-            upper = truth[outcomes.case] if self.method.bound == "lower" else found["upper"]
-            values = outcomes.mean(upper - (truth[outcomes.case] if self.method.bound == "upper" else found["lower"]))
-        return values.reshape(-1, len(size)).max(axis=0)
-
-    def _rough(self, name: str, size: Ints) -> Floats:
-        """The variance from one pool, as a squared width or an MSE."""
-        factor = width_in_errors(self.method.level, self.method.bound)
-        return variance_per_pool(self.prevalences[:, None], size, self.assay).max(axis=0) * (
-            factor**2 if name == "width" else 1
-        )
-
-    def _all_positive(self, pools: Any, size: Ints) -> Floats:
-        return self.assay.positive_chance(self.prevalences[-1], size) ** pools
+            limits = replace(self.method, estimator=None).apply(outcomes.counts)
+            upper = truth[outcomes.case] if self.method.bound == "lower" else limits["upper"]
+            lower = truth[outcomes.case] if self.method.bound == "upper" else limits["lower"]
+            values = outcomes.mean(upper - lower)
+        return values.reshape(len(prevalences), len(size)).max(axis=0)
 
     def saturation(self, pools: Any, size: Any) -> Floats:
         """The chance that every pool is infected. An imperfect test hides that outcome, but says no more in it."""
         return Assay().positive_chance(self.prevalences[-1], size) ** pools
 
-    def _fewest_pools(self, size: Ints) -> Floats:
-        """The pools that keep saturation rare."""
-        clean = Assay().chances(-size * np.log1p(-self.prevalences[-1]))[1].clip(1e-15, 1 - 1e-15)
-        return np.ceil(np.log(MOST_SATURATED) / np.log1p(-clean))
+    def cheapest(self, name: Measure, goal: float) -> Table:
+        """The designs of least cost whose measure is at most the goal."""
 
-    def _search(self, trial: Any, score: str, sizes: Ints, rough_score: Floats, rough_pools: Floats) -> Table:
-        chance = self.assay.positive_chance(self.prevalences[-1], sizes)
-        low, high, positives = promising(sizes, rough_score, rough_pools * chance * (1 - chance))
-        at_once = _OUTCOMES_AT_ONCE / (14 * np.sqrt(positives) + 20) / len(self.prevalences)
-        table = close_in(trial, score, low, high, int(max(7, at_once if positives < 300 else 0)))
-        return rows_of(table, np.isfinite(table[score]))
-
-    def _described(self, table: Table, *order: str) -> Table:
-        pools, size = table["pools"], table["size"]
-        table = {"pools": pools, "size": size, "individuals": pools * size, "cost": self.costs.of(pools, size)} | table
-        table = rows_of(ranked(table, *order, "individuals"), slice(OPTIONS_SHOWN))
-        pools, size = table["pools"], table["size"]
-        measures = {
-            name: table.pop(name) if name in table else self.measure(name, pools, size) for name in ("width", "mse")
-        }
-        return table | measures | {"prob_all_positive": self._all_positive(pools, size)}
-
-    def _rough_pools(self, name: str, goal: float, size: Ints) -> Floats:
-        return np.maximum(np.ceil(self._rough(name, size) / goal ** _POWERS[name]), self._fewest_pools(size))
-
-    def _pools_needed(self, name: str, goal: float, size: Ints) -> Ints:
-        """For each size, the fewest pools whose measure is at most the goal; over the limit if none is."""
-        fewest = np.minimum(self._fewest_pools(size), MOST_POOLS).astype(np.int64)
-        if name == "mse" and not self.assay.perfect:
-            # A poor test leaves the estimate to its prior, and that can pass for a small error. So it must have
-            # the pools that a perfect test needs, and more in proportion to the information that it loses.
-            perfect = replace(self, assay=Assay())
-            loss = self._rough(name, size) / perfect._rough(name, size)
-            fewest = np.ceil(perfect._pools_needed(name, goal, size) * loss - 1e-9).clip(1, MOST_POOLS).astype(np.int64)
-        guess = self._rough_pools(name, goal, size).clip(fewest, MOST_POOLS).astype(np.int64)
-        for _ in range(2):
-            change = (np.maximum(self.measure(name, guess, size), 0) / goal) ** _POWERS[name]
-            guess = np.ceil(guess * change.clip(0.5, 2)).clip(fewest, MOST_POOLS).astype(np.int64)
-        most = np.full(len(size), MOST_POOLS)
-        return first_true(lambda pools, rows: self.measure(name, pools, size[rows]) <= goal, fewest, most, guess)
-
-    def cheapest(self, name: str, goal: float) -> Table:
         def trial(size: Ints) -> Table:
             pools = self._pools_needed(name, goal, size)
             cost = np.where(pools <= MOST_POOLS, self.costs.of(pools, size), np.inf)
             return {"pools": pools, "size": size, "cost": cost}
 
-        rough = self._rough_pools(name, goal, self.sizes)
-        sizes, rough = self.sizes[rough <= 1.05 * MOST_POOLS], rough[rough <= 1.05 * MOST_POOLS]
-        table = self._search(trial, "cost", sizes, self.costs.of(rough, sizes), rough) if len(sizes) else {}
-        if not len(table.get("size", ())):
-            best = (self._rough(name, self.sizes).min() / MOST_POOLS) ** (1 / _POWERS[name])
-            raise InputError(
-                f"No design of up to {MOST_POOLS:,} pools reaches that; the least {name} is about {best:.2g}. "
-                "Ask for less, or allow another pool size.",
-                name,
-            )
-        return self._described(table, "cost")
+        rough_pools = self._rough_pools(name, goal, self.sizes)
+        possible = rough_pools <= _NEAR_THE_LIMIT * MOST_POOLS
+        if possible.any():
+            sizes, rough_pools = self.sizes[possible], rough_pools[possible]
+            table = self._search(trial, "cost", sizes, self.costs.of(rough_pools, sizes), rough_pools)
+            if len(table["size"]):
+                return self._described(table, "cost")
+        least = (self._one_pool(name, self.sizes).min() / MOST_POOLS) ** (1 / _EXPONENT[name])
+        raise InputError(
+            f"No design of up to {MOST_POOLS:,} pools reaches that; the least {name} is about {least:.2g}.",
+            name,
+            "Ask for less, or allow another pool size.",
+        )
 
-    def best(self, name: str, pools: int | None, budget: float | None) -> Table:
-        """The size of least measure, for a number of pools or for as many as a budget buys."""
+    def best_for_pools(self, name: Measure, pools: int) -> Table:
+        """The sizes of least measure. If all saturate, the smallest is the least bad."""
+        sizes = self.sizes[pools >= self._fewest_pools(self.sizes)]
+        return self._best(name, sizes if len(sizes) else self.sizes[:1], lambda size: np.full(len(size), pools))
 
-        def affordable(size: Ints) -> Ints:
-            bought = np.full(len(size), pools) if pools else np.floor((budget or 0) / self.costs.of(1, size) + 1e-9)
-            return bought.astype(np.int64) if pools else np.minimum(bought, MOST_POOLS).astype(np.int64)
+    def best_for_budget(self, name: Measure, budget: float) -> Table:
+        """The sizes of least measure, each with as many pools as the budget buys."""
 
-        def trial(size: Ints) -> Table:
-            return {"pools": affordable(size), "size": size, name: self.measure(name, affordable(size), size)}
+        def bought(size: Ints) -> Ints:
+            pools = np.floor(budget / self.costs.of(1, size) + ROUNDING_SLACK)
+            return np.minimum(pools, MOST_POOLS).astype(np.int64)
 
-        sizes = self.sizes[affordable(self.sizes) >= self._fewest_pools(self.sizes)]
-        if not len(sizes) and (pools or len(self.sizes) == 1):
-            # The user's own limits leave only saturated designs, of which the least bad is reported as such.
-            sizes = self.sizes[:1][affordable(self.sizes[:1]) >= 1]
+        # A size that the user fixed is reported even if it saturates.
+        fewest = self._fewest_pools(self.sizes)
+        sizes = self.sizes[bought(self.sizes) >= (fewest if len(self.sizes) > 1 else 1)]
         if not len(sizes):
-            needed = self._fewest_pools(self.sizes[:1])[0]
             raise InputError(
-                f"That is too little to estimate anything: it takes at least {needed:.0f} of the smallest pools, "
-                f"at a cost of {self.costs.of(needed, self.sizes[0]):g}.",
-                "pools" if pools else "budget",
+                f"That is too little to estimate anything: it takes at least {fewest[0]:.0f} of the smallest pools, "
+                f"at a cost of {self.costs.of(fewest[0], self.sizes[0]):g}.",
+                "budget",
             )
-        rough = self._rough(name, sizes) / affordable(sizes)
-        return self._described(self._search(trial, name, sizes, rough, affordable(sizes) * 1.0), name)
+        return self._best(name, sizes, bought)
+
+    def _best(self, name: Measure, sizes: Ints, pools_at: Callable[[Ints], Ints]) -> Table:
+        def trial(size: Ints) -> Table:
+            pools = pools_at(size)
+            return {"pools": pools, "size": size, name: self.measure(name, pools, size)}
+
+        pools = pools_at(sizes).astype(float)
+        return self._described(self._search(trial, name, sizes, self._one_pool(name, sizes) / pools, pools), name)
+
+    def _possibly_worst(self, pools: Ints, size: Ints) -> Floats:
+        """The prevalences at which one of these designs could have its worst measure."""
+        if len(self.prevalences) == 1:
+            return self.prevalences
+        chance = self.assay.positive_chance(self.prevalences[:, None], size)
+        if (pools * chance * (1 - chance)).min() < _LARGE_VARIANCE:
+            return self.prevalences
+        variance = variance_per_pool(self.prevalences[:, None], size, self.assay)
+        return self.prevalences[(variance > _SHARE_OF_WORST * variance.max(axis=0)).any(axis=1)]
+
+    def _one_pool(self, name: Measure, size: Ints) -> Floats:
+        """The large-sample MSE, or squared width, times the number of pools."""
+        variance = variance_per_pool(self.prevalences[:, None], size, self.assay).max(axis=0)
+        if name == "mse":
+            return variance
+        return variance * width_in_errors(self.method.level, self.method.bound) ** 2
+
+    def _fewest_pools(self, size: Ints) -> Floats:
+        """The pools that keep saturation rare."""
+        return fewest_unsaturated(np.exp(-size * hazard(self.prevalences[-1])))
+
+    def _rough_pools(self, name: Measure, goal: float, size: Ints) -> Floats:
+        return np.maximum(np.ceil(self._one_pool(name, size) / goal ** _EXPONENT[name]), self._fewest_pools(size))
+
+    def _pools_for_an_imperfect_test(self, goal: float, size: Ints) -> Floats:
+        """A poor test leaves the estimate to its prior, and that can pass for a small MSE.
+
+        So it must have the pools that a perfect test needs, and more in proportion to the information that it loses.
+        """
+        perfect = replace(self, assay=Assay())
+        loss = self._one_pool("mse", size) / perfect._one_pool("mse", size)
+        return np.ceil(perfect._pools_needed("mse", goal, size) * loss - ROUNDING_SLACK)
+
+    def _pools_needed(self, name: Measure, goal: float, size: Ints) -> Ints:
+        """For each size, the fewest pools whose measure is at most the goal; over the limit if none is."""
+
+        def reaches(pools: Ints, rows: Ints) -> Flags:
+            return self.measure(name, pools, size[rows]) <= goal
+
+        if name == "mse" and not self.assay.perfect:
+            floor = self._pools_for_an_imperfect_test(goal, size)
+        else:
+            floor = self._fewest_pools(size)
+        fewest = floor.clip(1, MOST_POOLS).astype(np.int64)
+        guess = self._rough_pools(name, goal, size).clip(fewest, MOST_POOLS).astype(np.int64)
+        for _ in range(_RESCALINGS):
+            factor = (np.maximum(self.measure(name, guess, size), 0) / goal) ** _EXPONENT[name]
+            factor = factor.clip(1 / _MOST_RESCALING, _MOST_RESCALING)
+            guess = np.ceil(guess * factor).clip(fewest, MOST_POOLS).astype(np.int64)
+        return first_true(reaches, fewest, np.full(len(size), MOST_POOLS), guess)
+
+    def _search(
+        self, trial: Callable[[Ints], Table], score: str, sizes: Ints, rough_score: Floats, rough_pools: Floats
+    ) -> Table:
+        """The trials with a finite score, among the sizes that the large-sample score makes promising."""
+        chance = self.assay.positive_chance(self.prevalences[-1], sizes)
+        promising = promising_sizes(sizes, rough_score, rough_pools * chance * (1 - chance))
+        at_once = _LEAST_AT_ONCE
+        if promising.positives < _FEW_POSITIVES:
+            # Seven SDs on each side of the mean, and the tails' allowance.
+            outcomes_a_size = (14 * np.sqrt(promising.positives) + 20) * len(self.prevalences)
+            at_once = max(at_once, int(_OUTCOMES_AT_ONCE / outcomes_a_size))
+        table = close_in(trial, score, promising.low, promising.high, at_once)
+        return rows_of(table, np.isfinite(table[score]))
+
+    def _described(self, trials: Table, score: str) -> Table:
+        pools, size = trials["pools"], trials["size"]
+        outlay = {"pools": pools, "size": size, "individuals": pools * size, "cost": self.costs.of(pools, size)}
+        best = best_options(outlay | trials, score)
+        pools, size = best["pools"], best["size"]
+        return {name: best[name] for name in outlay} | {
+            "width": best["width"] if "width" in best else self.measure("width", pools, size),
+            "mse": best["mse"] if "mse" in best else self.measure("mse", pools, size),
+            "prob_all_positive": self.assay.positive_chance(self.prevalences[-1], size) ** pools,
+        }

@@ -1,21 +1,28 @@
-"""Clustered designs, and the search among them by Fisher information (or, for detection, by its exact chance)."""
+"""The search among clustered designs by Fisher information (or, for detection, by its exact chance)."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from poolwise.errors import InputError
 from poolwise.numerics.arrays import Ints
-from poolwise.planning.designs.clustered.catch import MOST_CATCH, ClusterDesign
+from poolwise.planning.costs import Costs
+from poolwise.planning.designs.clustered.catch import MOST_CATCH, ClusterDesign, FixedPools
 from poolwise.planning.designs.clustered.goals import Goal
-from poolwise.planning.search import Costs, Table, close_in
+from poolwise.planning.ranking import Table
+from poolwise.planning.search import close_in
+
+_TRIED_AT_ONCE = 5
+# The outer and inner values that `spanning` tries. A random catch costs more to judge, and gets fewer.
+_POINTS_IF_FIXED, _POINTS_IF_RANDOM = (20, 40), (6, 10)
 
 
 @dataclass(frozen=True)
-class Trial:
-    """The figures are for one cluster. `outer` is its pools or periods, and `needed` the clusters for the goal."""
+class Candidate:
+    """The figures are means for one cluster. `outer` is its pools or periods, and `needed` the goal's clusters."""
 
     design: ClusterDesign
     outer: int
@@ -24,51 +31,71 @@ class Trial:
     cost: float
     needed: float
 
+    @property
+    def total_cost(self) -> float:
+        return self.needed * self.cost
+
 
 @dataclass(frozen=True)
 class DesignSpace:
-    """`make` builds a design from two whole numbers, each searched in its range.
+    """`make` builds a design from two whole numbers, each within its range, ends included.
 
-    A design's goal is judged on at most so many `catches`.
+    `outer` is the pools of a fixed design, or the periods of a random catch. `inner` is the pool size, or the number
+    of pools that a catch is split into.
     """
 
     make: Callable[[int, int], ClusterDesign]
     outer: tuple[int, int]
     inner: tuple[int, int]
+
+    @property
+    def has_choice(self) -> bool:
+        return self.outer[0] < self.outer[1] or self.inner[0] < self.inner[1]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """A design's need for clusters is judged on at most so many `catches`."""
+
+    space: DesignSpace
     goal: Goal
     costs: Costs
     catches: int = MOST_CATCH
 
-    def _trial(self, outer: int, inner: int) -> Trial:
-        design, costs = self.make(outer, inner), self.costs
+    def _candidate(self, outer: int, inner: int) -> Candidate:
+        design, costs = self.space.make(outer, inner), self.costs
         poolings = design.poolings()
-        pools = sum(chance * n for pooling, chance in poolings for _, n in pooling)
-        individuals = sum(chance * k * n for pooling, chance in poolings for k, n in pooling)
-        cost = costs.cluster + costs.period * design.periods + costs.pool * pools + costs.individual * individuals
-        return Trial(design, outer, pools, individuals, cost, self.goal.needed(design.poolings(self.catches)))
+        pools = sum(chance * count for pooling, chance in poolings for _, count in pooling)
+        individuals = sum(chance * size * count for pooling, chance in poolings for size, count in pooling)
+        periods = 0 if isinstance(design, FixedPools) else design.periods
+        cost = costs.cluster + costs.period * periods + costs.pool * pools + costs.individual * individuals
+        return Candidate(design, outer, pools, individuals, cost, self.goal.needed(design.poolings(self.catches)))
 
-    def search(self, score: Callable[[Trial], float]) -> list[Trial]:
+    def closing_in(self, score: Callable[[Candidate], float]) -> list[Candidate]:
         """The designs tried while closing in on the least of a smooth score, best first."""
-        trials: list[Trial] = []
+        tried: list[Candidate] = []
 
-        def best_inner(outer: int) -> float:
-            def scores(inner: Ints) -> Table:
-                trials.extend(self._trial(outer, value) for value in inner.tolist())
-                return {"score": np.array([score(trial) for trial in trials[-len(inner) :]])}
+        def inner_scores(outer: int, inners: Ints) -> Table:
+            candidates = [self._candidate(outer, inner) for inner in inners.tolist()]
+            tried.extend(candidates)
+            return {"score": np.array([score(candidate) for candidate in candidates])}
 
-            return close_in(scores, "score", *self.inner, at_once=5)["score"].min()
+        def least_score(outer: int) -> float:
+            return close_in(partial(inner_scores, outer), "score", *self.space.inner, _TRIED_AT_ONCE)["score"].min()
 
-        def scores(outer: Ints) -> Table:
-            return {"score": np.array([best_inner(value) for value in outer.tolist()])}
+        def outer_scores(outers: Ints) -> Table:
+            return {"score": np.array([least_score(outer) for outer in outers.tolist()])}
 
-        close_in(scores, "score", *self.outer, at_once=5)
-        return sorted(_usable(trials), key=score)
+        close_in(outer_scores, "score", *self.space.outer, _TRIED_AT_ONCE)
+        return sorted(_usable(tried), key=score)
 
-    def survey(self) -> list[Trial]:
-        """Designs from all over the space, for scores that jump. A random catch costs more to judge, and gets fewer."""
-        points = (6, 10) if self.make(self.outer[0], self.inner[0]).catch else (20, 40)
-        outers, inners = (_ladder(*ends, count) for ends, count in zip((self.outer, self.inner), points, strict=True))
-        return _usable([self._trial(outer, inner) for outer in outers for inner in inners])
+    def spanning(self) -> list[Candidate]:
+        """Designs from all over the space, for scores that jump."""
+        space = self.space
+        fixed = isinstance(space.make(space.outer[0], space.inner[0]), FixedPools)
+        outer_points, inner_points = _POINTS_IF_FIXED if fixed else _POINTS_IF_RANDOM
+        outers, inners = _ladder(*space.outer, outer_points), _ladder(*space.inner, inner_points)
+        return _usable([self._candidate(outer, inner) for outer in outers for inner in inners])
 
 
 def _ladder(low: int, high: int, points: int) -> list[int]:
@@ -77,11 +104,12 @@ def _ladder(low: int, high: int, points: int) -> list[int]:
     return np.unique(np.geomspace(low, high, points).round()).astype(int).tolist()
 
 
-def _usable(trials: list[Trial]) -> list[Trial]:
-    if usable := [trial for trial in trials if math.isfinite(trial.needed)]:
-        return usable
-    raise InputError(
-        "With one pool a cluster, the mean prevalence cannot be told from its spread between clusters. Plan for "
-        "two or more.",
-        "pools_per_cluster",
-    )
+def _usable(candidates: list[Candidate]) -> list[Candidate]:
+    usable = [candidate for candidate in candidates if math.isfinite(candidate.needed)]
+    if not usable:
+        raise InputError(
+            "With one pool a cluster, the mean prevalence cannot be told from its spread between clusters.",
+            "pools_per_cluster",
+            "Plan for two or more.",
+        )
+    return usable

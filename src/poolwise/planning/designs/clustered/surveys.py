@@ -1,10 +1,14 @@
-"""Simulated cluster surveys of one design, ready for the analysis that `estimate --cluster` runs.
+"""Simulated cluster surveys of one design, ready for the analysis that `estimate` runs on clusters.
 
-A survey is told by how many of its clusters gave each outcome, so its log likelihood is a weighted sum of the
-outcomes' own. One table of those serves every survey, and hundreds are analysed at the cost of a few.
+A cluster's outcome is its pools and its positives of each size. A survey is told by its tally of clusters with each
+outcome, which is multinomial, and its log likelihood is
+
+    log L(mean, SD) = sum over outcomes of tally * log L(outcome | mean, SD)
+
+So one table of the outcomes' log likelihoods serves every survey, and hundreds are analysed at the cost of a few.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,17 +18,64 @@ from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.model.counts import Counts
 from poolwise.model.tabulated import Tabulated
 from poolwise.numerics.arrays import Floats, Ints
-from poolwise.planning.designs.clustered.catch import Poolings, thinned
-from poolwise.planning.designs.clustered.information import Clusters
+from poolwise.planning.designs.clustered.catch import Poolings
+from poolwise.planning.designs.clustered.information import ClusterModel
+from poolwise.planning.designs.clustered.thinning import thinned
 
+# A power of 80% then has a Monte Carlo error of 1.6 points, before the stratifying below.
 RUNS = 600
+# Where a design has more catches or outcomes than these, a sample stands for them.
 _MOST_CATCHES, _MOST_OUTCOMES = 48, 300
+# An outcome is left out if its chance is below this share of the prevalence.
+_NEGLIGIBLE = 1e-9
 # Each run is picked from up to this many, sorted by their positives. That about halves the Monte Carlo error.
 _DRAWS_A_RUN, _MOST_DRAWN = 10, 600_000
-# The grid is made for the expected survey with this share of the clusters. It is then wide enough for any survey.
-_TEMPERING = 0.25
+# NumPy refuses chances that sum to more than 1, even by rounding.
+_ABOVE_ONE = 1 + 1e-12
+# The grid is made for the expected survey with this share of the clusters. It is then wide enough for any survey,
+# and serves from half to three times as many clusters.
+_TEMPERING, _FEWEST_SERVED, _MOST_SERVED = 0.25, 0.5, 3
 # Outcomes and surveys are worked on this many at a time. Whole tables spent a third of a plan on page faults.
 _OUTCOMES_AT_ONCE, _SURVEYS_AT_ONCE = 16, 100
+
+
+@dataclass(frozen=True)
+class _ClusterOutcomes:
+    """`pools` and `positives` have a row for each outcome and a column for each of the `sizes`.
+
+    `sampled` says that the rows are only a sample of the outcomes of a random catch.
+    """
+
+    sizes: Floats
+    pools: Floats
+    positives: Floats
+    chance: Floats
+    sampled: bool
+
+
+def _cluster_outcomes(model: ClusterModel, poolings: Poolings) -> _ClusterOutcomes:
+    catches, weights = thinned(np.array([chance for _, chance in poolings]), _MOST_CATCHES)
+    kept_poolings = [poolings[catch][0] for catch in catches]
+    sizes = np.unique([size for pooling in kept_poolings for size, _ in pooling]).astype(float)
+
+    all_pools, all_positives, all_chances = [], [], []
+    for pooling, weight in zip(kept_poolings, weights, strict=True):
+        chance = model.outcome_chances(pooling)
+        likely = chance > _NEGLIGIBLE * model.prevalence
+        columns = np.searchsorted(sizes, [size for size, _ in pooling])
+        pools, positives = np.zeros((2, likely.sum(), len(sizes)))
+        pools[:, columns] = [count for _, count in pooling]
+        positives[:, columns] = np.argwhere(likely)
+        all_pools.append(pools)
+        all_positives.append(positives)
+        all_chances.append(weight * chance[likely])
+    pools, positives, chance = np.vstack(all_pools), np.vstack(all_positives), np.concatenate(all_chances)
+
+    # In order of their positives, so that the sample is stratified by them.
+    order = np.argsort(positives.sum(axis=1), kind="stable")
+    kept, weight = thinned(chance[order], _MOST_OUTCOMES)
+    sampled = len(poolings) > 1 and len(kept) < len(order)
+    return _ClusterOutcomes(sizes, pools[order[kept]], positives[order[kept]], weight, sampled)
 
 
 def _parts(table: Floats, rows: int) -> list[Floats]:
@@ -34,54 +85,48 @@ def _parts(table: Floats, rows: int) -> list[Floats]:
 class Surveys:
     """Where the clusters are independent, the surveys are analysed as plain `estimate` would."""
 
-    def __init__(self, clusters: Clusters, poolings: Poolings) -> None:
-        self._assay, self._independent = clusters.assay, clusters.independent
-        catches, weights = thinned(np.array([chance for _, chance in poolings]), _MOST_CATCHES)
-        self._sizes = np.unique([size for catch in catches for size, _ in poolings[catch][0]]) * 1.0
-        pools, positives, chances = [], [], []
-        for catch, weight in zip(catches, weights, strict=True):
-            pooling = poolings[catch][0]
-            chance = clusters.outcome_chances(pooling)
-            outcomes = np.flatnonzero(chance > 1e-9 * clusters.prevalence)
-            columns = np.searchsorted(self._sizes, [size for size, _ in pooling])
-            pools.append(np.zeros((len(outcomes), len(self._sizes))))
-            positives.append(np.zeros_like(pools[-1]))
-            pools[-1][:, columns] = [count for _, count in pooling]
-            positives[-1][:, columns] = np.column_stack(np.unravel_index(outcomes, chance.shape))
-            chances.append(weight * chance.ravel()[outcomes])
-        order = np.argsort(np.vstack(positives).sum(axis=1), kind="stable")
-        kept, self._chance = thinned(np.concatenate(chances)[order], _MOST_OUTCOMES)
-        self._pools, self._positives = np.vstack(pools)[order[kept]], np.vstack(positives)[order[kept]]
-        self._sampled = len(poolings) > 1 and len(kept) < len(order)
+    def __init__(self, model: ClusterModel, poolings: Poolings) -> None:
+        self._model = model
+        self._outcomes = _cluster_outcomes(model, poolings)
         self._tables: dict[int, tuple[MeanGrid, Floats]] = {}
-
-    def _counts(self, pools: Floats, positives: Floats) -> Counts:
-        return Counts.of(self._sizes, pools, positives, self._assay).without_empty_cells()
-
-    def _likelihoods(self, tallies: Ints, clusters: int) -> Tabulated:
-        # One table serves numbers of clusters within a factor of about two.
-        scale = next((known for known in self._tables if known / 2 <= clusters <= 3 * known), clusters)
-        if scale not in self._tables:
-            outcomes = self._counts(self._pools, self._positives)
-            expected = Nesting(outcomes, (np.zeros(outcomes.strata, int),), _TEMPERING * scale * self._chance)
-            # Where the outcomes are only a sample, a finer grid of the SD would be lost in that sample's error.
-            grid = mean_likelihood(expected, ClusterPrior(), sampled=1 if self._sampled else 1 / _TEMPERING)[0]
-            at_mu = grid.posterior.likelihood.of_each_cluster()
-            self._tables[scale] = grid, np.concatenate([grid.at_means(p) for p in _parts(at_mu, _OUTCOMES_AT_ONCE)])
-        grid, logs = self._tables[scale]
-        parts = _parts(tallies.astype(float), _SURVEYS_AT_ONCE)
-        return Tabulated.joined([grid.integrated(np.tensordot(part, logs, 1))[0] for part in parts])
 
     def drawn(self, clusters: int, seed: int = 0) -> tuple[Counts, Ints]:
         """The distinct surveys of that many clusters, and which of them each of the runs gave."""
-        each = int(np.clip(_MOST_DRAWN // (RUNS * len(self._chance)), 1, _DRAWS_A_RUN))
-        # What the chances leave over is a cluster that caught nothing.
-        chance = np.append(self._chance / max(self._chance.sum(), 1 + 1e-12), 0)
-        tallies = np.random.default_rng(seed).multinomial(clusters, chance, RUNS * each)[:, :-1]
-        positives = self._positives.sum(axis=1)
+        tallies, survey_of_run = np.unique(self._tallies(clusters, seed), axis=0, return_inverse=True)
+        counts = self._counts(tallies @ self._outcomes.pools, tallies @ self._outcomes.positives)
+        if self._model.independent:
+            return counts, survey_of_run
+        grid, logs = self._table_for(clusters)
+        parts = _parts(tallies.astype(float), _SURVEYS_AT_ONCE)
+        likelihoods = Tabulated.joined([grid.integrated(np.tensordot(part, logs, 1))[0] for part in parts])
+        return replace(counts, integrated=likelihoods), survey_of_run
+
+    def _tallies(self, clusters: int, seed: int) -> Ints:
+        """A row for each run, in order of its positive pools and then of its positive clusters."""
+        chance = self._outcomes.chance
+        draws_a_run = int(np.clip(_MOST_DRAWN // (RUNS * len(chance)), 1, _DRAWS_A_RUN))
+        # The last category gets what the chances leave over: a cluster that caught nothing.
+        categories = np.append(chance / max(chance.sum(), _ABOVE_ONE), 0)
+        tallies = np.random.default_rng(seed).multinomial(clusters, categories, RUNS * draws_a_run)[:, :-1]
+        positives = self._outcomes.positives.sum(axis=1)
         order = np.lexsort((tallies @ (positives > 0), tallies @ positives))
-        tallies, run = np.unique(tallies[order[each // 2 :: each]], axis=0, return_inverse=True)
-        counts = self._counts(tallies @ self._pools, tallies @ self._positives)
-        if self._independent:
-            return counts, run
-        return replace(counts, integrated=self._likelihoods(tallies, clusters)), run
+        return tallies[order[draws_a_run // 2 :: draws_a_run]]
+
+    def _counts(self, pools: Floats, positives: Floats) -> Counts:
+        return Counts.of(self._outcomes.sizes, pools, positives, self._model.assay).without_empty_cells()
+
+    def _table_for(self, clusters: int) -> tuple[MeanGrid, Floats]:
+        """A grid, and the log likelihoods on it, with the axes (outcome, SD, mean)."""
+        for made_for, table in self._tables.items():
+            if _FEWEST_SERVED * made_for <= clusters <= _MOST_SERVED * made_for:
+                return table
+        outcomes = self._outcomes
+        counts = self._counts(outcomes.pools, outcomes.positives)
+        expected = Nesting(counts, (np.zeros(counts.strata, int),), _TEMPERING * clusters * outcomes.chance)
+        # Where the outcomes are only a sample, a finer grid of the SD would be lost in that sample's error. It made
+        # one plan three times slower, and changed none of its printed digits.
+        grid = mean_likelihood(expected, ClusterPrior(), sampled=1 if outcomes.sampled else 1 / _TEMPERING)[0]
+        at_mu = grid.posterior.likelihood.of_each_cluster()
+        logs = np.concatenate([grid.at_means(part) for part in _parts(at_mu, _OUTCOMES_AT_ONCE)])
+        self._tables[clusters] = grid, logs
+        return grid, logs

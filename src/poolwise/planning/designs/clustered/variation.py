@@ -1,83 +1,153 @@
-"""How prevalence varies between clusters: a law with a given mean and ICC, as quadrature nodes on the logit."""
+"""How prevalence varies between clusters, as quadrature nodes.
 
+A cluster's prevalence u has the mean p and the variance icc p (1 - p), which defines the intra-cluster correlation
+as PoolPoweR does. Its law is one of
+
+    beta            with the shapes a = p (1 / icc - 1) and b = (1 - p) (1 / icc - 1)
+    logit-normal    whose centre and SD on the logit scale are solved for
+
+Both are exponential families. So a node's weight w has the derivative w (T - E[T]) along the natural parameter of
+each sufficient statistic T, and the Fisher information needs no finite differences.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
+from poolwise.model.logit_normal import logit_normal_rule
 from poolwise.numerics.arrays import Floats, Rows
+from poolwise.numerics.grids import Grid
 from poolwise.numerics.roots import newton, secant
 
-FORMS = ("logit-normal", "beta")
+LawName: TypeAlias = Literal["logit-normal", "beta"]
+
+# The nodes reach this many SDs, beyond which a normal law has a mass of 1e-19.
+_NORMAL_REACH = 9
+# The logit of a beta has exponential tails, of rates a and b. They are followed until they have fallen by e^40.
+_BETA_REACH, _BETA_TAIL = 10, 40
+# The nodes are evenly spaced over this many logits, as far as pools can tell prevalences apart, or so many SDs.
+_EVEN_LOGITS, _EVEN_SDS = 10.0, 25
+# The trapezoid rule is then exact for the law itself, to rounding.
+_STEP_IN_SDS = 0.4
+# Clusters this many logits below the mean, or above this logit, give the same results in any pool.
+_SURELY_CLEAN, _SURELY_INFECTED = 28, 30
+# No weight underflows, so that no outcome has a probability of 0.
+_LEAST_LOG_WEIGHT = -600
+# The logit's SD is sought up to e^4.5 = 90, which gives an ICC far above any that is allowed.
+_MOST_LOG_SD, _LOG_SD_MARGIN, _LOG_SD_TOLERANCE = 4.5, 0.1, 1e-9
+# E[expit(mu + sd Z)] is near expit(mu / sqrt(1 + 0.35 sd^2)), since expit is close to a normal distribution function.
+_ATTENUATION = 0.35
 
 
 @dataclass(frozen=True)
 class Variation:
-    """Clusters have hazard `t` with probability `weight`.
+    """Clusters have that `hazard` with probability `weight`.
 
     `slopes` holds the weights' derivatives: along the mean prevalence, and along the spread at a fixed mean.
     """
 
-    t: Floats
+    hazard: Floats
     weight: Floats
     slopes: Floats
 
 
-def _expit(x: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -x))
+@dataclass(frozen=True)
+class _Law:
+    """On the logit scale: its range, about its SD, and its log density and sufficient statistics at some logits."""
+
+    low: float
+    high: float
+    sd: float
+    at: Callable[[Floats], tuple[Floats, Floats]]
 
 
-def logit_normal(prevalence: float, icc: float) -> tuple[float, float]:
-    """The mean and SD of the logit that give this mean and intra-cluster correlation."""
-    logit = np.log(prevalence / (1 - prevalence))
+def logit(p: float) -> float:
+    return np.log(p / (1 - p))
 
-    def centred(sd: float) -> tuple[float, float]:
-        z = np.arange(-9, 9 + min(2 * sd, 9), min(0.5, 0.5 / sd))
-        weight = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum()
 
-        def excess(centre: Floats, _: Rows) -> tuple[Floats, Floats]:
-            p = _expit(centre + sd * z)
-            return np.log([weight @ p / prevalence]), np.array([weight @ (p * (1 - p)) / (weight @ p)])
+def _log_expit(x: Floats) -> Floats:
+    return -np.logaddexp(0, -x)
 
-        start = np.array([max(logit - sd * sd / 2, logit * np.sqrt(1 + 0.35 * sd * sd)) if logit < 0 else logit])
-        centre = newton(excess, logit - 9 * sd - 1, logit + 9 * sd + 1, start)[0]
-        return centre, weight @ (_expit(centre + sd * z) - prevalence) ** 2 / (prevalence * (1 - prevalence))
+
+def _centre_and_icc(prevalence: float, sd: float) -> tuple[float, float]:
+    """The logit's centre that gives the mean prevalence at this SD, and the ICC that results."""
+    z, weight = logit_normal_rule(sd, power=2, logit_step=0.5)
+
+    def log_excess(centre: Floats, _: Rows) -> tuple[Floats, Floats]:
+        u = np.exp(_log_expit(centre + sd * z))
+        mean, slope = weight @ u, weight @ (u * (1 - u))
+        return np.log([mean / prevalence]), np.array([slope / mean])
+
+    start = middle = logit(prevalence)
+    if middle < 0:
+        as_if_log_normal = middle - sd**2 / 2
+        start = max(as_if_log_normal, middle * np.sqrt(1 + _ATTENUATION * sd**2))
+    reach = _NORMAL_REACH * sd + 1
+    centre = newton(log_excess, middle - reach, middle + reach, np.array([start]))[0]
+    variance = weight @ (np.exp(_log_expit(centre + sd * z)) - prevalence) ** 2
+    return centre, variance / (prevalence * (1 - prevalence))
+
+
+def _logit_normal(prevalence: float, icc: float) -> _Law:
+    def log_excess(log_sd: Floats, _: Rows) -> Floats:
+        return np.log([_centre_and_icc(prevalence, np.exp(log_sd[0]))[1] / icc])
 
     # The logit's SD is at least that of the log-normal with the same mean and variance.
-    least = np.log(np.log1p(icc * (1 - prevalence) / prevalence)) / 2 - 0.1
-    log_sd = secant(
-        lambda x, _: np.log([centred(np.exp(x[0]))[1] / icc]), np.array([least]), np.array([4.5]), tolerance=1e-9
-    )
-    return centred(sd := float(np.exp(log_sd[0])))[0], sd
+    log_normal_variance = np.log1p(icc * (1 - prevalence) / prevalence)
+    least = np.log(log_normal_variance) / 2 - _LOG_SD_MARGIN
+    sd = float(np.exp(secant(log_excess, np.array([least]), np.array([_MOST_LOG_SD]), tolerance=_LOG_SD_TOLERANCE)[0]))
+    centre, _ = _centre_and_icc(prevalence, sd)
+
+    def at(logits: Floats) -> tuple[Floats, Floats]:
+        z = (logits - centre) / sd
+        return -(z**2) / 2, np.stack([z, z**2])
+
+    # The variance of a rare infection comes from clusters up to 2 sd standard deviations further up.
+    reach_up = _NORMAL_REACH + min(2 * sd, _NORMAL_REACH)
+    return _Law(centre - _NORMAL_REACH * sd, centre + reach_up * sd, sd, at)
 
 
-def variation(prevalence: float, icc: float, form: str, step: float = 0.2) -> Variation:
+def _beta(prevalence: float, icc: float) -> _Law:
+    a, b = prevalence * (1 / icc - 1), (1 - prevalence) * (1 / icc - 1)
+    sd = np.sqrt(1 / a + 1 / b)
+
+    def at(logits: Floats) -> tuple[Floats, Floats]:
+        log_u, log_clean = _log_expit(logits), _log_expit(-logits)
+        return a * log_u + b * log_clean, np.stack([log_u, -log_clean])
+
+    middle, reach = logit(prevalence), _BETA_REACH * sd
+    return _Law(middle - reach - _BETA_TAIL / a, middle + reach + _BETA_TAIL / b, sd, at)
+
+
+def _grid(law: _Law, middle: float, step: float) -> Grid:
+    """Even steps near the middle, and growing ones beyond."""
+    scale = min(max(_EVEN_LOGITS, abs(middle)), _EVEN_SDS * law.sd)
+    length = np.arcsinh((law.high - middle) / scale) - np.arcsinh((law.low - middle) / scale)
+    steps = int(np.ceil(length * scale / min(step, _STEP_IN_SDS * law.sd)))
+    return Grid.between(law.low, law.high, middle, scale, steps + 1)
+
+
+def variation(prevalence: float, icc: float, name: LawName, step: float) -> Variation:
     """`step` is the spacing of the logits near the mean; it must resolve the likelihood of one cluster."""
-    logit = np.log(prevalence / (1 - prevalence))
-    if form == "beta":
-        a, b = prevalence * (1 / icc - 1), (1 - prevalence) * (1 / icc - 1)
-        sd = np.sqrt(1 / a + 1 / b)
-        low, high = logit - 10 * sd - 40 / a, logit + 10 * sd + 40 / b
-    else:
-        centre, sd = logit_normal(prevalence, icc)
-        low, high = centre - 9 * sd, centre + sd * (9 + min(2 * sd, 9))
-    # Even steps out to the prevalences that pools can tell apart, and growing ones beyond.
-    stretch = min(max(10.0, abs(logit)), 25 * sd)
-    x = np.arange(
-        np.arcsinh((low - logit) / stretch), np.arcsinh((high - logit) / stretch), min(step, 0.4 * sd) / stretch
-    )
-    eta = logit + stretch * np.sinh(x)
-    log_p, t = -np.logaddexp(0, -eta), np.logaddexp(0, eta)
-    if form == "beta":
-        log_density, scores = a * log_p - b * t, np.stack([log_p, t])
-    else:
-        z = (eta - centre) / sd
-        log_density, scores = -z * z / 2, np.stack([z, z * z])
-    weight = np.exp(np.maximum(log_density - log_density.max(), -600)) * np.cosh(x)
+    law = _beta(prevalence, icc) if name == "beta" else _logit_normal(prevalence, icc)
+    grid = _grid(law, logit(prevalence), step)
+    logits = grid.points
+    log_density, statistics = law.at(logits)
+    weight = np.exp(np.maximum(log_density - log_density.max(), _LEAST_LOG_WEIGHT)) * grid.step
     weight /= weight.sum()
-    slopes = (scores.T - scores @ weight).T * weight
-    moves = slopes @ (np.exp(log_p) - prevalence)
-    slopes = np.stack([slopes[0] / moves[0], slopes[1] - slopes[0] * moves[1] / moves[0]])
-    # Clusters too clean or too infected to differ in any pool count as one node each.
-    node = np.cumsum((eta > logit - 28) & (eta < 30))
-    first = np.flatnonzero(np.diff(node, prepend=-1))
-    return Variation(t[first], np.add.reduceat(weight, first), np.add.reduceat(slopes, first, axis=1))
+
+    # From the natural parameters to one that moves the mean by 1, and one that leaves it where it is.
+    natural = (statistics - (statistics @ weight)[:, None]) * weight
+    moves_mean = natural @ (np.exp(_log_expit(logits)) - prevalence)
+    along_mean = natural[0] / moves_mean[0]
+    along_spread = natural[1] - moves_mean[1] * along_mean
+    slopes = np.stack([along_mean, along_spread])
+
+    # A node that no pool can tell from the one before it is merged into that.
+    distinct = (logits > logit(prevalence) - _SURELY_CLEAN) & (logits < _SURELY_INFECTED)
+    distinct[0] = True
+    starts = np.flatnonzero(distinct)
+    hazard = -_log_expit(-logits[starts])
+    return Variation(hazard, np.add.reduceat(weight, starts), np.add.reduceat(slopes, starts, axis=1))

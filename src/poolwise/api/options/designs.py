@@ -1,0 +1,127 @@
+"""The options that the plans share: the design, its costs, its clusters, and simulation."""
+
+from typing import Literal, get_args
+
+from poolwise.api.options import parsing as parse
+from poolwise.api.options.declaring import Option, Options, choice
+from poolwise.api.options.inputs import Number, Numbers, Whole
+from poolwise.api.options.method import EstimatorOption, MethodOptions, ToolName
+from poolwise.errors import MAX_POOLS, mention
+from poolwise.inference.strata.presets import PRESETS
+from poolwise.planning.designs.clustered.catch import MOST_CATCH, PoolingRule
+from poolwise.planning.designs.clustered.setting import MOST_POOLS_PER_CLUSTER, USUAL_MOST_PERIODS, USUAL_MOST_POOLS
+from poolwise.planning.designs.clustered.variation import LawName
+
+USUAL_MAX_SIZE = 100
+LARGE_SAMPLE = "poolpower"
+_CLUSTERED, _RANDOM_CATCH = ("icc", "catch"), ("catch",)
+_PER_CLUSTER = parse.whole(1, MOST_POOLS_PER_CLUSTER)
+
+
+class PrevalenceOption(Options):
+    prevalence: Option[Number, float] = Option(
+        parse.prevalence, "P", "Prevalence", "The true prevalence, as 0.01 or 1%.", required=True
+    )
+
+
+class PrevalenceRangeOption(Options):
+    prevalence: Option[Numbers, tuple[float, float]] = Option(
+        parse.prevalence_range, "P|LOW..HIGH", "Likely prevalence", "The likely prevalence, or a range of them.",
+        required=True,
+    )  # fmt: skip
+
+
+class ConfidenceOption(Options):
+    confidence: Option[Number, float | None] = Option(
+        parse.level, "P", "Confidence wanted", "How sure to be (default: 0.95)."
+    )
+
+
+class PoolsOption(Options, section="Costs and limits"):
+    pools: Option[Whole, int | None] = Option(
+        parse.whole(1, MAX_POOLS), "N", "Pools already decided", "The number of pools."
+    )
+
+
+class SizeOptions(Options, section="Costs and limits"):
+    size: Option[Whole, int | None] = Option(parse.size, "N", "Pool size", "Individuals in a pool.", section="")
+    max_size: Option[Whole, int | None] = Option(
+        parse.size, "N", "Largest pool",
+        f"The largest pool to consider, without {mention('size')} (default: {USUAL_MAX_SIZE}).",
+    )  # fmt: skip
+
+
+class CostOptions(Options, section="Costs and limits"):
+    cost_individual: Option[Number, float] = Option(
+        parse.cost, "COST", "Cost of an individual", "The cost of collecting one individual.", default=0
+    )
+    cost_pool: Option[Number, float] = Option(parse.cost, "COST", "Cost of a test", "The cost of one test.", default=1)
+
+
+class PlannedMethodOptions(EstimatorOption, MethodOptions, section="Method"):
+    like: Option[ToolName | Literal["poolpower"], str | None] = choice(  # type: ignore[assignment]
+        [*PRESETS, LARGE_SAMPLE], "TOOL", "Like another tool",
+        f"Another tool's defaults: {', '.join(PRESETS)}; or with {mention('icc')}, {LARGE_SAMPLE} for its "
+        "large-sample figures.",
+    )  # fmt: skip
+
+    @property
+    def large_sample(self) -> bool:
+        return self.like == LARGE_SAMPLE
+
+
+class ClusterPlanOptions(Options, section="Clustered survey"):
+    icc: Option[Number, float | None] = Option(
+        parse.within(0, 0.9), "R", "Intra-cluster correlation",
+        "Plan a clustered survey with this intra-cluster correlation.",
+    )  # fmt: skip
+    variation: Option[LawName, LawName | None] = choice(
+        get_args(LawName), "LAW", "Variation between clusters",
+        "How prevalence varies between clusters: logit-normal (the default) or beta.", needs=_CLUSTERED,
+    )  # fmt: skip
+    clusters: Option[Whole, int | None] = Option(
+        parse.whole(1, MAX_POOLS), "N", "Clusters already decided", "The number of clusters.", needs=_CLUSTERED
+    )
+    pools_per_cluster: Option[Whole, int | None] = Option(
+        _PER_CLUSTER, "N", "Pools from each cluster", "Pools from each cluster.", needs=_CLUSTERED
+    )
+    max_pools_per_cluster: Option[Whole, int | None] = Option(
+        _PER_CLUSTER, "N", "Most pools from a cluster", f"The most to consider (default: {USUAL_MOST_POOLS}).",
+        needs=_CLUSTERED,
+    )  # fmt: skip
+    cost_cluster: Option[Number, float | None] = Option(
+        parse.cost, "COST", "Cost of a cluster", "The cost of one cluster (default: 0).", needs=_CLUSTERED
+    )
+    catch: Option[Number, float | None] = Option(
+        parse.within(0.001, MOST_CATCH), "MEAN", "Mean catch",
+        "The catch is random, with this mean for a cluster and period.",
+    )  # fmt: skip
+    catch_variance: Option[Number, float | None] = Option(
+        parse.positive, "VAR", "Variance of the catch",
+        "Its variance, if negative binomial (default: the mean, for Poisson).", needs=_RANDOM_CATCH,
+    )  # fmt: skip
+    pooling: Option[PoolingRule, PoolingRule | None] = choice(
+        get_args(PoolingRule), "RULE", "Pooling rule",
+        "max-size (the default): full pools and a rest; or target-number: equal pools.", needs=_RANDOM_CATCH,
+    )  # fmt: skip
+    periods: Option[Whole, int | None] = Option(
+        parse.whole(1, 1000), "N", "Trapping periods",
+        f"Trapping periods at each cluster (default: the best up to {USUAL_MOST_PERIODS}).", needs=_RANDOM_CATCH,
+    )  # fmt: skip
+    cost_period: Option[Number, float | None] = Option(
+        parse.cost, "COST", "Cost of a period", "The cost of one period at one cluster (default: 0).",
+        needs=_RANDOM_CATCH,
+    )  # fmt: skip
+
+    @property
+    def is_clustered(self) -> bool:
+        return self.icc is not None or self.catch is not None
+
+
+class SimulationOptions(Options, section="Simulation"):
+    simulate: Option[Whole, int | None] = Option(
+        parse.whole(2, 10**7), "N", "Surveys to simulate", "Simulate N surveys in place of the exact sums."
+    )
+    seed: Option[Whole, int | None] = Option(
+        parse.whole(0, 2**53), "N", "Seed", "The seed of the random numbers (default: 0).", needs=("simulate",)
+    )

@@ -1,0 +1,142 @@
+"""The options that the plans share, checked and turned into what planning takes; and a plan's result."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from poolwise.api.options.declaring import Option, Options
+from poolwise.api.options.designs import (
+    LARGE_SAMPLE,
+    USUAL_MAX_SIZE,
+    ClusterPlanOptions,
+    CostOptions,
+    PlannedMethodOptions,
+    PoolsOption,
+    SimulationOptions,
+    SizeOptions,
+)
+from poolwise.api.options.method import MethodOptions
+from poolwise.api.options.source import AssayOptions
+from poolwise.api.steps.methods import method_of
+from poolwise.api.steps.reading import checked_assay
+from poolwise.errors import InputError, mention
+from poolwise.inference.strata.method import Method
+from poolwise.model.assay import Assay
+from poolwise.numerics.arrays import Ints
+from poolwise.planning.costs import Costs
+from poolwise.planning.designs.clustered.catch import Catch
+from poolwise.planning.designs.clustered.setting import USUAL_MOST_POOLS, Setting
+from poolwise.planning.ranking import Table
+from poolwise.planning.risk import Simulation
+from poolwise.report.figures.pictures import Plot
+from poolwise.report.narrative.methods import signed
+from poolwise.report.narrative.plans import PlanWords, size_limit_notice, accuracy_words
+from poolwise.report.plan_columns import PLAN_ROLES
+from poolwise.report.result import Result
+from poolwise.report.table import ResultTable
+
+NOT_WITH_CLUSTERS = f"cannot go with {mention('icc')} or {mention('catch')}"
+CLUSTERED_DESIGN = f"A clustered survey has {mention('clusters')} and {mention('pools_per_cluster')}."
+
+
+class DesignOptions(SizeOptions, AssayOptions, CostOptions):
+    """What every plan of a design takes."""
+
+    @property
+    def assay(self) -> Assay:
+        return checked_assay(self.sensitivity, self.specificity)
+
+    @property
+    def costs(self) -> Costs:
+        if not (self.cost_pool or self.cost_individual):
+            remedy = f"Set {mention('cost_pool')} or {mention('cost_individual')} above 0."
+            raise InputError("Something must cost something.", "cost_pool", remedy)
+        return Costs(self.cost_individual, self.cost_pool)
+
+    @property
+    def sizes(self) -> Ints:
+        if self.size is None:
+            return np.arange(1, (self.max_size or USUAL_MAX_SIZE) + 1)
+        if self.max_size and self.size > self.max_size:
+            self.refuse(SizeOptions.size, reason=f"is above {mention('max_size')}")
+        return np.array([self.size])
+
+
+class SurveyPlanOptions(PoolsOption, DesignOptions, ClusterPlanOptions):
+    """What the plans take whose survey may be clustered."""
+
+
+def at_most_one(options: Options, *rivals: Option[Any, Any]) -> None:
+    given = [option for option in rivals if options.has(option)]
+    if len(given) > 1:
+        options.refuse(given[1], reason=f"cannot go with {mention(given[0].name)}", remedy="Give one of them.")
+
+
+def refuse_learned_prior(options: MethodOptions) -> None:
+    if str(options.prior) == "learn":
+        cause = f"{mention('prior', 'learn')} needs the strata of a file, so it cannot be planned for."
+        raise InputError(cause, "prior", "Give beta:A,B.")
+
+
+def planned_method(options: PlannedMethodOptions, is_clustered: bool) -> Method:
+    """For a clustered survey, only its level and its bound can be chosen."""
+    like = PlannedMethodOptions.like
+    if is_clustered:
+        reason = f"{NOT_WITH_CLUSTERS}, whose plans are for the default method"
+        options.refuse(PlannedMethodOptions.estimator, MethodOptions.interval, MethodOptions.prior, reason=reason)
+        if not options.large_sample:
+            options.refuse(like, reason=f"{NOT_WITH_CLUSTERS}, unless it is {LARGE_SAMPLE}")
+        return Method(level=options.level, bound=options.bound)
+    if options.large_sample:
+        options.refuse(like, reason=f"{LARGE_SAMPLE} needs {mention('icc')} or {mention('catch')}")
+    refuse_learned_prior(options)
+    return method_of(options, options.estimator)
+
+
+def _catch_of(options: SurveyPlanOptions) -> Catch | None:
+    if options.catch is None:
+        return None
+    catch = Catch(options.catch, options.catch_variance or options.catch)
+    if catch.variance < catch.mean:
+        options.refuse(ClusterPlanOptions.catch_variance, reason=f"must be at least {mention('catch')}, the mean")
+    by_number = mention("pooling", "target-number")
+    if options.pooling == "target-number":
+        options.refuse(SizeOptions.size, reason=f"cannot go with {by_number}, where the catch sets the sizes")
+    else:
+        numbers = ClusterPlanOptions.pools_per_cluster, ClusterPlanOptions.max_pools_per_cluster
+        options.refuse(*numbers, reason=f"needs {by_number} when the catch is random")
+    return catch
+
+
+def cluster_setting(options: SurveyPlanOptions) -> Setting:
+    options.refuse(PoolsOption.pools, reason=NOT_WITH_CLUSTERS, remedy=CLUSTERED_DESIGN)
+    at_most_one(options, ClusterPlanOptions.pools_per_cluster, ClusterPlanOptions.max_pools_per_cluster)
+    return Setting(
+        options.assay,
+        replace(options.costs, cluster=options.cost_cluster or 0, period=options.cost_period or 0),
+        options.sizes,
+        icc=options.icc or 0.0,
+        law=options.variation or "logit-normal",
+        pools=options.pools_per_cluster,
+        most_pools=options.max_pools_per_cluster or USUAL_MOST_POOLS,
+        catch=_catch_of(options),
+        pooling=options.pooling or "max-size",
+        periods=options.periods,
+    )
+
+
+def simulation_of(options: SimulationOptions) -> Simulation | None:
+    return Simulation(options.simulate, options.seed or 0) if options.simulate else None
+
+
+def plan_result(options: DesignOptions, table: Table, words: PlanWords, plot: Plot) -> Result:
+    at_usual_limit = not options.size and not options.max_size and table["size"][0] == USUAL_MAX_SIZE
+    return Result(
+        words.title,
+        ResultTable(table, PLAN_ROLES),
+        summary=words.summary,
+        method=signed(words.basis, accuracy_words(options.assay)),
+        notices=(size_limit_notice(USUAL_MAX_SIZE),) if at_usual_limit else (),
+        figures=(plot,),
+    )

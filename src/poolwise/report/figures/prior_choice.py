@@ -1,0 +1,31 @@
+"""The charts of a chosen prior."""
+
+import numpy as np
+
+from poolwise.inference.strata.priors import Beta, BetaFamily
+from poolwise.planning.designs.prior_choice import PriorChoice
+from poolwise.report.display import percent
+from poolwise.report.figures.pictures import Chart, Line, Picture
+from poolwise.report.table import ResultTable
+
+
+def mse_ratio_picture(design: PriorChoice, prior: BetaFamily, low: float, high: float, _: ResultTable) -> Picture:
+    """What the prior gains in the range that it was chosen for, and loses up to ten times beyond."""
+    prevalence = np.geomspace(low / 10, min(10 * high, 0.9), 120)
+    line = Line(str(prior), prevalence, design.mse_ratio(prior.alpha, prior.beta, prevalence))
+    marks = {"planned for": low}
+    if low < high:
+        marks[""] = high
+    label = "MSE over the default method's"
+    return [Chart("true prevalence", label, [line], log_x=True, log_y=True, x_marks=marks, y_marks={"": 1.0})]
+
+
+def belief_picture(belief: Beta, guess: float, at_most: float, sure: float, _: ResultTable) -> Picture:
+    from scipy.special import betaln
+
+    p = np.linspace(0, min(2 * at_most, 1), 301)[1:-1]
+    alpha, beta = belief.alpha, belief.beta
+    density = np.exp((alpha - 1) * np.log(p) + (beta - 1) * np.log1p(-p) - betaln(alpha, beta))
+    believed = p <= at_most
+    lines = [Line(str(belief), p, density), Line(percent(sure), p[believed], density[believed], "area")]
+    return [Chart("prevalence", "density", lines, x_marks={"guess": guess})]
