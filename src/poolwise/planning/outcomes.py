@@ -31,6 +31,8 @@ _MOST_COUNTS = 20_000
 _SDS_FOR_MSE, _SDS_OTHERWISE = 12.0, 7.0
 # An outcome is left out if it cannot add this share to an MSE, or this share of the prevalence to another mean.
 _SHARE_OF_MSE, _SHARE_OF_PREVALENCE = 1e-13, 1e-8
+# The mass function floors a chance of 0, so an impossible outcome has a probability below this, and not 0.
+_IMPOSSIBLE = 1e-200
 _LARGEST_LOG = 700
 
 
@@ -54,7 +56,7 @@ class Outcomes:
 
 def _negligible_in_mse(prevalence: Any, individuals: Any) -> Any:
     """A probability too small to show even with an error of 1, beside an MSE of p^2 or p / n."""
-    return _SHARE_OF_MSE * prevalence * np.minimum(prevalence, 1 / individuals)
+    return np.maximum(_SHARE_OF_MSE * prevalence * np.minimum(prevalence, 1 / individuals), _IMPOSSIBLE)
 
 
 def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool = True) -> Outcomes:

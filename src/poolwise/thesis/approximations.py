@@ -25,6 +25,7 @@ from poolwise.model.density import Density
 from poolwise.model.kernel import Kernel
 from poolwise.numerics.arrays import Floats
 
+
 def check_case(estimator: str, prior: Prior, absent: float, counts: Counts) -> None:
     """Refuse an approximation where the thesis does not define it."""
     remedy = f"Use {mention('estimator', estimator.removesuffix('-approx'))}, which is exact."

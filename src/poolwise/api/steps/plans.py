@@ -31,7 +31,7 @@ from poolwise.planning.ranking import Table
 from poolwise.planning.risk import Simulation
 from poolwise.report.figures.pictures import Plot
 from poolwise.report.narrative.methods import signed
-from poolwise.report.narrative.plans import PlanWords, size_limit_notice, accuracy_words
+from poolwise.report.narrative.plans import PlanWords, accuracy_words, size_limit_notice
 from poolwise.report.plan_columns import PLAN_ROLES
 from poolwise.report.result import Result
 from poolwise.report.table import ResultTable

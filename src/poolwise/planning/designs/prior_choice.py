@@ -13,7 +13,7 @@ import numpy as np
 
 from poolwise.inference.strata.estimators import Estimator
 from poolwise.inference.strata.method import Method
-from poolwise.inference.strata.priors import Beta, BetaFamily, PoolBeta
+from poolwise.inference.strata.priors import Beta, PoolBeta
 from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Floats, Rows
 from poolwise.numerics.roots import secant
@@ -56,7 +56,7 @@ class ChosenPrior:
     Beyond `loses_below` and `loses_above` the default method has the smaller MSE; they are NaN where it never has.
     """
 
-    prior: BetaFamily
+    prior: Beta | PoolBeta
     mse: float
     default_mse: float
     mse_ratio: float
@@ -78,7 +78,7 @@ class PriorChoice:
     estimator: Estimator
     on_pools: bool = False
 
-    def prior(self, alpha: float, beta: float) -> BetaFamily:
+    def prior(self, alpha: float, beta: float) -> Beta | PoolBeta:
         return PoolBeta(alpha, beta, self.size) if self.on_pools else Beta(alpha, beta)
 
     def method(self, alpha: float, beta: float) -> Method:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from poolwise.inference.strata.priors import Beta, BetaFamily
+from poolwise.inference.strata.priors import Beta, PoolBeta
 from poolwise.planning.designs.prior_choice import PriorChoice
 from poolwise.report.display import percent
 from poolwise.report.figures.pictures import Chart, Line, Picture
 from poolwise.report.table import ResultTable
 
 
-def mse_ratio_picture(design: PriorChoice, prior: BetaFamily, low: float, high: float, _: ResultTable) -> Picture:
+def mse_ratio_picture(design: PriorChoice, prior: Beta | PoolBeta, low: float, high: float, _: ResultTable) -> Picture:
     """What the prior gains in the range that it was chosen for, and loses up to ten times beyond."""
     prevalence = np.geomspace(low / 10, min(10 * high, 0.9), 120)
     line = Line(str(prior), prevalence, design.mse_ratio(prior.alpha, prior.beta, prevalence))

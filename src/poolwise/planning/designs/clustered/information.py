@@ -21,7 +21,7 @@ from poolwise.model.scale import hazard
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.binomial import binomial_pmf
 from poolwise.planning.designs.clustered.catch import Pooling, Poolings
-from poolwise.planning.designs.clustered.variation import LawName, variation
+from poolwise.planning.designs.clustered.variation import LawName, Variation, variation
 from poolwise.planning.designs.detection import log_miss_chance
 from poolwise.planning.large_sample import variance_per_pool
 
@@ -42,10 +42,10 @@ class ClusterModel:
     def __init__(self, prevalence: float, icc: float, law: LawName, assay: Assay, most_pools: int) -> None:
         self.prevalence, self.assay, self.independent = prevalence, assay, icc == 0
         if self.independent:
-            self._hazard, self._weight, self._slopes = hazard([prevalence]), np.ones(1), np.zeros((2, 1))
+            nodes = Variation(hazard([prevalence]), weight=np.ones(1), slopes=np.zeros((2, 1)))
         else:
             nodes = variation(prevalence, icc, law, step=min(_LONGEST_STEP, 1 / np.sqrt(most_pools)))
-            self._hazard, self._weight, self._slopes = nodes.hazard, nodes.weight, nodes.slopes
+        self._hazard, self._weight, self._slopes = nodes.hazard, nodes.weight, nodes.slopes
         self._binomials: dict[tuple[int, int], Floats] = {}
         self._informations: dict[Pooling, Floats] = {}
         self._kept_elements = 0
@@ -95,16 +95,16 @@ class ClusterModel:
         total = 0.0
         for pooling, chance in poolings:
             log_all_miss = sum(pools * log_miss[size] for size, pools in pooling)
-            total += chance * (self._weight @ -np.expm1(log_all_miss))
-        return float(total)
+            total += chance * float(self._weight @ -np.expm1(log_all_miss))
+        return total
 
     def _any_negative(self, poolings: Poolings, assay: Assay) -> float:
         positive = {size: assay.chances(size * self._hazard)[0] for size in _sizes(poolings)}
         total = 0.0
         for pooling, chance in poolings:
             all_positive = math.prod(positive[size] ** pools for size, pools in pooling)
-            total += chance * (1 - self._weight @ all_positive)
-        return float(total)
+            total += chance * float(1 - self._weight @ all_positive)
+        return total
 
     def any_negative(self, poolings: Poolings) -> float:
         """The chance that a cluster has a pool that tests negative. One that caught nothing has none."""

@@ -14,7 +14,13 @@ from poolwise.model.scale import limit_z
 from poolwise.numerics.arrays import Floats
 from poolwise.planning.costs import ROUNDING_SLACK
 from poolwise.planning.designs.clustered.candidates import Candidate, Candidates
-from poolwise.planning.designs.clustered.catch import ROUGH_CATCHES, CatchByNumber, CatchBySize, ClusterDesign, FixedPools
+from poolwise.planning.designs.clustered.catch import (
+    ROUGH_CATCHES,
+    CatchByNumber,
+    CatchBySize,
+    ClusterDesign,
+    FixedPools,
+)
 from poolwise.planning.designs.clustered.choice import Chooser, Survey
 from poolwise.planning.designs.clustered.delivery import Delivery
 from poolwise.planning.designs.clustered.goals import DetectionGoal, Goal, PowerGoal, PrecisionGoal

@@ -87,7 +87,7 @@ def _centre_and_icc(prevalence: float, sd: float) -> tuple[float, float]:
     reach = _NORMAL_REACH * sd + 1
     centre = newton(log_excess, middle - reach, middle + reach, np.array([start]))[0]
     variance = weight @ (np.exp(_log_expit(centre + sd * z)) - prevalence) ** 2
-    return centre, variance / (prevalence * (1 - prevalence))
+    return centre, float(variance / (prevalence * (1 - prevalence)))
 
 
 def _logit_normal(prevalence: float, icc: float) -> _Law:
