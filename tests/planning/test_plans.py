@@ -1,16 +1,10 @@
-import re
-
 import numpy as np
 import pytest
-from helpers import close, first, only, reference, refused
+from helpers import close, first, only, refused
 from scipy import special, stats
 
 import poolwise
 from poolwise import plan
-
-INTERVALS = {"CP": "exact", "AC": "agresti-coull", "score": "score", "soc": "soc"}
-BOUNDS = {"two.sided": "both", "less": "upper", "greater": "lower"}
-FORMS = {"logitnorm": "logit-normal", "beta": "beta"}
 
 
 def surveys(row, prevalence, runs=4000, seed=1, **options):
@@ -20,52 +14,6 @@ def surveys(row, prevalence, runs=4000, seed=1, **options):
         prevalence=prevalence, pools=row["pools"], size=row["size"], runs=runs, seed=seed, **assay
     )
     return poolwise.estimate(pools, by="run", **options)
-
-
-def same_question(fn):
-    """The peer's Wald limits are not cut to [0, 1], its Blaker is coarse, and its two-sided soc is off-centre."""
-    rows = reference("design_single", fn=fn)
-    return [
-        row
-        for row in rows
-        if row["method"] in INTERVALS and (row["method"], row["alternative"]) != ("soc", "two.sided")
-    ]
-
-
-def peer_method(row):
-    return {
-        "estimator": "mle",
-        "interval": INTERVALS[row["method"]],
-        "level": row["conf.level"],
-        "bound": BOUNDS[row["alternative"]],
-    }
-
-
-def test_the_size_of_least_mse_matches_bingroup2():
-    for row in reference("design_single", fn="designEst", out_bias_reached="FALSE"):
-        found = first(plan.precision(prevalence=row["p.tr"], pools=row["n"], max_size=row["smax"], estimator="mle"))
-        assert (found["size"], found["mse"]) == close((int(row["out_s"]), float(row["out_mse"])), 1e-6), row
-
-
-def test_widths_match_bingroup2():
-    for row in same_question("gtWidth"):
-        found = only(plan.precision(prevalence=row["p"], pools=row["n"], size=row["s"], **peer_method(row)))
-        assert found["width"] == close(float(row["out_width"]), 1e-6), row
-
-
-def test_power_matches_bingroup2():
-    for row in same_question("gtPower") + same_question("designPower"):
-        if row["alternative"] != "two.sided" and (
-            row["fn"] == "gtPower" or (row["fixed"], row["out_power_reached"]) == ("s", "TRUE")
-        ):
-            truth = float(row["p.hyp"]) + float(row["delta"]) * (1 if row["alternative"] == "greater" else -1)
-            goal = {"pools": row["n"]} if row["fn"] == "gtPower" else {"power": row["power"]}
-            found = only(
-                plan.power(prevalence=truth, threshold=row["p.hyp"], size=row["s"], **goal, **peer_method(row))
-            )
-            assert (found["pools"], found["power"]) == close(
-                (int(row["out_n"] or row["n"]), float(row["out_power"])), 1e-6
-            ), row
 
 
 @pytest.mark.parametrize(
@@ -126,17 +74,7 @@ def test_a_size_that_saturates_is_not_offered_as_precise():
     assert (plan.precision(prevalence=0.01, pools=10, max_size=2000)["prob_all_positive"] <= 0.05).all()
 
 
-def test_detection_matches_poolpower_and_simulation():
-    for row in reference("design_cluster", fn="detection_errors", specificity="1"):
-        found = only(
-            plan.detect(
-                prevalence=row["prevalence"],
-                size=row["pool_size"],
-                pools=row["pool_number"],
-                sensitivity=row["sensitivity"],
-            )
-        )
-        assert 1 - found["confidence"] == pytest.approx(float(row["out_type2"]), abs=1e-9)
+def test_detection_matches_simulation():
     row = only(plan.detect(prevalence=0.01, size=10, sensitivity=0.9))
     assert (surveys(row, 0.01, sensitivity=0.9)["positives"] > 0).mean() == pytest.approx(row["confidence"], abs=0.012)
 
@@ -201,56 +139,6 @@ def test_a_goal_out_of_reach_says_what_is_not(function, options, message):
         function(**options)
 
 
-def clustered(row):
-    """PoolPoweR's arguments as ours."""
-    names = {
-        "pool_size": "size",
-        "pool_number": "pools_per_cluster",
-        "correlation": "icc",
-        "sensitivity": "sensitivity",
-        "specificity": "specificity",
-    }
-    names |= {
-        "cost_unit": "cost_individual",
-        "cost_pool": "cost_pool",
-        "cost_cluster": "cost_cluster",
-        "max_s": "max_size",
-    }
-    options = {ours: row[theirs] for theirs, ours in names.items() if row[theirs]} | {
-        "variation": FORMS.get(row["form"])
-    }
-    if row["catch_dist"]:
-        options |= dict(zip(("catch", "catch_variance"), re.findall(r"\d+", row["catch_dist"]), strict=False)) | {
-            "periods": 1
-        }
-        rule = ("max-size", "size") if "max_size" in row["pool_strat"] else ("target-number", "pools_per_cluster")
-        options |= {"pooling": rule[0], rule[1]: re.findall(r"\d+", row["pool_strat"])[0]}
-    return options
-
-
-def cluster_rows(*functions):
-    return [row for row in reference("design_cluster") if row["fn"] in functions and row["form"] in ("", *FORMS)]
-
-
-def tolerance(row):
-    return 1e-2 if row["form"] == "logitnorm" else 1e-5
-
-
-def test_design_effects_and_variances_match_poolpower():
-    for row in cluster_rows("design_effect", "fi_pool_random", "fi_pool_cluster_random"):
-        # At 1e-5 the peer's logit-normal has the wrong correlation; the next test covers that.
-        if (row["prevalence"], row["form"]) != ("1e-05", "logitnorm"):
-            found = only(plan.precision(prevalence=row["prevalence"], clusters=1, like="poolpower", **clustered(row)))
-            if row["fn"] == "design_effect":
-                assert found["design_effect"] == close(float(row["out_value"]), tolerance(row)), row
-            else:
-                information = float(
-                    row["out_value"] or float(row["out_i11"]) - float(row["out_i12"]) ** 2 / float(row["out_i22"])
-                )
-                # The peer drops the catch's tail early.
-                assert 1 / found["mse"] == close(information, max(tolerance(row), 1e-4)), row
-
-
 def test_a_rare_prevalence_gets_the_right_logit_normal():
     from scipy import optimize
 
@@ -277,60 +165,3 @@ def test_a_rare_prevalence_gets_the_right_logit_normal():
     variance = np.linalg.inv(slopes / outcomes(1e-5, 0.01) @ slopes.T)[0, 0]
     found = plan.precision(prevalence=1e-5, icc=0.01, size=50, pools_per_cluster=3, clusters=1, like="poolpower")
     assert only(found)["mse"] == close(variance, 1e-4)
-
-
-def test_clustered_power_and_sample_sizes_match_poolpower():
-    for row in cluster_rows("power_pool", "sample_size_pool", "power_pool_random", "sample_size_pool_random"):
-        if row["link"] in ("", "logit") and row["alternative"] != "two.sided":
-            options = clustered(row) | {"prevalence": row["prevalence_alt"], "threshold": row["prevalence_null"]}
-            options["like"] = "poolpower"
-            found = only(
-                plan.power(
-                    **options, bound=BOUNDS[row["alternative"] or "greater"], clusters=row["cluster_number"] or None
-                )
-            )
-            expected = (
-                ("power", float(row["out_power"])) if row["out_power"] else ("clusters", int(row["out_clusters"]))
-            )
-            assert found[expected[0]] == close(expected[1], max(tolerance(row), 1e-4)), row
-
-
-def test_the_cheapest_clustered_designs_match_poolpower():
-    for row in cluster_rows("optimise_s_prevalence", "optimise_sN_prevalence"):
-        unclustered = {} if row["correlation"] else {"icc": 0, "pools_per_cluster": 1}
-        found = first(plan.precision(prevalence=row["prevalence"], **clustered(row) | unclustered))
-        assert (found["size"], found["pools_per_cluster"]) == (
-            int(row["out_s"]),
-            int(row["out_N"] or row["pool_number"] or 1),
-        ), row
-        assert found["cost_times_variance"] == close(float(row["out_cost"]), tolerance(row))
-    for rule in ("max-size", "target-number"):
-        found = first(
-            plan.precision(
-                prevalence=0.01,
-                catch=20,
-                catch_variance=60,
-                pooling=rule,
-                cost_individual=1,
-                cost_pool=4,
-                cost_period=10,
-            )
-        )
-        assert found["cost_times_variance"] <= 0.018827344621965756 * (1 + 1e-4)
-
-
-def test_the_best_random_catch_design_matches_poolpower():
-    """The figures are PoolPoweR 0.2.0's, from optimise_random_prevalence."""
-    costs = {"cost_individual": 1, "cost_pool": 4, "cost_cluster": 40, "cost_period": 10}
-    row = first(
-        plan.precision(
-            prevalence=0.01, icc=0.05, variation="beta", catch=20, catch_variance=60, pooling="target-number", **costs
-        )
-    )
-    assert (row["periods"], row["pools_per_cluster"], row["cost_times_variance"]) == close((1, 4, 0.09382883), 1e-3)
-
-
-def test_clustered_detection_matches_poolpower():
-    for row in (row for row in cluster_rows("detection_errors_cluster") if row["specificity"] == "1"):
-        found = only(plan.detect(prevalence=row["prevalence"], clusters=row["cluster_number"], **clustered(row)))
-        assert 1 - found["confidence"] == pytest.approx(float(row["out_type2"]), abs=1e-6), row

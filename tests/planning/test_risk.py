@@ -75,3 +75,9 @@ def test_simulated_pools_are_seeded_and_can_be_estimated():
     )
     for row in poolwise.estimate(pools, by="prevalence", sensitivity=0.9, level=0.999):
         assert row["lower"] < row["prevalence"] < row["upper"]
+
+
+def test_with_no_infection_a_perfect_test_never_errs():
+    for design in ("4x4", "3x50+4x5"):
+        row = only(poolwise.risk(prevalence=0, design=design, estimator="mle"))
+        assert (row["bias"], row["mse"], row["coverage"]) == (0, 0, 1)

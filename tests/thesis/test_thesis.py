@@ -10,7 +10,9 @@ ESTIMATORS = {"1": "mean", "2": "relative", "1_approx": "mean-approx", "2_approx
 
 
 def test_all_eight_estimators_and_the_marginal():
-    for row in reference("thesis_estimators"):
+    rows = reference("thesis_estimators")
+    assert len(rows) == 78
+    for row in rows:
         counts = {name: row[name] for name in ("positives", "pools", "size")}
         for family, prior in (("b", "beta"), ("ib", "pool-beta")):
             result = poolwise.estimate(
@@ -114,7 +116,9 @@ def test_reproduce_writes_the_study(tmp_path):
     assert (agreement["cells"][7:].sum(), agreement["within_4_errors"][7:].sum()) == (675, 673)
     assert (len(list(tmp_path.glob("table_*.csv"))), len(list(tmp_path.glob("figure_*.png")))) == (19, 5)
     assert (tmp_path / "index.html").read_text().count("<img") == 7
-    for row in read_rows(tmp_path / "table_02.csv"):
+    rows = read_rows(tmp_path / "table_02.csv")
+    assert len(rows) == 75
+    for row in rows:
         k, m, p, beta = (float(row[name]) for name in ("k", "m", "p", "beta"))
         assert abs(beta - float(row["printed_beta"])) <= 8
         assert float(row["mse_b1"]) == close(b1_mse(p, int(m), k, beta), 1e-9)
