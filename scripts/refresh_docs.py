@@ -13,9 +13,9 @@ import tempfile
 from pathlib import Path
 
 import poolwise
-from poolwise.api.catalogue import COMMANDS
 from poolwise.api.command import description_of
 from poolwise.api.options.declaring import options_of
+from poolwise.api.registry import COMMANDS
 from poolwise.cli.flags import help_of
 from poolwise.errors import as_flag
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from refresh_docs import PAGES, in_example_folder, output_of, refreshed
 
-from poolwise.api.catalogue import COMMANDS, PLAN
+from poolwise.api.registry import COMMANDS, PLAN
 
 HELP_EXAMPLES = [
     f"poolwise {entry.name} {example}"

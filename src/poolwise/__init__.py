@@ -42,7 +42,7 @@ else:
         "plan": "poolwise.plan",
         "posterior": "poolwise.api.commands.sample_posterior",
     }
-    _COMMANDS = import_module("poolwise.api.catalogue").COMMANDS
+    _COMMANDS = import_module("poolwise.api.registry").COMMANDS
     _HOMES |= {entry.python_name: entry.module for entry in _COMMANDS if "." not in entry.python_name}
     __all__ = list(_HOMES)
 

@@ -9,7 +9,7 @@ import pytest
 from helpers import cli, csv_rows, sample
 
 import poolwise
-from poolwise.api.catalogue import COMMANDS, PLAN
+from poolwise.api.registry import COMMANDS, PLAN
 
 POOLS = "zone,size,result\nA,10,1\nA,10,0\nB,10,0\nB,10,pending\n"
 SLOW = [

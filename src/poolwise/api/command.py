@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar, cast
 
-from poolwise.api.catalogue import BY_FUNCTION_NAME
 from poolwise.api.config.files import configured
 from poolwise.api.options.declaring import Declared, Option, Options
 from poolwise.api.options.typed_lists import check_one_reading
 from poolwise.api.recording import record_of
+from poolwise.api.registry import BY_FUNCTION_NAME
 from poolwise.errors import InputError, as_keyword, mention, worded
 from poolwise.numerics.floats import usual_floats
 from poolwise.report.inputs import Source, files_behind

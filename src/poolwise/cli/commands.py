@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import poolwise
-from poolwise.api.catalogue import COMMANDS, PLAN, PLANS, Entry
+from poolwise.api.registry import COMMANDS, PLAN, PLANS, Entry
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from poolwise.api.catalogue import Entry
 from poolwise.api.options.declaring import Option, options_of
+from poolwise.api.registry import Entry
 from poolwise.cli.running import Destination
 from poolwise.errors import as_flag, worded
 

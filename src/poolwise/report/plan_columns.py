@@ -8,7 +8,7 @@ from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.priors import Beta
 from poolwise.planning.designs.prior_choice import ChosenPrior
 from poolwise.planning.risk import Risks
-from poolwise.report.estimate_columns import settings_columns
+from poolwise.report.columns.estimate import settings_columns
 from poolwise.report.roles import Role, Roles
 from poolwise.report.table import ResultTable, constant
 

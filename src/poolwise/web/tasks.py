@@ -6,10 +6,10 @@ from typing import Any
 
 from werkzeug.datastructures import MultiDict
 
-from poolwise.api import catalogue
-from poolwise.api.catalogue import Entry
+from poolwise.api import registry
 from poolwise.api.options.declaring import Declared, Option, options_of
 from poolwise.api.options.source import SourceOptions
+from poolwise.api.registry import Entry
 from poolwise.errors import InputError, mention
 
 
@@ -75,7 +75,7 @@ def _values(option: Option[Any, Any], form: MultiDict[str, str]) -> list[str]:
     return [value.strip() for value in values if value.strip()]
 
 
-_OFFERED = [entry for entry in catalogue.COMMANDS if entry.page_title]
-FILE_TASKS = {entry.name: Task(entry) for entry in _OFFERED if entry not in catalogue.PLANS}
-PLANS = {entry.function_name: Task(entry) for entry in _OFFERED if entry in catalogue.PLANS}
+_OFFERED = [entry for entry in registry.COMMANDS if entry.page_title]
+FILE_TASKS = {entry.name: Task(entry) for entry in _OFFERED if entry not in registry.PLANS}
+PLANS = {entry.function_name: Task(entry) for entry in _OFFERED if entry in registry.PLANS}
 CALCULATOR = Task(FILE_TASKS["estimate"].entry, (SourceOptions.positives, SourceOptions.pools, SourceOptions.size))

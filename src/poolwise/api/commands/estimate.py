@@ -9,7 +9,7 @@ from poolwise.api.options.estimate import EstimateOptions
 from poolwise.api.steps.methods import as_prevalence, methods_of
 from poolwise.api.steps.reading import context, read_survey, stratum_names, with_totals
 from poolwise.inference.strata.totals import apply_with_totals
-from poolwise.report.estimate_columns import Estimated, estimate_columns, interleaved, prevalence_roles
+from poolwise.report.columns.estimate import Estimated, estimate_columns, interleaved, prevalence_roles
 from poolwise.report.figures.pictures import Plot
 from poolwise.report.figures.prevalence import estimate_picture
 from poolwise.report.narrative import estimate as words

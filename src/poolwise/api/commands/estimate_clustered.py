@@ -14,7 +14,7 @@ from poolwise.inference.clusters.method import estimate_clusters
 from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.inference.strata.estimators import MEDIAN
 from poolwise.inference.strata.method import Method
-from poolwise.report.estimate_columns import Estimated, cluster_columns, estimate_columns, prevalence_roles
+from poolwise.report.columns.estimate import Estimated, cluster_columns, estimate_columns, prevalence_roles
 from poolwise.report.figures.pictures import Plot
 from poolwise.report.figures.prevalence import estimate_picture
 from poolwise.report.narrative import estimate as words

@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from poolwise.api import catalogue
+from poolwise.api import registry
 from poolwise.api.config.layers import Layer, is_set, overlaid
 from poolwise.api.options.declaring import options_of
 from poolwise.errors import InputError, listed, mention, quoted
 
 OUTPUT_KEYS = ("output", "format")
-PLANS = tuple(entry.function_name for entry in catalogue.PLANS)
+PLANS = tuple(entry.function_name for entry in registry.PLANS)
 # Each may have a table in the file, but for the one that takes no config.
-_COMMANDS = tuple(name for name in catalogue.BY_FUNCTION_NAME if name != "example")
+_COMMANDS = tuple(name for name in registry.BY_FUNCTION_NAME if name != "example")
 
 # A shared key that a command lacks is passed over, but not these. Each would have changed the answer of a
 # command that takes any of the options beside it.
@@ -67,7 +67,7 @@ def configured(command: str, call: Layer) -> Configured:
 
 
 def _keywords_of(name: str) -> set[str]:
-    return set(options_of(catalogue.BY_FUNCTION_NAME[name].function)) - {"config"}
+    return set(options_of(registry.BY_FUNCTION_NAME[name].function)) - {"config"}
 
 
 def _is_bare_number(threshold: Any) -> bool:
@@ -88,7 +88,7 @@ class _ConfigFile:
             problem = getattr(error, "strerror", error)
             raise InputError(f"Cannot read the config file {str(path)!r}: {problem}.", "config") from None
         self.name, self._command = self._path.name, command
-        entry = catalogue.BY_FUNCTION_NAME[command]
+        entry = registry.BY_FUNCTION_NAME[command]
         self.typed = entry.name
         self._own_table = "[" + self.typed.replace(" ", ".") + "]"
         self.takes = _keywords_of(command)

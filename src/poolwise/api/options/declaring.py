@@ -31,7 +31,7 @@ from poolwise.api.options import parsing as parse
 from poolwise.errors import InputError, mention
 
 Passed = TypeVar("Passed")
-Parsed = TypeVar("Parsed")
+Parsed = TypeVar("Parsed", covariant=True)
 
 
 class Details(TypedDict, total=False):

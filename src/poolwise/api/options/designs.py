@@ -26,7 +26,8 @@ class PrevalenceOption(Options):
 
 class PrevalenceRangeOption(Options):
     prevalence: Option[Numbers, tuple[float, float]] = Option(
-        parse.prevalence_range, "P|LOW..HIGH", "Likely prevalence", "The likely prevalence, or a range of them.",
+        parse.prevalence_range, "P|LOW..HIGH", "Likely prevalence",
+        "The likely prevalence, as 1%, or a range, as 0.5%..2%.",
         required=True,
     )  # fmt: skip
 

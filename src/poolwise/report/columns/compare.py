@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from poolwise.inference.compare.groups import Comparison
 from poolwise.inference.strata.method import Method
 from poolwise.model.counts import Counts
-from poolwise.report.estimate_columns import SETTING_ROLES, settings_columns
+from poolwise.report.columns.estimate import SETTING_ROLES, settings_columns
 from poolwise.report.narrative.compare import pair_notes
 from poolwise.report.narrative.methods import axis_name
 from poolwise.report.roles import Meaning, Role, Roles, estimate_roles

@@ -7,7 +7,7 @@ import numpy as np
 from poolwise.inference.latent.regression import RegressionFit
 from poolwise.inference.latent.significance import LikelihoodRatio, aic, wald_terms
 from poolwise.numerics.arrays import Floats
-from poolwise.report.estimate_columns import SETTING_ROLES, Columns, per_column
+from poolwise.report.columns.estimate import SETTING_ROLES, Columns, per_column
 from poolwise.report.narrative.methods import axis_name
 from poolwise.report.roles import Role, Roles, estimate_roles
 from poolwise.report.table import ResultTable, constant

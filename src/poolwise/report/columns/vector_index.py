@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poolwise.inference.index_strata import VectorIndex
-from poolwise.report.estimate_columns import Columns, count_columns, prevalence_roles, served_by_columns
+from poolwise.report.columns.estimate import Columns, count_columns, prevalence_roles, served_by_columns
 from poolwise.report.narrative.methods import axis_name
 from poolwise.report.narrative.vector_index import INDEX_UNIT, index_notes
 from poolwise.report.roles import Meaning, Role, Roles, estimate_roles
