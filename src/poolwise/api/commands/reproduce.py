@@ -5,10 +5,10 @@ from pathlib import Path
 from poolwise.api.command import command
 from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option
-from poolwise.api.options.designs import SimulationOptions
 from poolwise.api.options.inputs import FilePath
+from poolwise.api.options.simulation import SimulationOptions
 from poolwise.api.options.source import ConfigOption
-from poolwise.api.steps.plans import simulation_of
+from poolwise.api.steps.outcomes import simulation_of
 from poolwise.report.narrative import thesis as words
 from poolwise.report.narrative.methods import signed
 from poolwise.report.result import Result

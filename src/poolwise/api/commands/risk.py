@@ -8,12 +8,12 @@ import numpy as np
 from poolwise.api.command import command
 from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option, Repeated
-from poolwise.api.options.designs import SimulationOptions
 from poolwise.api.options.inputs import Names, Numbers
 from poolwise.api.options.method import AbsenceOption, EstimatorsOption, MethodOptions
+from poolwise.api.options.simulation import SimulationOptions
 from poolwise.api.options.source import AssayOptions, ConfigOption
 from poolwise.api.steps.methods import methods_of
-from poolwise.api.steps.plans import refuse_learned_prior, simulation_of
+from poolwise.api.steps.outcomes import refuse_learned_prior, simulation_of
 from poolwise.api.steps.reading import checked_assay
 from poolwise.errors import MAX_POOLS, InputError, mention
 from poolwise.planning.risk import PoolDesign, risks

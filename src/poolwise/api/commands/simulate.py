@@ -3,8 +3,8 @@
 from poolwise.api.command import command
 from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option
-from poolwise.api.options.designs import SimulationOptions
 from poolwise.api.options.inputs import Numbers, Whole
+from poolwise.api.options.simulation import SimulationOptions
 from poolwise.api.options.source import AssayOptions, ConfigOption
 from poolwise.api.steps.reading import checked_assay
 from poolwise.errors import MAX_OUTCOMES

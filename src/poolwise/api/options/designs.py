@@ -1,4 +1,4 @@
-"""The options that the plans share: the design, its costs, its clusters, and simulation."""
+"""The options that the plans share: the design, its costs and its clusters."""
 
 from typing import Literal, get_args
 
@@ -117,12 +117,3 @@ class ClusterPlanOptions(Options, section="Clustered survey"):
     @property
     def is_clustered(self) -> bool:
         return self.icc is not None or self.catch is not None
-
-
-class SimulationOptions(Options, section="Simulation"):
-    simulate: Option[Whole, int | None] = Option(
-        parse.whole(2, 10**7), "N", "Surveys to simulate", "Simulate N surveys in place of the exact sums."
-    )
-    seed: Option[Whole, int | None] = Option(
-        parse.whole(0, 2**53), "N", "Seed", "The seed of the random numbers (default: 0).", needs=("simulate",)
-    )

@@ -13,12 +13,12 @@ from poolwise.api.options.designs import (
     CostOptions,
     PlannedMethodOptions,
     PoolsOption,
-    SimulationOptions,
     SizeOptions,
 )
 from poolwise.api.options.method import MethodOptions
 from poolwise.api.options.source import AssayOptions
 from poolwise.api.steps.methods import method_of
+from poolwise.api.steps.outcomes import refuse_learned_prior
 from poolwise.api.steps.reading import checked_assay
 from poolwise.errors import InputError, mention
 from poolwise.inference.strata.method import Method
@@ -28,7 +28,6 @@ from poolwise.planning.costs import Costs
 from poolwise.planning.designs.clustered.catch import Catch
 from poolwise.planning.designs.clustered.setting import USUAL_MOST_POOLS, Setting
 from poolwise.planning.ranking import Table
-from poolwise.planning.risk import Simulation
 from poolwise.report.figures.pictures import Plot
 from poolwise.report.narrative.methods import signed
 from poolwise.report.narrative.plans import PlanWords, accuracy_words, size_limit_notice
@@ -71,12 +70,6 @@ def at_most_one(options: Options, *rivals: Option[Any, Any]) -> None:
     given = [option for option in rivals if options.has(option)]
     if len(given) > 1:
         options.refuse(given[1], reason=f"cannot go with {mention(given[0].name)}", remedy="Give one of them.")
-
-
-def refuse_learned_prior(options: MethodOptions) -> None:
-    if str(options.prior) == "learn":
-        cause = f"{mention('prior', 'learn')} needs the strata of a file, so it cannot be planned for."
-        raise InputError(cause, "prior", "Give beta:A,B.")
 
 
 def planned_method(options: PlannedMethodOptions, is_clustered: bool) -> Method:
@@ -124,10 +117,6 @@ def cluster_setting(options: SurveyPlanOptions) -> Setting:
         pooling=options.pooling or "max-size",
         periods=options.periods,
     )
-
-
-def simulation_of(options: SimulationOptions) -> Simulation | None:
-    return Simulation(options.simulate, options.seed or 0) if options.simulate else None
 
 
 def plan_result(options: DesignOptions, table: Table, words: PlanWords, plot: Plot) -> Result:

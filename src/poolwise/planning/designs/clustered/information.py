@@ -13,13 +13,14 @@ averaged over the catch where that is random. The variance of the estimated mean
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from poolwise.model.assay import Assay
 from poolwise.model.scale import hazard
 from poolwise.numerics.arrays import Floats
-from poolwise.numerics.binomial import binomial_pmf
+from poolwise.numerics.binomial import Binomial
 from poolwise.planning.designs.clustered.catch import Pooling, Poolings
 from poolwise.planning.designs.clustered.variation import LawName, Variation, variation
 from poolwise.planning.designs.detection import log_miss_chance
@@ -34,6 +35,12 @@ _LEAST_PROBABILITY = math.exp(-200)
 # J counts as singular when estimating the spread leaves less than this share of J11.
 _SINGULAR = 1e-10
 _ONE_INDIVIDUAL: Pooling = ((1, 1),)
+
+
+@lru_cache(maxsize=64)
+def _every_count(pools: int) -> Binomial:
+    """Its constants serve every pool size."""
+    return Binomial(np.arange(pools + 1.0)[:, None], pools)
 
 
 class ClusterModel:
@@ -55,7 +62,7 @@ class ClusterModel:
         if (size, pools) not in self._binomials:
             if self._kept_elements > _KEPT_ELEMENTS:
                 self._binomials, self._kept_elements = {}, 0
-            table = binomial_pmf(np.arange(pools + 1.0)[:, None], pools, *self.assay.chances(size * self._hazard))
+            table = _every_count(pools).pmf(*self.assay.chances(size * self._hazard))
             self._binomials[size, pools] = np.maximum(table, _LEAST_PROBABILITY)
             self._kept_elements += table.size
         return self._binomials[size, pools]
