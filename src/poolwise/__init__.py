@@ -7,7 +7,7 @@ imports only what it needs.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from poolwise.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from poolwise import plan as plan

@@ -51,10 +51,8 @@ def valued_options():
     for group in sorted(groups(), key=lambda group: group.__name__):
         for name, annotation in inspect.get_annotations(group, eval_str=True).items():
             option, case = getattr(group, name), f"{group.__name__}.{name}"
-            lacks_none = case == "PriorDesignOptions.prevalence"
-            mark = pytest.mark.xfail(lacks_none, reason="its annotation omits None")
             if not isinstance(option, Switch | Repeated):
-                found.append(pytest.param(option, annotation, id=case, marks=mark))
+                found.append(pytest.param(option, annotation, id=case))
     assert len(found) > 60
     return found
 

@@ -12,8 +12,8 @@ from poolwise.inference.strata.totals import apply_with_totals
 from poolwise.inference.vector_index import Catches, index_table
 from poolwise.inference.verdicts import BELOW, INCONCLUSIVE, verdicts
 from poolwise.model.counts import Counts
-from poolwise.model.scale import limit_z
 from poolwise.numerics.arrays import Flags, Floats, Ints, Texts
+from poolwise.numerics.normal import limit_z
 
 
 @dataclass(frozen=True)

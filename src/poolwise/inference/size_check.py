@@ -12,8 +12,9 @@ from poolwise.errors import InputError, mention
 from poolwise.model.counts import Counts
 from poolwise.model.kernel import likelihood
 from poolwise.model.peaks import find_peaks
-from poolwise.model.scale import U_END, normal_cdf, two_sided_z
+from poolwise.model.scale import U_END
 from poolwise.numerics.arrays import Floats, Rows
+from poolwise.numerics.normal import normal_cdf, two_sided_z
 from poolwise.numerics.roots import maximise, secant
 
 _EXPONENTS = np.array([-1.0]), np.array([3.0])

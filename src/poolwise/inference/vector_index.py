@@ -1,7 +1,7 @@
 """The vector index, abundance times infection rate summed over species, and its interval.
 
-The limits of the rates and of the abundance are combined by the method of variance estimates recovery
-(Zou and Donner 2008), so they work with any estimator and interval for the rate. With abundances a and
+The limits of the rates and of the abundance are combined by the method of variance estimates recovery,
+so they work with any estimator and interval for the rate. With abundances a and
 rates r whose limit on one side is l, the index is V = sum(a r), and its limit on that side comes in two steps:
 
     from the rates alone    R = V -+ sqrt(sum(a^2 (l - r)^2))
@@ -14,8 +14,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poolwise.model.scale import normal_cdf
 from poolwise.numerics.arrays import Floats, Ints, sums
+from poolwise.numerics.normal import normal_cdf
 
 # The k of `relative_variance`: as small as keeps the coverage in benchmarks/vector_index.py clear of 0.92.
 _SKEW_ALLOWANCE = 2.0

@@ -4,13 +4,10 @@ A pool of k is clean with chance exp(-kt), so formulas are written in t. Searche
 u, where a step is a relative change and 1e-9 is as easy as 0.5.
 """
 
-import math
-from statistics import NormalDist
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poolwise.numerics.arrays import TINY, Floats
+from poolwise.numerics.arrays import Floats
 
 # Searches stop at U_ZERO and U_ONE, which stand for prevalences of 0 and 1.
 U_ZERO = -80.0
@@ -36,27 +33,3 @@ def log_hazard(p: ArrayLike) -> Floats:
 def searchable(p: ArrayLike) -> Floats:
     """The log hazard, with prevalences of 0 and 1 at the ends of the search range."""
     return np.clip(log_hazard(p), U_ZERO, U_ONE)
-
-
-def normal_quantile(probability: float) -> float:
-    return NormalDist().inv_cdf(probability)
-
-
-def normal_cdf(z: float) -> float:
-    return 0.5 * math.erfc(-z / math.sqrt(2))
-
-
-def normal_deviates(probabilities: Floats, least_tail: float = TINY) -> Floats:
-    """Normal quantiles, kept finite. On this scale most CDFs are nearly straight, which suits a root finder."""
-    from scipy.special import ndtri
-
-    return ndtri(probabilities.clip(least_tail, min(1 - least_tail, np.nextafter(1, 0))))
-
-
-def two_sided_z(level: float) -> float:
-    return -normal_quantile((1 - level) / 2)
-
-
-def limit_z(level: float, bound: str) -> float:
-    """The normal deviate of each limit that `bound` asks for."""
-    return two_sided_z(level) if bound == "both" else normal_quantile(level)

@@ -4,8 +4,9 @@ from typing import Any
 
 from poolwise.model.assay import Assay
 from poolwise.model.information import pool_information
-from poolwise.model.scale import hazard, limit_z
+from poolwise.model.scale import hazard
 from poolwise.numerics.arrays import Floats
+from poolwise.numerics.normal import limit_z
 
 
 def variance_per_pool(prevalence: Any, size: Any, assay: Assay) -> Floats:

@@ -1,11 +1,9 @@
 """All that a result holds, as plain data. Every file is written from this."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
-
-from numpy.typing import NDArray
 
 from poolwise.errors import Spelling
 from poolwise.numerics.floats import usual_floats
@@ -13,7 +11,6 @@ from poolwise.report.figures.pictures import Picture, Plot
 from poolwise.report.inputs import Source
 from poolwise.report.notices import Notice
 from poolwise.report.record import Record
-from poolwise.report.roles import Role
 from poolwise.report.table import ResultTable
 from poolwise.tables.rows.account import RowAccount
 
@@ -28,42 +25,26 @@ class Contents:
     The main table is what CSV, JSON, Parquet and `result["column"]` give. The terminal, the page and the workbook add
     `more_tables` under their titles, which must be fit to name a worksheet. The page shows all the `figures`; `plot()`
     and a picture file give the first. `notices` may hold mentions of options.
-
-    Bare columns may stand for the main table, with `settings` naming its settings, and `_picture` for one figure.
     """
 
     title: str
-    _table: ResultTable | Mapping[str, NDArray[Any]]
-    settings: tuple[str, ...] = ()
+    table: ResultTable
     summary: str = ""
     method: str = ""
     accounts: tuple[RowAccount, ...] = ()
     notices: tuple[str, ...] = ()
     _sources: tuple[Source, ...] = ()
-    _picture: Callable[[Any], Picture] | None = None
     record: Record = field(default_factory=Record)
     figures: tuple[Plot, ...] = ()
     more_tables: Mapping[str, ResultTable] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "notices", tuple(map(Notice, self.notices)))
-        if not isinstance(self._table, ResultTable):
-            roles = {name: Role.SCALE if name == "per" else Role.SETTING for name in self.settings}
-            object.__setattr__(self, "_table", ResultTable(self._table, roles | {"note": Role.NOTE}))
-        if self._picture:
-            object.__setattr__(self, "figures", (Plot(self._picture), *self.figures))
-            object.__setattr__(self, "_picture", None)
 
     def __getstate__(self) -> dict[str, Any]:
         # A picture is made by a function that may be local to a command. What it makes is plain data.
         made = zip(self.figures, self.pictures, strict=True)
         return vars(self) | {"figures": tuple(Plot.of(picture, plot.title) for plot, picture in made)}
-
-    @property
-    def table(self) -> ResultTable:
-        """The main table."""
-        assert isinstance(self._table, ResultTable)
-        return self._table
 
     @cached_property
     @usual_floats

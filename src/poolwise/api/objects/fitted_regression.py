@@ -11,9 +11,9 @@ from poolwise.errors import InputError
 from poolwise.inference.latent.regression import RegressionFit, Separation, fit_regression
 from poolwise.inference.latent.separation import Runaway
 from poolwise.inference.latent.significance import LikelihoodRatio, aic, likelihood_ratio, spans
-from poolwise.model.scale import two_sided_z
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.floats import usual_floats
+from poolwise.numerics.normal import two_sided_z
 from poolwise.report.columns.regression import likelihood_ratio_table, predictions_table
 from poolwise.report.figures.pictures import Plot
 from poolwise.report.figures.regression import predictions_picture

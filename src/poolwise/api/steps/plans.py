@@ -28,10 +28,10 @@ from poolwise.planning.costs import Costs
 from poolwise.planning.designs.clustered.catch import Catch
 from poolwise.planning.designs.clustered.setting import USUAL_MOST_POOLS, Setting
 from poolwise.planning.ranking import Table
+from poolwise.report.columns.plans import PLAN_ROLES
 from poolwise.report.figures.pictures import Plot
 from poolwise.report.narrative.methods import signed
 from poolwise.report.narrative.plans import PlanWords, accuracy_words, size_limit_notice
-from poolwise.report.plan_columns import PLAN_ROLES
 from poolwise.report.result import Result
 from poolwise.report.table import ResultTable
 

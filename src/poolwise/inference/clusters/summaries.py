@@ -7,11 +7,11 @@ import numpy as np
 from poolwise.inference.clusters.joint_grid import JointPosterior
 from poolwise.inference.clusters.nested_likelihood import LOGIT_REACH, NestedLikelihood
 from poolwise.inference.clusters.nesting import Nesting
-from poolwise.model.scale import normal_deviates
 from poolwise.numerics.arrays import Floats, Rows
 from poolwise.numerics.gaussian import Smoother
 from poolwise.numerics.grids import Focus, Grid
 from poolwise.numerics.interpolation import refinement
+from poolwise.numerics.normal import normal_deviates
 from poolwise.numerics.roots import secant
 
 # A grid is refined to about this many points, by a factor within this range.

@@ -9,8 +9,9 @@ import numpy as np
 
 from poolwise.inference.compare.contrasts import DIFFERENCE, Contrast
 from poolwise.model.density import Density
-from poolwise.model.scale import log_hazard, normal_cdf, normal_deviates, prevalence
+from poolwise.model.scale import log_hazard, prevalence
 from poolwise.numerics.arrays import Floats, Ints, Rows
+from poolwise.numerics.normal import normal_cdf, normal_deviates
 from poolwise.numerics.roots import secant
 
 # Gauss-Legendre's rule, for each piece on which both factors are smooth.

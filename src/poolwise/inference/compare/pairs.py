@@ -13,8 +13,8 @@ from poolwise.inference.compare.score import score_limit
 from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.score import ScoreTest, mir_parts, wald_parts
 from poolwise.model.counts import Counts
-from poolwise.model.scale import limit_z, normal_cdf
 from poolwise.numerics.arrays import Flags, Floats, Ints
+from poolwise.numerics.normal import limit_z, normal_cdf
 from poolwise.progress import track
 
 _SCORE_TESTS = {

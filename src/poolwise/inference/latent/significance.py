@@ -1,7 +1,7 @@
 """Limits and tests for a fitted regression.
 
 A variance of 0 lies on the boundary of its range. There the likelihood-ratio statistic for adding it is no
-chi-square, but an even mixture of those on df and df - 1 degrees of freedom (Self and Liang 1987).
+chi-square, but an even mixture of those on df and df - 1 degrees of freedom.
 """
 
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from poolwise.inference.latent.regression import RegressionFit
-from poolwise.model.scale import two_sided_z
 from poolwise.numerics.arrays import Floats
+from poolwise.numerics.normal import two_sided_z
 
 # A fitted SD below this is on its way to 0, which Newton's method never quite reaches.
 _LEAST_SD = 1e-6

@@ -15,9 +15,10 @@ from poolwise.inference.strata.fit import Fit
 from poolwise.inference.strata.one_size import clopper_pearson
 from poolwise.model.counts import Counts
 from poolwise.model.information import Score
-from poolwise.model.scale import U_ONE, U_ZERO, normal_deviates, prevalence, searchable
+from poolwise.model.scale import U_ONE, U_ZERO, prevalence, searchable
 from poolwise.numerics.arrays import EVERY, Flags, Floats, Rows, pick
 from poolwise.numerics.binomial import Binomial, at_least, at_most
+from poolwise.numerics.normal import normal_deviates
 from poolwise.numerics.roots import secant
 from poolwise.progress import track
 

@@ -20,8 +20,9 @@ from poolwise.inference.strata.priors import Beta
 from poolwise.model.counts import Counts
 from poolwise.model.kernel import log_orderings
 from poolwise.model.peaks import drop_point
-from poolwise.model.scale import normal_cdf, prevalence, searchable, two_sided_z
+from poolwise.model.scale import prevalence, searchable
 from poolwise.numerics.arrays import Flags, Floats
+from poolwise.numerics.normal import normal_cdf, two_sided_z
 
 # A sample is coarse if it has few negative pools, too small for the prior to lean towards 0. Enumeration set both
 # numbers: past them, coverage needs no help.

@@ -10,8 +10,9 @@ import numpy as np
 from poolwise.model.density import Density
 from poolwise.model.kernel import Kernel
 from poolwise.model.peaks import Peaks, gamma_offset
-from poolwise.model.scale import U_ONE, U_ZERO, normal_quantile, prevalence
+from poolwise.model.scale import U_ONE, U_ZERO, prevalence
 from poolwise.numerics.arrays import Flags, Floats, Ints, Rows
+from poolwise.numerics.normal import normal_quantile
 from poolwise.numerics.roots import secant
 
 _NEWTON_STEPS = 8

@@ -14,8 +14,8 @@ from poolwise.inference.strata.fit import Fit
 from poolwise.inference.strata.guarded import guarded_bound, guarded_interval
 from poolwise.inference.strata.score import ScoreTest, mir_parts, wald_parts
 from poolwise.model.counts import Counts
-from poolwise.model.scale import normal_cdf, normal_quantile, two_sided_z
 from poolwise.numerics.arrays import TINY, Flags, Floats, Rows
+from poolwise.numerics.normal import normal_cdf, normal_quantile, two_sided_z
 from poolwise.numerics.roots import secant
 
 Limit = Callable[[Fit, float], Floats]

@@ -15,9 +15,9 @@ import numpy as np
 
 from poolwise.errors import InputError, mention
 from poolwise.model.assay import Assay
-from poolwise.model.scale import normal_quantile
 from poolwise.numerics.arrays import Flags, Floats, Ints
 from poolwise.numerics.binomial import at_least, at_most
+from poolwise.numerics.normal import normal_quantile
 from poolwise.numerics.roots import first_true
 from poolwise.planning.costs import Costs
 from poolwise.planning.ranking import Table, best_options, rows_of

@@ -1,11 +1,11 @@
 """Methods, units and intervals in words, for any command's summary and methods paragraph."""
 
-from poolwise import __version__
 from poolwise.inference.strata.method import Method
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Floats
 from poolwise.report.display import percent, shown
 from poolwise.report.narrative.priors import prior_description
+from poolwise.version import __version__
 
 ESTIMATOR_WORDS = {
     "mode": "the posterior mode",

@@ -14,11 +14,11 @@ from poolwise.api.steps.reading import checked_assay
 from poolwise.errors import InputError, mention
 from poolwise.planning.designs.detection import USUAL_CONFIDENCE
 from poolwise.planning.designs.prior_choice import PriorChoice, from_belief
+from poolwise.report.columns.plans import belief_table, chosen_prior_table
 from poolwise.report.figures.pictures import Plot
 from poolwise.report.figures.prior_choice import belief_picture, mse_ratio_picture
 from poolwise.report.narrative.methods import signed
 from poolwise.report.narrative.prior_choice import belief_words, chosen_prior_notices, chosen_prior_words
-from poolwise.report.plan_columns import belief_table, chosen_prior_table
 from poolwise.report.result import Result
 
 Family: TypeAlias = Literal["beta", "pool-beta"]
@@ -26,7 +26,7 @@ BayesianName: TypeAlias = Literal["mode", "mean", "median", "relative", "mean-ap
 
 
 class PriorDesignOptions(Options):
-    prevalence: Option[Numbers, tuple[float, float]] = PrevalenceRangeOption.prevalence.but(required=False)
+    prevalence: Option[Numbers, tuple[float, float] | None] = PrevalenceRangeOption.prevalence.but(required=False)
     pools: Option[Whole, int | None] = PoolsOption.pools.but(section="")
     size: Option[Whole, int | None] = SizeOptions.size.but()
     alpha: Option[Number, float | None] = Option(
@@ -61,7 +61,7 @@ def _missing(options: PriorOptions, *names: str) -> InputError:
 
 @command(PriorOptions)
 def prior(options: PriorOptions) -> Result:
-    """Choose a Beta prior, and give the text to paste after --prior.
+    """Choose a Beta prior, and give the text that asks for it.
 
     For one prevalence, it has the least MSE there, as in the thesis. For a range, it has the least worst-case
     MSE relative to the default method. For a guess and a limit, it is the Beta that says just that.

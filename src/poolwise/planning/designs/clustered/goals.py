@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from poolwise.model.scale import normal_cdf, normal_quantile
+from poolwise.numerics.normal import normal_cdf, normal_quantile
 from poolwise.planning.designs.clustered.catch import Poolings
 from poolwise.planning.designs.clustered.information import ClusterModel
 from poolwise.planning.designs.clustered.variation import logit

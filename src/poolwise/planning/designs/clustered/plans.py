@@ -10,8 +10,8 @@ import numpy as np
 
 from poolwise.errors import InputError, mention
 from poolwise.inference.strata.method import Method
-from poolwise.model.scale import limit_z
 from poolwise.numerics.arrays import Floats
+from poolwise.numerics.normal import limit_z
 from poolwise.planning.costs import ROUNDING_SLACK
 from poolwise.planning.designs.clustered.candidates import Candidate, Candidates
 from poolwise.planning.designs.clustered.catch import (

@@ -14,8 +14,8 @@ import numpy as np
 
 from poolwise.inference.strata.method import Method
 from poolwise.model.assay import Assay
-from poolwise.model.scale import limit_z, normal_quantile
 from poolwise.numerics.arrays import Floats, Ints
+from poolwise.numerics.normal import limit_z, normal_quantile
 from poolwise.numerics.roots import first_true
 from poolwise.planning.ranking import Table
 
