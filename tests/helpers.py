@@ -72,6 +72,9 @@ def refused(pattern=""):
 def cli(*arguments, **settings):
     command = [sys.executable, "-m", "poolwise", *map(str, arguments)]
     environment = os.environ | {"PYTHONWARNINGS": "error", "PYTHONUTF8": "1"}
+    if "preexec_fn" in settings:
+        # Under a limit on file sizes, Python would cache cut-off bytecode, and later runs would fail on it.
+        environment["PYTHONDONTWRITEBYTECODE"] = "1"
     return subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, timeout=120, **settings)
 
 

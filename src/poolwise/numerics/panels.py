@@ -62,7 +62,9 @@ class Panels(NamedTuple):
     def nodes(self) -> Floats:
         """A (nodes, panels) table."""
         half = (self.high - self.low) / 2
-        return (self.low + half) + half * _X[:, None]
+        nodes = half * _X[:, None]
+        nodes += self.low + half
+        return nodes
 
     def halved(self) -> "Panels":
         middle = self.low + (self.high - self.low) / 2
@@ -141,9 +143,12 @@ class PanelDistributions:
     def _polynomials(self) -> Floats:
         """For each panel, the coefficients of the powers of x in its mass so far, and in its density."""
         # Going through the Chebyshev series, which decays, keeps the power form well conditioned.
-        starts = range(0, len(self._half), _PANELS_AT_A_TIME)
-        series = (_TO_SERIES @ self._density_in_x[:, start : start + _PANELS_AT_A_TIME] for start in starts)
-        return np.concatenate([part.T @ _TO_INTEGRAL_AND_DENSITY.T for part in series]).reshape(-1, 2, _NODES + 1)
+        coefficients = np.empty((len(self._half), 2 * (_NODES + 1)))
+        for start in range(0, len(self._half), _PANELS_AT_A_TIME):
+            panels = slice(start, start + _PANELS_AT_A_TIME)
+            series = _TO_SERIES @ self._density_in_x[:, panels]
+            coefficients[panels] = series.T @ _TO_INTEGRAL_AND_DENSITY.T
+        return coefficients.reshape(-1, 2, _NODES + 1)
 
     def _mass_and_density(self, panel: Ints, x: Floats) -> tuple[Floats, Floats]:
         """Within a panel: the mass from -1 to x, and the density of x."""
