@@ -108,7 +108,7 @@ def villages():
 
 def test_totals_never_merge_or_split_clusters_unasked():
     options = {"positives": "y", "pools": 3, "size": 25, "cluster": "village", "totals": True}
-    with refused(r"'region=same'.*'region=different'"):
+    with refused("--clusters-across region=same.*--clusters-across region=different"):
         poolwise.estimate(villages(), by="region", **options)
     for across, clusters in (("region=different", 90), ({"Region": "same"}, 30)):
         assert poolwise.estimate(villages(), by="region", clusters_across=across, **options)["clusters"][-1] == clusters

@@ -36,7 +36,10 @@ def command(group: Callable[Keywords, Group]) -> Callable[[Callable[[Group], Ret
         @usual_floats
         def public(*args: Any, **keywords: Any) -> Any:
             if args or not keywords.keys() <= declared.keys():
-                keywords = signature.bind(*args, **keywords).arguments
+                try:
+                    keywords = signature.bind(*args, **keywords).arguments
+                except TypeError as error:
+                    raise TypeError(f"{name}() {error}") from None
             call = configured(name, {key: value for key, value in keywords.items() if value is not None})
             options = options_class(**call.keywords)
             if "data" not in call.keywords:

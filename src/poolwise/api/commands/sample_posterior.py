@@ -14,10 +14,14 @@ from poolwise.tables.rows.fields import Field
 
 
 class PosteriorOptions(AbsenceOption, AssayColumnOptions):
-    positives: Option[Numbers, Field | None] = SourceOptions.positives.but()
-    pools: Option[Numbers, Field | None] = SourceOptions.pools.but()
-    size: Option[Numbers, Field | None] = SourceOptions.size.but()
-    prior: Option[str | Prior, Prior | None] = MethodOptions.prior.but()
+    positives: Option[Numbers, Field | None] = SourceOptions.positives.but(
+        help="Positive pools: a number, or a list with one for each size.", required=True
+    )
+    pools: Option[Numbers, Field | None] = SourceOptions.pools.but(help="Pools tested, likewise.", required=True)
+    size: Option[Numbers, Field | None] = SourceOptions.size.but(help="Individuals in a pool, likewise.", required=True)
+    prior: Option[str | Prior, Prior | None] = MethodOptions.prior.but(
+        help="beta:A,B or pool-beta:A,B[,SIZE] or jeffreys."
+    )
 
 
 @command(PosteriorOptions)

@@ -99,7 +99,12 @@ class Regression(Result):
 
     @usual_floats
     def predict(self, data: Table, *, level: Number | None = None, per: Number = 1) -> Result:
-        """The prevalence for each row of new data, averaged over clusters, with an interval."""
+        """The prevalence for each row of new data, averaged over clusters, with an interval.
+
+        data: a file, frame or dict with the formula's covariates. Its other columns are kept.
+        level: the interval's level, by default the fit's.
+        per: give prevalences per so many individuals.
+        """
         level = self._level if level is None else parse.checked("level", parse.level, level)
         result = self._model.predictions(data, level, parse.checked("per", parse.positive, per))
         return replace(result, record=self.record, _sources=self._sources + tuple(files_behind(data)))

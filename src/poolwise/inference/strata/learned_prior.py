@@ -121,7 +121,7 @@ class Learn(Prior):
             raise InputError(
                 f"{mention('prior', self)} needs at least {FEWEST_STRATA} tested strata to learn from.",
                 "prior",
-                f"Add {mention('by')}, or leave {mention('prior')} out.",
+                f"Leave {mention('prior')} out, or give a file and divide it into strata.",
             )
         if not 0 < counts.positives.sum() < counts.pools.sum():
             raise InputError(

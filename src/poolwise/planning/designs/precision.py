@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from poolwise.errors import InputError
+from poolwise.errors import InputError, mention
 from poolwise.inference.strata.method import Method
 from poolwise.model.assay import Assay
 from poolwise.model.scale import hazard
@@ -97,6 +97,9 @@ class Precision:
             if len(table["size"]):
                 return self._described(table, "cost")
         least = (self._one_pool(name, self.sizes).min() / MOST_POOLS) ** (1 / _EXPONENT[name])
+        if least >= 1:
+            cause = "At that prevalence nearly every pool of that size is positive, so no number of them will do."
+            raise InputError(cause, "size", f"Give a smaller {mention('size')}, or leave it out.")
         raise InputError(
             f"No design of up to {MOST_POOLS:,} pools reaches that; the least {name} is about {least:.2g}.",
             name,

@@ -135,6 +135,10 @@ def check_independent(selection: Selection, layout: Layout, strata: Sequence[tup
             name, selection[name], outcome if among is tested else np.where(among, outcome, _LEFT_OUT), rare
         )
 
+    for name, option in strata:
+        if cells.key(name) == result_key and result_key not in allowed and option != "formula":
+            cause = f"{mention(option)} {quoted(name)} would sort the pools by their result."
+            raise InputError(cause, option, f"Leave it out or, to do that, give {mention('allow_dependent', name)}.")
     for place, rule in enumerate(layout.filters):
         name, dropped = rule.column, tested & ~passing[place]
         if cells.key(name) in allowed or not dropped.any():

@@ -92,7 +92,7 @@ class Table(ABC):
             raise InputError(
                 f"{self.name} has no column {quoted(name)} for {mention(option)}.",
                 option,
-                f"Name one of its columns: {titles}.",
+                f"Add it beside {titles}." if option == "predict" else f"Name one of its columns: {titles}.",
             )
         return found[0]
 
