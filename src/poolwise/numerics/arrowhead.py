@@ -1,0 +1,71 @@
+"""A positive definite matrix of independent blocks that are tied together only by some shared rows and columns.
+
+    [ D[1]             C[1] ]
+    [        ...       ...  ]
+    [             D[n] C[n] ]
+    [ C[1]'  ... C[n]' H    ]
+
+With A[i] = D[i]^-1 C[i], the shared part of its inverse is V = (H - sum of C[i]' A[i])^-1. The part between block i
+and the shared rows is -A[i] V, and block i's own is D[i]^-1 + A[i] V A[i]'. The work is linear in the blocks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from poolwise.numerics.arrays import Floats
+
+
+class Arrowhead(NamedTuple):
+    """`own` is D, with axes (block, own, own); `cross` is C, with axes (block, own, shared); `shared` is H."""
+
+    own: Floats
+    cross: Floats
+    shared: Floats
+
+    def diagonal(self) -> Floats:
+        """In the order of a vector: each block's own entries, and then the shared ones."""
+        return np.append(np.einsum("bii->bi", self.own), np.diag(self.shared))
+
+    def add_to_diagonal(self, values: Floats) -> None:
+        blocks, own, _ = self.cross.shape
+        np.einsum("bii->bi", self.own)[...] += values[: blocks * own].reshape(blocks, own)
+        np.einsum("ii->i", self.shared)[...] += values[blocks * own :]
+
+
+def _inverse(matrix: Floats) -> Floats:
+    """By Cholesky's factor. LAPACK gives the lower triangle, and zeros above it."""
+    from scipy.linalg import lapack
+
+    if not matrix.size:
+        return matrix
+    factor, failure = lapack.dpotrf(matrix, lower=True)
+    if failure:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    inverse = lower + lower.T
+    np.fill_diagonal(inverse, np.diag(lower))
+    return inverse
+
+
+class Inverse:
+    """The inverse of an arrowhead. `given_shared` is D^-1, `regression` is A, and `shared` is V."""
+
+    def __init__(self, matrix: Arrowhead) -> None:
+        self.given_shared = np.stack([_inverse(block) for block in matrix.own])
+        self.regression = self.given_shared @ matrix.cross
+        self._stacked = self.regression.reshape(-1, len(matrix.shared))
+        self.shared = _inverse(matrix.shared - matrix.cross.reshape(self._stacked.shape).T @ self._stacked)
+
+    def times(self, vectors: Floats) -> Floats:
+        """For one vector, or a column for each."""
+        columns = vectors.reshape(len(vectors), -1)
+        own, shared = np.split(columns, [len(self._stacked)])
+        shared = self.shared @ (shared - self._stacked.T @ own)
+        within_blocks = self.given_shared @ own.reshape(*self.given_shared.shape[:2], columns.shape[1])
+        return np.concatenate([within_blocks.reshape(own.shape) - self._stacked @ shared, shared]).reshape(vectors.shape)
+
+    def on_arrowhead(self) -> Arrowhead:
+        """Its entries where the matrix has any. Those between two blocks are left out."""
+        cross = -(self._stacked @ self.shared).reshape(self.regression.shape)
+        return Arrowhead(self.given_shared - cross @ self.regression.mT, cross, self.shared)
