@@ -63,7 +63,9 @@ class Inverse:
         own, shared = np.split(columns, [len(self._stacked)])
         shared = self.shared @ (shared - self._stacked.T @ own)
         within_blocks = self.given_shared @ own.reshape(*self.given_shared.shape[:2], columns.shape[1])
-        return np.concatenate([within_blocks.reshape(own.shape) - self._stacked @ shared, shared]).reshape(vectors.shape)
+        return np.concatenate([within_blocks.reshape(own.shape) - self._stacked @ shared, shared]).reshape(
+            vectors.shape
+        )
 
     def on_arrowhead(self) -> Arrowhead:
         """Its entries where the matrix has any. Those between two blocks are left out."""

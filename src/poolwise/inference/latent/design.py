@@ -130,7 +130,9 @@ class LatentDesign:
         """Z b."""
         total = np.zeros(self.shape)
         for block in self._blocks:
-            total += _sandwich(block.curves, self._of_block(coefficients, block).reshape(-1, *block.shape), block.loadings.T)
+            total += _sandwich(
+                block.curves, self._of_block(coefficients, block).reshape(-1, *block.shape), block.loadings.T
+            )
         return total
 
     def projected(self, values: Floats) -> Floats:
@@ -144,7 +146,9 @@ class LatentDesign:
     def information(self, weights: Floats) -> Arrowhead:
         """Z'WZ."""
         segments, own, shared = self.shape[0], self._own, self._shared
-        matrix = Arrowhead(np.empty((segments, own, own)), np.empty((segments, own, shared)), np.empty((shared, shared)))
+        matrix = Arrowhead(
+            np.empty((segments, own, own)), np.empty((segments, own, shared)), np.empty((shared, shared))
+        )
         over_segments = weights.sum(axis=0, keepdims=True)
         for pair in self._pairs:
             found = pair.information(over_segments if pair.first.shared else weights)

@@ -29,8 +29,8 @@ from poolwise.inference.latent.design import LatentDesign
 from poolwise.numerics.arrays import Floats, Ints, sums
 from poolwise.numerics.arrowhead import Arrowhead, Inverse
 
-# Each SD has an exponential prior with this mean, and starts near it.
-SD_PRIOR_MEAN, _FIRST_SD = 0.5, 0.3
+# Each SD has an exponential prior with this mean.
+SD_PRIOR_MEAN = 0.5
 _MOST_ROUNDS = 60
 # The SDs wait until a step moves no site's predictor by more than this.
 _NEAR_MODE = 1.0
@@ -96,6 +96,10 @@ class Laplace:
         smooth = self._design.predictor(coefficients)
         residual = self._kept * response - self._weight * self.model.at_sites(smooth)
         return _Solution(coefficients, smooth, self._noise_variance * residual)
+
+    @property
+    def mode_on_grid(self) -> Floats:
+        return self._mode.smooth + self.model.on_grid(self._mode.noise)
 
     @cached_property
     def covariance(self) -> Arrowhead:
@@ -171,10 +175,8 @@ class NotConverged(Exception):
     """The rounds ran out."""
 
 
-def fit_latent(model: LatentModel, predictor: Floats, sds: Floats | None = None, learn: bool = True) -> Laplace:
-    """From a start for the predictor at the sites, and for the SDs, which stay as they are unless `learn`."""
-    if sds is None:
-        sds = np.array([term.fixed_sd or _FIRST_SD for term in model.design.terms] + [_FIRST_SD])
+def fit_latent(model: LatentModel, predictor: Floats, sds: Floats) -> Laplace:
+    """From a start for the predictor at the sites, and for the SDs."""
     for round_number in range(_MOST_ROUNDS):
         found = Laplace(model, sds, predictor)
         moved = np.abs(found.mode - predictor).max()
@@ -183,12 +185,9 @@ def fit_latent(model: LatentModel, predictor: Floats, sds: Floats | None = None,
         predictor = predictor + share * (found.mode - predictor).clip(-_LONGEST_STEP, _LONGEST_STEP)
         if moved > _NEAR_MODE:
             continue
-        step, gain = found.sd_step() if learn else (np.zeros(len(sds)), 0.0)
-        if DEBUG: print(round_number, round(moved, 3), round(gain, 3), sds.round(2))
+        step, gain = found.sd_step()
         if moved < _PREDICTOR_TOLERANCE and gain < _GAIN_TOLERANCE:
             return found
         if gain >= _GAIN_TOLERANCE:
             sds = sds * np.exp(share * step)
     raise NotConverged
-
-DEBUG = False

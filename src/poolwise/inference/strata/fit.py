@@ -17,7 +17,7 @@ from poolwise.numerics.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Fit:
-    """Every stratum here has at least one pool. `absent` and `tail` are as in `Posteriors`."""
+    """Every stratum here has a pool, or a prior of its own. `absent` and `tail` are as in `Posteriors`."""
 
     counts: Counts
     prior: Prior = field(default_factory=DefaultPrior)
@@ -25,7 +25,7 @@ class Fit:
     tail: float = 0.02
 
     def take(self, strata: Ints) -> "Fit":
-        return Fit(self.counts.take(strata), self.prior, self.absent, self.tail)
+        return Fit(self.counts.take(strata), self.prior.take(strata), self.absent, self.tail)
 
     @property
     def one_size(self) -> bool:

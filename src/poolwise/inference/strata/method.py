@@ -24,6 +24,7 @@ _LEAST_PROBABILITY = 1e-9
 # These work stratum by stratum in Python, so threads would not help, and report their own progress.
 _ONE_BY_ONE = ("exact", "mid-p")
 _MISFIT_LEVEL = 0.95
+MOMENTS = ("posterior mean", "mean of u", "variance of u")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Estimates:
 
 @dataclass(frozen=True)
 class Method:
-    """`absent` is the prior mass at p = 0, and `like` another tool whose special cases apply.
+    """`absent` is the prior mass at p = 0, and `like` another tool whose special cases apply. `moments` adds the
+    columns `MOMENTS`.
 
     With no estimator or no interval, those columns are left out and cost nothing.
     """
@@ -70,6 +72,7 @@ class Method:
     bound: str = "both"
     threshold: float | None = None
     like: Preset | None = None
+    moments: bool = False
 
     @property
     def estimator_name(self) -> str | None:
@@ -115,7 +118,8 @@ class Method:
     def apply(self, counts: Counts) -> Estimates:
         """Strata with equal counts are solved once, and the rest in blocks, each by the method that serves it."""
         notes = outcome_notes(counts)
-        solved, representative = counts.distinct()
+        every = np.arange(counts.strata)
+        solved, representative = (every, every) if self.prior.per_stratum else counts.distinct()
         jobs, methods, served_by = [], [self], np.zeros(counts.strata, dtype=np.intp)
         for method, strata in self._variants(counts, solved, notes):
             jobs += [(method, block) for block in counts.blocks(strata)]
@@ -125,7 +129,8 @@ class Method:
 
         def summarise(job: tuple[Method, Ints]) -> dict[str, Floats]:
             method, block = job
-            return method._summaries(method.fit(counts if counts.strata == 1 else counts.take(block)))
+            fit = method.fit(counts)
+            return method._summaries(fit if counts.strata == 1 else fit.take(block))
 
         columns = {name: np.full(counts.strata, np.nan) for name in self._column_names()}
         results = map(summarise, jobs) if self.interval in _ONE_BY_ONE else in_parallel(summarise, jobs, "Estimating")
@@ -146,6 +151,7 @@ class Method:
             "prob_below": has_threshold,
             "p_value": has_threshold and self.rule and not self.rule.bayesian,
             "prob_absent": self.absent,
+            **dict.fromkeys(MOMENTS, self.moments),
         }
         return [name for name, is_wanted in wanted.items() if is_wanted]
 
@@ -161,11 +167,17 @@ class Method:
                 found["p_value"] = self.rule.p_value(fit, self.threshold, self.bound != "lower")
         if self.absent:
             found["prob_absent"] = fit.posterior.prob_absent
+        if self.moments:
+            found.update(zip(MOMENTS, (fit.posterior.mean(), *fit.posterior.log_hazard_moments()), strict=True))
         return found
 
     def _variants(self, counts: Counts, strata: Ints, notes: Ints) -> Iterator[tuple["Method", Ints]]:
         """Split the strata among the methods that serve them: this one, and those that stand in for it."""
         plain = replace(self, like=None) if self.like else self
+        if self.prior.per_stratum and (is_untested := counts.cells[strata] == 0).any():
+            if (from_prior := self._from_the_prior_alone()) != self:
+                yield from_prior, strata[is_untested]
+                strata = strata[~is_untested]
         if self.like:
             for swap in self.like.swaps:
                 applies = swap.case.holds(counts)[strata]
@@ -189,6 +201,12 @@ class Method:
             yield replace(plain, interval="likelihood"), misfits
             strata = np.setdiff1d(strata, misfits)
         yield plain, strata
+
+    def _from_the_prior_alone(self) -> "Method":
+        """For strata with no pools, of which a likelihood says nothing."""
+        is_exact_bayes = self.estimator is not None and self.estimator.bayesian and not self.estimator.check
+        interval = self.interval if self.interval in ("hpd", None) else "equal-tailed"
+        return replace(self, estimator=self.estimator if is_exact_bayes else None, interval=interval)
 
     def _swapped(self, tool: Preset, swap: Swap) -> "Method":
         estimator = self.estimator

@@ -12,6 +12,9 @@ class Note(IntFlag):
     NO_POSITIVES = auto()
     ALL_POSITIVE = auto()
     NOT_TESTED = auto()
+    PREDICTED = auto()
+    """It was not tested, and its neighbours stand in."""
+    FORECAST = auto()
     NO_INTERVAL = auto()
     """The interval that was asked for is not defined for this stratum."""
     MISFIT = auto()

@@ -100,6 +100,11 @@ class Posteriors:
 
         return np.sqrt(self.prob_present * self.density.expectation(squared_error) + self.prob_absent * mean**2)
 
+    def log_hazard_moments(self) -> tuple[Floats, Floats]:
+        """The mean and variance of u, given that p is not 0."""
+        mean = self.density.expectation(lambda u, _: u)
+        return mean, self.density.expectation(lambda u, stratum: (u - mean[stratum]) ** 2)
+
     def relative(self) -> Floats:
         """The best estimate under the loss (p - a) ** 2 / p: Luo's Theorem 2.1."""
         return np.where(self.prob_absent == 0, harmonic_mean(self._in_t.tilted(power=1)), 0.0)

@@ -12,7 +12,7 @@ from poolwise.inference.strata.factors import RootInformation
 from poolwise.model.counts import Counts
 from poolwise.model.density import Density
 from poolwise.model.kernel import Kernel
-from poolwise.numerics.arrays import Floats
+from poolwise.numerics.arrays import Floats, Ints
 
 SHAPE_RANGE = (1e-6, 1e12)
 
@@ -21,6 +21,11 @@ class Prior(ABC):
     """`str(prior)` is the text that asks for it."""
 
     learned: ClassVar[bool] = False
+    per_stratum: ClassVar[bool] = False
+    """Whether each stratum has a prior of its own, which also predicts for one that was not tested."""
+
+    def take(self, strata: Ints) -> "Prior":
+        return self
 
     def fitted(self, counts: Counts) -> "Prior":
         """This prior, checked against (or learned from) all the strata that it will serve."""

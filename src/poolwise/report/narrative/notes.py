@@ -11,6 +11,8 @@ _WORDS = {
     Note.NO_POSITIVES: "no positives",
     Note.ALL_POSITIVE: "all positive",
     Note.NOT_TESTED: "not tested",
+    Note.PREDICTED: "predicted",
+    Note.FORECAST: "forecast",
     Note.MISFIT: "results do not fit the sensitivity and specificity: likelihood limits shown",
     Note.ONE_CLUSTER: "one cluster: the spread between clusters is the prior's",
     Note.ONE_POOL_A_CLUSTER: "one pool a cluster: the spread between clusters is mostly the prior's",

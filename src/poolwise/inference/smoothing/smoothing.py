@@ -1,0 +1,94 @@
+"""A method applied to strata, each under the prior that the others predict for it."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from poolwise.inference.smoothing.changes import Moments, previous_strata, prob_rising, usual_and_prob_above
+from poolwise.inference.smoothing.model import SmoothModel, Start
+from poolwise.inference.smoothing.prior import PredictedPrior
+from poolwise.inference.smoothing.seasons import cuts_of
+from poolwise.inference.smoothing.space import field_over
+from poolwise.inference.strata.method import MOMENTS, Estimates, Method
+from poolwise.inference.strata.notes import Note
+from poolwise.model.counts import Counts
+from poolwise.model.positions import Positions
+from poolwise.numerics.arrays import Floats
+
+FEWEST_STRATA, FEWEST_RESULTS = 3, 3
+CHANGES = ("prob_rising", "usual", "prob_above_usual")
+
+
+def can_smooth(counts: Counts) -> bool:
+    """Whether there are enough tested strata, and enough pools of each result, to learn anything from."""
+    positives = counts.positives.sum()
+    results = min(positives, counts.pools.sum() - positives)
+    return bool(np.count_nonzero(counts.cells) >= FEWEST_STRATA and results >= FEWEST_RESULTS)
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What a reader may be told. `sds` are of the log hazard, by term; `peak_step` is the season's highest period."""
+
+    strata: int
+    seasons: int
+    sds: Mapping[Hashable, float]
+    scale_km: float | None
+    outbreak_share: float
+    peak_step: int | None = None
+
+
+class Smoothing:
+    """The fitted model, or two of them where sampling never stops."""
+
+    def __init__(self, counts: Counts, positions: Positions, start: Start | None = None) -> None:
+        self._counts, self._positions = counts, positions
+        self._cuts = cuts_of(positions.calendar, positions.period[counts.cells > 0], positions.period)
+        self._field = None if positions.coordinates is None else field_over(positions.coordinates)
+        self._models: list[SmoothModel] = []
+        self.start = start or Start({})
+        for seasons in self._cuts:
+            self._models.append(SmoothModel(counts, positions, seasons, self._field, self.start))
+            self.start = self._models[-1].as_start()
+        mean, sd = self._read(SmoothModel.predicted)
+        self.prior = PredictedPrior.of(counts, mean, sd, self._models[0].overall)
+
+    def _read(self, values_of: Callable[[SmoothModel], Floats]) -> Floats:
+        """Each stratum's values, from the model whose cuts are further from it."""
+        values = values_of(self._models[0])
+        for model, seasons in zip(self._models[1:], self._cuts[1:], strict=True):
+            values = np.where(seasons.is_central[self._positions.period], values_of(model), values)
+        return values
+
+    def estimates(self, method: Method) -> Estimates:
+        """With a calendar, the columns `CHANGES` are added."""
+        calendar, counts = self._positions.calendar, self._counts
+        found = replace(method, prior=self.prior, moments=calendar is not None).apply(counts)
+        is_untested = counts.cells == 0
+        is_ahead = self._positions.period > self._positions.period[~is_untested].max()
+        found.notes[is_untested] = np.where(is_ahead, Note.FORECAST, Note.NOT_TESTED | Note.PREDICTED)[is_untested]
+        if calendar:
+            moments = Moments(*(found.columns.pop(name) for name in MOMENTS), self._read(SmoothModel.variance))
+            previous = previous_strata(self._positions)
+            rising = prob_rising(moments, previous, self._read(lambda model: model.covariance_with(previous)))
+            usual = above_usual = np.full(counts.strata, np.nan)
+            if calendar.steps_in_a_year and np.ptp(self._positions.period) >= calendar.steps_in_a_year - 1:
+                variances = self._read(SmoothModel.variances_between_seasons)
+                usual, above_usual = usual_and_prob_above(self._positions, moments, variances)
+            found.columns.update(zip(CHANGES, (rising, usual, above_usual), strict=True))
+        return found
+
+    @property
+    def learned(self) -> Learned:
+        tested, calendar = self._counts.cells > 0, self._positions.calendar
+        period = self._positions.period[tested]
+        peak = None
+        if calendar and calendar.steps_in_a_year and np.ptp(period):
+            step = calendar.step[period]
+            peak = int(np.argmax(np.bincount(step, np.exp(self.prior.mean[tested])) / np.maximum(np.bincount(step), 1)))
+        seasons = len(np.unique(self._cuts[0].season[period]))
+        scale = self._field.scale_km if self._field else None
+        return Learned(
+            int(tested.sum()), seasons, self._models[0].sds, scale, float(self.prior.outbreak_share[0]), peak
+        )
