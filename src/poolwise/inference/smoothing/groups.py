@@ -1,0 +1,49 @@
+"""Smoothing a table whose rows are of several kinds: strata, and each kind of total over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from poolwise.inference.smoothing.smoothing import CHANGES, Smoothing, can_smooth
+from poolwise.inference.strata.method import Estimates, Method
+from poolwise.model.counts import Counts
+from poolwise.model.positions import Positions
+from poolwise.numerics.arrays import Ints
+from poolwise.progress import track
+
+
+@dataclass(frozen=True)
+class Group:
+    """Rows of one kind, which hold no pool twice."""
+
+    rows: Ints
+    positions: Positions
+
+
+class SmoothedRows:
+    """Each group is smoothed by itself, if it has enough to learn from. `main` is the first group's smoothing."""
+
+    def __init__(self, counts: Counts, groups: Sequence[Group]) -> None:
+        self._counts, self._parts = counts, []
+        self.main: Smoothing | None = None
+        self._has_time = any(group.positions.calendar for group in groups)
+        for group in track(groups, "Smoothing"):
+            if can_smooth(own := counts.take(group.rows)):
+                self._parts.append((group.rows, Smoothing(own, group.positions)))
+                if group is groups[0]:
+                    self.main = self._parts[0][1]
+
+    def estimates(self, method: Method, otherwise: Method) -> Estimates:
+        """Rows that are in no smoothed group get the method `otherwise`."""
+        rows = [rows for rows, _ in self._parts]
+        parts = [smoothing.estimates(method) for _, smoothing in self._parts]
+        if len(rest := np.setdiff1d(np.arange(self._counts.strata), np.concatenate([[], *rows]))):
+            rows.append(rest)
+            parts.append(otherwise.apply(self._counts.take(rest)))
+        names = dict.fromkeys(name for part in parts for name in part.columns)
+        names |= dict.fromkeys(CHANGES if self._has_time else ())
+        filled = [
+            replace(part, columns=dict.fromkeys(names, np.full(len(part.notes), np.nan)) | part.columns) for part in parts
+        ]
+        return Estimates.joined(filled, np.argsort(np.concatenate(rows)))
