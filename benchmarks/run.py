@@ -11,5 +11,13 @@ from pathlib import Path
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for part in sys.argv[1:2] or ["peers", "scale", "interfaces", "quality", "coverage", "vector_index"]:
+        for part in sys.argv[1:2] or [
+            "peers",
+            "scale",
+            "interfaces",
+            "quality",
+            "coverage",
+            "vector_index",
+            "smoothing",
+        ]:
             importlib.import_module(part).main(Path(folder), *sys.argv[2:])

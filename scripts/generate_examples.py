@@ -51,7 +51,35 @@ def village_survey(random):
     write("survey.csv", ["region", "village", "site", "rain", "size", "result"], rows)
 
 
+def programme(random):
+    """Five seasons at 20 traps in a made-up town. The last is under way, and has a hot spot in the south-east."""
+    north, east = random.uniform(-1, 1, (2, 20))
+    north, east = np.abs(north) * np.repeat([1, 1, -1, -1], 5), np.abs(east) * np.repeat([1, -1, 1, -1], 5)
+    zones = np.repeat(["NE", "NW", "SE", "SW"], 5)
+    lasting_risk = np.exp(0.4 * east - 0.3 * north + random.normal(0, 0.15, 20))
+    hot_spot = 1 + 2 * np.exp(-((north + 0.5) ** 2 + (east - 0.5) ** 2) / 0.25)
+    pools, traps = [], []
+    for year, severity in zip(range(2021, 2026), (1.2, 0.6, 1.5, 0.7, 1.3), strict=True):
+        peak = random.normal(33.5, 1)
+        for week in range(24, 34 if year == 2025 else 38):
+            day = date.fromisocalendar(year, week, 2)
+            risk = 0.007 * severity * np.exp(-(((week - peak) / 4.5) ** 2)) * lasting_risk
+            for trap, prevalence in enumerate(risk * hot_spot if year == 2025 else risk):
+                for species, usual in SPECIES.items():
+                    mean = usual * (0.5 + 1.5 * np.exp(-(((week - 30) / 5) ** 2)))
+                    catch = random.negative_binomial(2, 2 / (2 + mean))
+                    visit = [day, zones[trap], f"T{trap + 1:02}", species]
+                    traps.append([*visit, catch])
+                    place = [round(40 + 0.05 * north[trap], 4), round(-100 + 0.07 * east[trap], 4)]
+                    for size in [50] * (catch // 50) + [catch % 50] * bool(catch % 50):
+                        positive = random.binomial(size, prevalence) > 0
+                        pools.append([*visit, *place, size, "positive" if positive else "negative"])
+    write("seasons.csv", ["date", "zone", "trap", "species", "lat", "lon", "size", "result"], pools)
+    write("season-traps.csv", ["date", "zone", "trap", "species", "catch"], traps)
+
+
 if __name__ == "__main__":
     generator = np.random.default_rng(2012)
     mosquito_seasons(generator)
     village_survey(generator)
+    programme(generator)

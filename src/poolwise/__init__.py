@@ -11,6 +11,7 @@ from poolwise.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from poolwise import plan as plan
+    from poolwise.api.commands.backtest import backtest as backtest
     from poolwise.api.commands.check import check as check
     from poolwise.api.commands.compare import compare as compare
     from poolwise.api.commands.estimate import estimate as estimate

@@ -53,6 +53,11 @@ COMMANDS = (
         "Vector index",
     ),
     Entry(
+        "backtest",
+        "Replay past seasons, to see whether smoothing and forecasts help.",
+        ("pools.csv --by zone --date date -o backtest.html",),
+    ),
+    Entry(
         "regress",
         "Regress prevalence on covariates.",
         ('survey.csv --formula "result ~ region + rain" --cluster village',),

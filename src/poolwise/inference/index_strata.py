@@ -46,7 +46,7 @@ class TrappedStrata:
         counts = self.counts.take(member_cells).merged(into_cells, len(is_total) * species)
         caught = np.bincount(catches.stratum[catches.visit], minlength=catches.strata) > 0
         one_sided = (self.tested & ~self.trapped) | (caught & ~self.tested)
-        uneven = is_total & (np.bincount(into, one_sided[member]) > 0)
+        uneven = is_total & (np.bincount(into, one_sided[member], len(is_total)) > 0)
         return TrappedStrata(
             counts, catches.repeated(into.reshape(-1, catches.strata), len(is_total)), is_total, uneven
         )
@@ -84,12 +84,15 @@ class VectorIndex:
         return replace(self.rates, served_by=np.column_stack([served_by, total]).ravel())
 
 
-def estimate_index(method: Method, strata: TrappedStrata, fewer_traps: bool) -> VectorIndex:
+def plain_rates(method: Method, strata: TrappedStrata) -> Estimates:
+    is_total = np.repeat(strata.is_total, strata.catches.species) if strata.is_total.any() else None
+    return apply_with_totals(method, strata.counts, is_total)
+
+
+def estimate_index(rates: Estimates, strata: TrappedStrata, fewer_traps: bool) -> VectorIndex:
     """`fewer_traps` says that the catch is that of some traps, and the pools those of all."""
-    catches = strata.catches
+    catches, method = strata.catches, rates.methods[0]
     shape = catches.strata, catches.species
-    is_total = np.repeat(strata.is_total, catches.species) if strata.is_total.any() else None
-    rates = apply_with_totals(method, strata.counts, is_total)
     rate, rate_lower, rate_upper = (rates[name].reshape(shape) for name in ("estimate", "lower", "upper"))
     index, lower, upper = index_table(catches, (rate, rate_lower, rate_upper), limit_z(method.level, method.bound))
 

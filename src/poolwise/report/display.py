@@ -9,7 +9,7 @@ import numpy as np
 from poolwise.report.roles import Role
 from poolwise.report.table import ResultTable, plain_values
 
-_DIGITS_OF_A_SETTING = 6
+_DIGITS_OF_A_SETTING, _DIGITS_OF_DEGREES = 6, 7
 # From here on, a float no longer holds every digit of a whole number.
 _LARGEST_IN_FULL = 1e15
 
@@ -69,7 +69,8 @@ class Display:
             elif role is not Role.NOTE or any(values):
                 header.append(name)
                 numeric.append(np.issubdtype(values.dtype, np.number))
-                columns.append([shown(value) for value in values[:most_rows].tolist()])
+                digits = _DIGITS_OF_DEGREES if role is Role.PLACE else 4
+                columns.append([shown(value, digits) for value in values[:most_rows].tolist()])
         return cls(header, numeric, columns, "; ".join(stated), len(table) - len(columns[0]))
 
     @property

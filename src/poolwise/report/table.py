@@ -45,9 +45,14 @@ class ResultTable:
             while name in self.values or name in columns:
                 name = f"stratum_{name}"
             columns[name] = column
-        renamed = Strata(strata.count, columns)
+        renamed = replace(strata, columns=columns)
         roles = {name: Role.TIME if column.time else Role.STRATUM for name, column in columns.items()}
-        return replace(self, values={**renamed.labels(), **self.values}, roles={**self.roles, **roles}, strata=renamed)
+        labels = renamed.labels()
+        if strata.coordinates is not None:
+            for name, degrees in zip(("lat", "lon"), strata.coordinates.T, strict=True):
+                labels.setdefault(name, degrees)
+                roles.setdefault(name, Role.PLACE)
+        return replace(self, values={**labels, **self.values}, roles={**self.roles, **roles}, strata=renamed)
 
     def meaning(self, column: str) -> Meaning:
         declared = self.roles.get(column, Role.VALUE)

@@ -6,8 +6,9 @@ import numpy as np
 
 from poolwise.api.command import command
 from poolwise.api.options.estimate import EstimateOptions
-from poolwise.api.steps.methods import as_prevalence, methods_of
-from poolwise.api.steps.reading import context, read_survey, stratum_names, with_totals
+from poolwise.api.steps.estimates import Estimation
+from poolwise.api.steps.methods import as_prevalence, is_smoothed, methods_of
+from poolwise.api.steps.reading import Survey, context, read_survey, stratum_names, with_totals
 from poolwise.inference.strata.totals import apply_with_totals
 from poolwise.report.columns.estimate import Estimated, estimate_columns, interleaved, prevalence_roles
 from poolwise.report.figures.pictures import Plot
@@ -29,6 +30,7 @@ def estimate(options: EstimateOptions) -> Result:
     >>> estimate(positives=3, pools=24, size=7, per=1000)["estimate"].round(2)
     array([18.54])
     """
+    smoothed = is_smoothed(options)
     if options.cluster:
         # The cluster model is slow to load, and most calls do without it.
         from poolwise.api.commands.estimate_clustered import estimate_clustered
@@ -38,24 +40,34 @@ def estimate(options: EstimateOptions) -> Result:
     methods = methods_of(options, options.estimator, threshold, options.prior_absent)
     survey = read_survey(options, totals=options.totals)
 
+    if smoothed:
+        from poolwise.api.commands.estimate_smoothed import estimate_smoothed
+
+        return _result(options, survey, estimate_smoothed(options, methods, survey))
     methods = [method.fitted(survey.counts) for method in methods]
     strata, counts, is_total = with_totals(options.totals, survey.strata, survey.counts, list(survey.strata.columns))
     estimates = [apply_with_totals(method, counts, is_total) for method in methods]
+    return _result(options, survey, Estimation(strata, counts, estimates, is_total, prior_notices(methods[0].prior)))
 
+
+def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Result:
+    strata, counts = found.strata, found.counts
     tables = [
-        estimate_columns(Estimated(strata, counts, found), options.per, options.threshold_in_units, options.history)
-        for found in estimates
+        estimate_columns(Estimated(strata, counts, each), options.per, options.threshold_in_units, options.history)
+        for each in found.estimates
     ]
     rows = strata.take(np.repeat(np.arange(strata.count), len(tables)))
     table = ResultTable(interleaved(tables), prevalence_roles(options.per)).with_strata(rows)
     names = [*table.labels, "estimator"] if len(tables) > 1 else table.labels
-    used = [method for found in estimates for method in found.methods_used]
-    drawn = used[0] if len(used) == 1 else methods[0]
+    used = [method for each in found.estimates for method in each.methods_used]
+    drawn = used[0] if len(used) == 1 else found.estimates[0].methods[0]
+    summary = words.summary(used[0], tables[0], survey.counts, found.not_tallied, options.per, bool(rows.columns))
+    rollups = words.rollup_words(options.totals, options.history)
     return Result(
-        words.title(stratum_names(options), clustered=False),
+        words.title(stratum_names(options, strata), clustered=False),
         table,
-        summary=words.summary(used[0], tables[0], survey.counts, is_total, options.per, bool(rows.columns)),
-        method=signed(method_words(used), assay_words(counts), words.rollup_words(options.totals, options.history)),
+        summary=f"{summary} {found.summary}".strip(),
+        method=signed(method_words(used), found.method, assay_words(counts), rollups),
         figures=(Plot(partial(estimate_picture, options.per, drawn, counts, names)),),
-        **context(*survey.sheets, notices=prior_notices(methods[0].prior)),
+        **context(*survey.sheets, notices=found.notices),
     )

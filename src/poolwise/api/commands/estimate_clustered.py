@@ -25,6 +25,7 @@ from poolwise.tables.clusters.totals import told_apart
 
 
 def estimate_clustered(options: EstimateOptions) -> Result:
+    options.refuse(EstimateOptions.lat, reason=f"cannot go with {mention('cluster')}")
     if not options.totals:
         reason = f"needs {mention('totals')}: without them, each stratum is fitted on its own"
         options.refuse(EstimateOptions.clusters_across, reason=reason)
@@ -53,7 +54,7 @@ def estimate_clustered(options: EstimateOptions) -> Result:
     table["prior"] = constant(str(prior), rows.strata.count)
     labelled = ResultTable(table, prevalence_roles(options.per)).with_strata(rows.strata)
     return Result(
-        words.title(stratum_names(options), clustered=True),
+        words.title(stratum_names(options, strata), clustered=True),
         labelled,
         summary=summary,
         method=signed(

@@ -11,12 +11,12 @@ from poolwise.report.narrative import example as words
 from poolwise.report.result import Result
 from poolwise.report.table import ResultTable
 
-TableName: TypeAlias = Literal["pools", "traps", "survey"]
+TableName: TypeAlias = Literal["pools", "traps", "survey", "seasons", "season-traps"]
 
 
 class ExampleOptions(Options):
     table: Option[TableName, TableName] = choice(
-        get_args(TableName), "NAME", "Table", "pools, traps or survey.", default="pools"
+        get_args(TableName), "NAME", "Table", "pools, traps, survey, seasons or season-traps.", default="pools"
     )
 
 
@@ -28,14 +28,15 @@ def example_bytes(table: str) -> bytes:
 def example(options: ExampleOptions) -> Result:
     """Give a generated example table, which any command takes as its data.
 
-    pools and traps are two seasons of mosquito surveillance; survey has sites within villages.
+    pools and traps are two seasons of mosquito surveillance; survey has sites within villages. seasons and
+    season-traps are a programme of five seasons, with coordinates.
 
     >>> example(table="survey").columns
     ['region', 'village', 'site', 'rain', 'size', 'result']
     """
     rows = np.genfromtxt(example_bytes(options.table).decode().splitlines(), delimiter=",", names=True, dtype=None)
     columns = {
-        name: rows[name] if rows[name].dtype.kind == "i" else rows[name].astype(object)
+        name: rows[name] if rows[name].dtype.kind in "if" else rows[name].astype(object)
         for name in rows.dtype.names or ()
     }
     return Result(words.title(options.table), ResultTable(columns), summary=words.SUMMARY)

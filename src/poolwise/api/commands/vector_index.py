@@ -1,19 +1,25 @@
 """`poolwise vector-index`: infected vectors per trap night."""
 
+from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from poolwise.api.command import command
 from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option
 from poolwise.api.options.inputs import Number
 from poolwise.api.options.method import EstimatorOption, LikeOption, MethodOptions, PerOption
+from poolwise.api.options.smoothing import ForecastOption, PlaceOptions
 from poolwise.api.options.source import AssayColumnOptions, ConfigOption, NeededData
 from poolwise.api.options.strata import VERDICTS_SECTION, RollupOptions, SurveyOptions
 from poolwise.api.options.traps import TrapOptions
-from poolwise.api.steps.methods import method_of
+from poolwise.api.steps.methods import is_smoothed, method_of, methods_of
 from poolwise.api.steps.reading import check_totals_have_strata, context, grouping_of, stratum_names, survey_layout
+from poolwise.api.steps.smoothing import check_has_neighbours, completed, smoothed_rows
 from poolwise.api.steps.traps import trap_layout
-from poolwise.inference.index_strata import TrappedStrata, estimate_index
+from poolwise.inference.index_strata import TrappedStrata, estimate_index, plain_rates
+from poolwise.inference.strata.method import Estimates, Method
 from poolwise.inference.vector_index import Catches
 from poolwise.report.columns.vector_index import index_result_table, species_rows
 from poolwise.report.figures.pictures import Plot
@@ -22,8 +28,11 @@ from poolwise.report.narrative import vector_index as words
 from poolwise.report.narrative.estimate import rollup_words
 from poolwise.report.narrative.methods import assay_words, method_words, signed
 from poolwise.report.narrative.priors import prior_notices
+from poolwise.report.narrative.smoothing import smoothing_notices, smoothing_words
 from poolwise.report.result import Result
+from poolwise.tables.parsing.column import Column
 from poolwise.tables.strata.rollups import roll_up
+from poolwise.tables.strata.strata import Strata
 from poolwise.tables.traps.surveillance import Surveillance, read_surveillance
 
 
@@ -44,6 +53,8 @@ class VectorIndexOptions(
     AssayColumnOptions,
     IndexScaleOptions,
     LikeOption,
+    PlaceOptions,
+    ForecastOption,
     ConfigOption,
 ):
     pass
@@ -62,26 +73,34 @@ def vector_index(options: VectorIndexOptions) -> Result:
     method = method_of(options, options.estimator)
     read, surveyed = _read(options)
 
-    method = method.fitted(read.counts)
-    rollup = roll_up(read.strata, list(read.strata.columns) if options.totals else [])
-    found = estimate_index(method, surveyed.rolled_up(rollup.member, rollup.into, rollup.is_total), read.fewer_traps)
+    smoothed, strata = is_smoothed(options), read.strata
+    if smoothed:
+        strata, surveyed = _completed(options, strata, surveyed)
+    names = list(strata.columns) if options.totals else []
+    rollup = roll_up(strata, names)
+    rolled = surveyed.rolled_up(rollup.member, rollup.into, rollup.is_total)
+    if smoothed:
+        rates, notices = _smoothed_rates(options, method, rollup.strata, read.species, rolled, names)
+    else:
+        method = method.fitted(read.counts)
+        rates, notices = plain_rates(method, rolled), prior_notices(method.prior)
+    found = estimate_index(rates, rolled, read.fewer_traps)
 
     rows = species_rows(rollup.strata, options.species, read.species) if options.species else rollup.strata
     table = index_result_table(found, rows, read.species, options.per, options.threshold, options.history)
     return Result(
-        words.title(stratum_names(options)),
+        words.title(stratum_names(options, strata)),
         table,
         summary=words.summary(surveyed, table, rollup.is_total, method, options.threshold),
         method=signed(
             method_words(found.rates.methods_used),
+            smoothing_words(options.totals) if rates.methods[0].prior.per_stratum else "",
             assay_words(read.counts),
             words.index_words(bool(options.species)),
             rollup_words(options.totals, options.history),
         ),
         figures=(Plot(partial(index_picture, method.level, options.threshold, bool(options.species))),),
-        **context(
-            *read.selections, notices=prior_notices(method.prior) + words.unmatched_notices(read.strata, surveyed)
-        ),
+        **context(*read.selections, notices=notices + words.unmatched_notices(strata, surveyed)),
     )
 
 
@@ -94,3 +113,28 @@ def _read(options: VectorIndexOptions) -> tuple[Surveillance, TrappedStrata]:
     species = len(read.species.values)
     catches = Catches(read.strata.count, species, read.stratum, read.effort, read.visit, read.kind, read.count)
     return read, TrappedStrata.of(read.counts, catches)
+
+
+def _completed(options: VectorIndexOptions, strata: Strata, surveyed: TrappedStrata) -> tuple[Strata, TrappedStrata]:
+    longer, place = completed(strata, surveyed.tested, grouping_of(options), options.ahead or 0)
+    return longer, surveyed.rolled_up(np.arange(strata.count), place, np.zeros(longer.count, dtype=bool))
+
+
+def _smoothed_rates(
+    options: VectorIndexOptions,
+    method: Method,
+    strata: Strata,
+    species: Column,
+    trapped: TrappedStrata,
+    totals: list[str],
+) -> tuple[Estimates, tuple[str, ...]]:
+    """Species is one more column to borrow across. One that was never tested gets no rate."""
+    stratum, kind = np.divmod(np.arange(trapped.counts.strata), len(species.values))
+    cells = strata.take(stratum)
+    if options.species:
+        cells = replace(cells, columns=cells.columns | {options.species: species.recoded(kind)})
+    check_has_neighbours(cells)
+    ever_tested = np.bincount(kind, trapped.counts.cells) > 0
+    rows = smoothed_rows(cells, trapped.counts, totals, ever_tested[kind])
+    (unsmoothed,) = methods_of(options, [options.estimator] if options.estimator else None, with_prior=False)
+    return rows.estimates(method, unsmoothed), smoothing_notices(rows, cells)

@@ -27,6 +27,7 @@ _ALTERNATIVES: dict[str, list[list[Names]]] = {
 }
 _ALTERNATIVES_EVERYWHERE: list[list[Names]] = [
     [("day_first",), ("month_first",)],
+    [("date",), ("year", "week")],
     [("output",), ("format",)],
     [("pools_per_cluster",), ("max_pools_per_cluster",)],
     [("result", "pool_id"), ("positives", "pools")],
@@ -34,7 +35,7 @@ _ALTERNATIVES_EVERYWHERE: list[list[Names]] = [
 # These hold one way only: a flag never switches off the clustering that a file asks for.
 _DISPLACES: dict[str, Names] = {
     "like": ("estimator", "interval", "prior"),
-    "cluster": ("estimator", "interval", "prior", "prior_absent"),
+    "cluster": ("estimator", "interval", "prior", "prior_absent", "ahead", "lat", "lon"),
     "positives": ("label",),
     "size": ("max_size",),
     "icc": ("pools",),

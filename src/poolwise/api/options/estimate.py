@@ -9,6 +9,7 @@ from poolwise.api.options.method import (
     PerOption,
     ThresholdOption,
 )
+from poolwise.api.options.smoothing import ForecastOption, PlaceOptions
 from poolwise.api.options.source import AssayColumnOptions, ConfigOption
 from poolwise.api.options.strata import RollupOptions, SurveyOptions
 
@@ -23,6 +24,8 @@ class EstimateOptions(
     PerOption,
     ThresholdOption,
     LikeOption,
+    PlaceOptions,
+    ForecastOption,
     ClusterOptions,
     ClusterModelOptions,
     ConfigOption,

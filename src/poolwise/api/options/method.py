@@ -52,10 +52,11 @@ class MethodOptions(LikeOption, section="Method"):
 
     interval: Option[IntervalName, IntervalName | None] = choice(
         INTERVALS, "NAME", "Interval",
-        f"{', '.join(INTERVALS)}. Default: guarded; hpd with a prior; skew-score with a classical estimator.",
+        f"{', '.join(INTERVALS)}. Default: guarded; hpd with a prior, or equal-tailed with smooth; "
+        "skew-score with a classical estimator.",
     )  # fmt: skip
     prior: Option[str | Prior, Prior | None] = Option(
-        parse.prior, "PRIOR", "Prior", "beta:A,B or pool-beta:A,B[,SIZE] or jeffreys or learn."
+        parse.prior, "PRIOR", "Prior", "beta:A,B or pool-beta:A,B[,SIZE] or jeffreys or learn or smooth."
     )
     level: Option[Number, float] = LevelOption.level.but()
     bound: Option[Bound, Bound] = choice(

@@ -4,14 +4,15 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
+from datetime import date
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from poolwise.errors import MAX_POOLS, MAX_SIZE, InputError, mention, quoted
-from poolwise.inference.strata.priors import Beta, DefaultPrior, Jeffreys, PoolBeta, Prior
+from poolwise.inference.strata.priors import Beta, DefaultPrior, Jeffreys, PoolBeta, Prior, Smooth
 from poolwise.tables.parsing import cells
 from poolwise.tables.rows.filters import Filter
-from poolwise.tables.strata.grouping import Merge
+from poolwise.tables.strata.grouping import AsOf, Merge
 
 Parsed = TypeVar("Parsed")
 Parser: TypeAlias = Callable[[Any], Parsed]
@@ -244,13 +245,34 @@ def prior(value: Any) -> Prior:
             from poolwise.inference.strata.learned_prior import Learn
 
             return Learn()
+        case "smooth", []:
+            return Smooth()
         case "beta", [alpha, beta]:
             return Beta(alpha, beta)
         case "pool-beta", [alpha, beta]:
             return PoolBeta(alpha, beta)
         case "pool-beta", [alpha, beta, pool_size]:
             return PoolBeta(alpha, beta, size(pool_size))
-    raise ValueError("must be beta:A,B or pool-beta:A,B[,SIZE] or jeffreys or learn")
+    raise ValueError("must be beta:A,B or pool-beta:A,B[,SIZE] or jeffreys or learn or smooth")
+
+
+def as_of(value: Any) -> AsOf:
+    """A day in any spelling that has one reading, a week, a month or a year."""
+    from poolwise.tables.parsing.dates import readings
+    from poolwise.tables.parsing.periods import NO_YEAR, Period
+    from poolwise.tables.parsing.weeks import FIRST_YEAR, LAST_YEAR, written_period
+
+    text = cells.text(value)
+    if found := written_period(text):
+        return AsOf(found[1], found[0])
+    if text.isdecimal() and FIRST_YEAR <= int(text) <= LAST_YEAR:
+        return AsOf(Period(NO_YEAR, int(text)), "year")
+    found_days = readings(value)
+    if len(days := {found_days.day_first, found_days.month_first} - {None}) != 1 or text.isdecimal():
+        raise ValueError(
+            "must be a day such as 2025-08-14, a week such as 2025-W33, a month such as 2025-08, or a year"
+        )
+    return AsOf(days.pop() or date.min)
 
 
 def _pair(value: Any, form: str, split_last: bool = False) -> tuple[str, Any]:

@@ -1,12 +1,14 @@
 """How pools are sorted into strata, and what is added up over them."""
 
+import datetime as dt
 from typing import Literal, TypeAlias, get_args
 
 from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option, Options, Repeated, Switch, choice
 from poolwise.api.options.inputs import Names, Pairs, Whole
 from poolwise.api.options.source import AssayColumnOptions, SourceOptions
-from poolwise.tables.strata.grouping import Merge
+from poolwise.errors import mention
+from poolwise.tables.strata.grouping import AsOf, Merge
 
 Period: TypeAlias = Literal["epiweek", "isoweek", "month", "year"]
 
@@ -21,13 +23,24 @@ class StrataOptions(Options, section="Rows and labels"):
         needs=("data",), column_of="data", section="",
     )  # fmt: skip
     date: Option[str, str | None] = Option(
-        parse.name, "COL", "Date", "A column of dates, which adds the stratum column period.",
+        parse.name, "COL", "Date", "A column of dates, weeks or months, which adds the stratum column period.",
         needs=("data",), column_of="data", section="",
+    )  # fmt: skip
+    year: Option[str, str | None] = Option(
+        parse.name, "COL", "Year", f"A column of years: with {mention('week')}, in place of {mention('date')}.",
+        needs=("week",), column_of="data",
+    )  # fmt: skip
+    week: Option[str, str | None] = Option(
+        parse.name, "COL", "Week", "A column of week numbers.", needs=("year",), column_of="data"
+    )
+    as_of: Option[str | int | dt.date, AsOf | None] = Option(
+        parse.as_of, "PERIOD|DATE", "As of", "Leave out later rows, as if they had not yet come in.",
+        needs=("date", "week"),
     )  # fmt: skip
     period: Option[Period, Period | None] = choice(
         get_args(Period), "NAME", "Period", "epiweek (the default), isoweek, month or year.",
         choices={"epiweek": "week (CDC)", "isoweek": "week (ISO)", "month": "month", "year": "year"},
-        needs=("date",), section="",
+        needs=("date", "week"), section="",
     )  # fmt: skip
     day_first: Switch = Switch("Day first", "03/04/2025 is the 3rd of April.", needs=_DATED)
     month_first: Switch = Switch("Month first", "03/04/2025 is March the 4th.", needs=_DATED)

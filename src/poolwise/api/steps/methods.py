@@ -6,10 +6,11 @@ from dataclasses import replace
 from poolwise.api.options.estimators import CLASSICAL, ESTIMATORS
 from poolwise.api.options.method import MethodOptions
 from poolwise.api.options.parsing import Threshold
+from poolwise.api.options.smoothing import ForecastOption
 from poolwise.errors import InputError, mention
 from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.presets import PRESETS, Preset
-from poolwise.inference.strata.priors import DefaultPrior
+from poolwise.inference.strata.priors import DefaultPrior, Smooth
 
 
 def as_prevalence(threshold: Threshold | None, per: float) -> float | None:
@@ -27,18 +28,26 @@ def methods_of(
     estimators: Sequence[str] | None,
     threshold: float | None = None,
     absent: float | None = None,
+    with_prior: bool = True,
 ) -> list[Method]:
-    """One method for each estimator asked for, with the defaults filled in."""
+    """One method for each estimator asked for, with the defaults filled in. Not `with_prior`, as if none were given."""
     like = PRESETS[options.like] if options.like else None
-    has_own_prior = options.prior is not None and not isinstance(options.prior, DefaultPrior)
-    prior = options.prior or (like.prior if like else None) or DefaultPrior()
+    own_prior = options.prior if with_prior else None
+    has_own_prior = own_prior is not None and not isinstance(own_prior, DefaultPrior)
+    if isinstance(own_prior, Smooth) and (like or absent):
+        option = "like" if like else "prior_absent"
+        raise InputError(f"{mention(option)} cannot go with {mention('prior', 'smooth')}.", option, "Give one of them.")
+    prior = own_prior or (like.prior if like else None) or DefaultPrior()
     methods = []
     for name in dict.fromkeys(estimators or [_usual_estimator(like, has_own_prior)]):
         interval = options.interval or _usual_interval(name, like, has_own_prior)
+        if isinstance(prior, Smooth) and interval == "hpd" and not options.interval:
+            # The shortest interval of a skewed posterior gives up its upper tail, and with it the hot spots.
+            interval = "equal-tailed"
         methods.append(
             Method(ESTIMATORS[name], interval, prior, absent or 0.0, options.level, options.bound, threshold, like)
         )
-    if not any(method.uses_prior for method in methods):
+    if with_prior and not any(method.uses_prior for method in methods):
         options.refuse(
             MethodOptions.prior,
             reason="has no effect on a classical estimator and interval",
@@ -52,6 +61,13 @@ def methods_of(
 
 def method_of(options: MethodOptions, estimator: str | None, threshold: float | None = None) -> Method:
     return methods_of(options, [estimator] if estimator else None, threshold)[0]
+
+
+def is_smoothed(options: MethodOptions) -> bool:
+    """Also refuses a forecast without smoothing."""
+    if isinstance(options, ForecastOption) and options.ahead and not isinstance(options.prior, Smooth):
+        options.refuse(ForecastOption.ahead, reason=f"needs {mention('prior', 'smooth')}")
+    return isinstance(options.prior, Smooth)
 
 
 def pair_method(options: MethodOptions, estimator: str | None) -> Method:

@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from poolwise.api.options.smoothing import PlaceOptions
 from poolwise.api.options.source import SourceOptions
 from poolwise.api.options.strata import StrataOptions, SurveyOptions
 from poolwise.errors import InputError, mention
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags
+from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.pools.given_counts import typed_counts
 from poolwise.tables.pools.layout import Layout
 from poolwise.tables.strata.grouping import Grouping
+from poolwise.tables.strata.places import PLACE
 from poolwise.tables.strata.rollups import roll_up
 from poolwise.tables.strata.strata import Strata
 
@@ -33,6 +36,9 @@ def read_survey(options: SurveyOptions, *last: str, totals: bool = False) -> Sur
     """The columns in `last` divide the strata further. `totals` says that the strata will be added up."""
     layout, grouping = survey_layout(options, totals), grouping_of(options, *last)
     if options.data is None:
+        if grouping.wanted():
+            option = next(iter(grouping.wanted().values()))
+            raise InputError(f"{mention(option)} needs a file to read.", option)
         return Survey(Strata(1, {}), typed_counts(layout), ())
     # The readers take a twentieth of the start-up, and typed counts do without them.
     from poolwise.tables.pools.reading import read_table
@@ -123,16 +129,22 @@ def grouping_of(strata: StrataOptions, *last: str) -> Grouping:
     """The strata of `by` and `date`. The columns in `last` divide them further."""
     if strata.day_first:
         strata.refuse(StrataOptions.month_first, reason=f"cannot go with {mention('day_first')}")
-    grouping = Grouping((*strata.by, *last), strata.date, strata.period, _day_first(strata), strata.merge)
+    if strata.date:
+        strata.refuse(StrataOptions.year, reason=f"cannot go with {mention('date')}", remedy="Give one of them.")
+    by, times = (*strata.by, *last), (strata.year, strata.week, strata.as_of)
+    place = (strata.lat, strata.lon) if isinstance(strata, PlaceOptions) else (None, None)
+    grouping = Grouping(by, strata.date, strata.period, _day_first(strata), strata.merge, *times, *place)
     if len({name.casefold() for name in grouping.names}) < len(grouping.names):
         cause = f"A column is named twice among the strata ({mention('date')} adds one named period)."
         raise InputError(cause, "by", "Name each once.")
     return grouping
 
 
-def stratum_names(strata: StrataOptions) -> list[str]:
+def stratum_names(options: StrataOptions, strata: Strata) -> list[str]:
     """As a title gives them."""
-    return [*strata.by, strata.period or "epiweek"] if strata.date else list(strata.by)
+    time = strata.columns[PERIOD].time if PERIOD in strata.columns and (options.date or options.week) else None
+    places = [PLACE] if PLACE in strata.columns and strata.coordinates is not None and not options.by else []
+    return [*places, *options.by, time.system or time.unit] if time else [*places, *options.by]
 
 
 def check_totals_have_strata(totals: bool, names: list[str]) -> None:

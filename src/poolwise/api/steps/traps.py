@@ -32,7 +32,7 @@ def trap_layout(traps: TrapOptions, strata: StrataOptions, totals: bool) -> Trap
 
 
 def _check_renamings(traps: TrapOptions, strata: StrataOptions) -> None:
-    shared = {cells.key(name) for name in (*strata.by, strata.date, traps.species) if name}
+    shared = {cells.key(name) for name in (*strata.by, strata.date, strata.year, strata.week, traps.species) if name}
     if strangers := [ours for ours, _ in traps.traps_column if cells.key(ours) not in shared]:
         cause = f"{mention('traps_column')} names {listed(strangers)}, which is not {SHARED_COLUMN}."
         raise InputError(cause, "traps_column")

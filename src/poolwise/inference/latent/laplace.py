@@ -129,6 +129,11 @@ class Laplace:
     def _shift(self) -> _Solution:
         return self._solved(self._skew)
 
+    @property
+    def mean(self) -> Floats:
+        """Of eta, on the grid."""
+        return self.mode_on_grid + self._shift.smooth + self.model.on_grid(self._shift.noise)
+
     def from_the_others(self) -> tuple[Floats, Floats]:
         """The mean and variance of eta on the grid, each without that site's own results.
 

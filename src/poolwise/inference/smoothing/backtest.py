@@ -11,11 +11,12 @@ from enum import Enum, auto
 
 import numpy as np
 
+from poolwise.errors import InputError
 from poolwise.inference.smoothing.changes import EarlierYears
 from poolwise.inference.smoothing.model import Start
 from poolwise.inference.smoothing.prior import PredictedPrior
 from poolwise.inference.smoothing.seasons import season_numbers
-from poolwise.inference.smoothing.smoothing import Smoothing, can_smooth
+from poolwise.inference.smoothing.smoothing import FEWEST_RESULTS, Smoothing, can_smooth
 from poolwise.inference.strata.fit import Fit
 from poolwise.inference.strata.method import Method
 from poolwise.model.assay import Assay
@@ -75,6 +76,7 @@ class Trial:
     ahead: int
     pools: Pools
     chances: dict[Predictor, Floats]
+    period: Ints
 
     def _mean(self, values: Floats) -> float:
         return float(self.pools.weight @ values / self.pools.weight.sum())
@@ -92,44 +94,55 @@ class Trial:
     def expected_positives(self, predictor: Predictor) -> float:
         return float(self.pools.weight @ self.chances[predictor])
 
-    def gain_error(self, rival: Predictor, period: Ints) -> float:
+    def gain_error(self, rival: Predictor) -> float:
         """The standard error of the rival's log loss less the smoothed one, with each period's pools as one cluster."""
         gain = self._losses(rival) - self._losses(Predictor.SMOOTHED)
-        by_period = np.bincount(period[self.pools.stratum], self.pools.weight * (gain - self._mean(gain)))
+        by_period = np.bincount(self.period, self.pools.weight * (gain - self._mean(gain)))
         return float(np.linalg.norm(by_period) / self.pools.weight.sum())
 
     def calibration(self, predictor: Predictor, groups: int = 8) -> Floats:
         """Three rows, for groups of pools with about as many expected positives each, from the least likely up.
 
-        They are the share of the pools, their mean chance, and the share that was positive.
+        They are the number of pools, their mean chance, and the share that was positive.
         """
         chance, weight = self.chances[predictor], self.pools.weight
         order = np.argsort(chance)
-        cuts = np.interp(np.arange(1, groups) / groups, (weight * chance)[order].cumsum() / (weight @ chance or 1), chance[order])
+        cuts = np.interp(
+            np.arange(1, groups) / groups, (weight * chance)[order].cumsum() / (weight @ chance or 1), chance[order]
+        )
         group = np.searchsorted(cuts, chance)
-        pools, expected, positive = (sums(group, weight * each, groups) for each in (1, chance, self.pools.single.positives))
+        pools, expected, positive = (
+            sums(group, weight * each, groups) for each in (1, chance, self.pools.single.positives)
+        )
         used = pools > 0
-        return np.stack([pools[used] / pools.sum(), expected[used] / pools[used], positive[used] / pools[used]])
+        return np.stack([pools[used], expected[used] / pools[used], positive[used] / pools[used]])
 
     def calibration_error(self, predictor: Predictor) -> float:
         """The mean distance between chance and share, over those groups."""
         pools, expected, positive = self.calibration(predictor)
-        return float(pools @ np.abs(expected - positive))
+        return float(pools @ np.abs(expected - positive) / pools.sum())
 
 
 def replayed_periods(counts: Counts, positions: Positions, seasons: int) -> Ints:
     """The tested periods of the last so many seasons, from when there was enough to learn from."""
     assert positions.calendar
     tested = np.unique(positions.period[counts.cells > 0])
-    season = season_numbers(positions.calendar, tested)[tested]
+    season = season_numbers(positions.calendar, tested)[tested] if len(tested) else tested
+    if not positions.calendar.steps_in_a_year:
+        season = tested
     periods = tested[np.isin(season, np.unique(season)[-seasons:])]
     ready = (can_smooth(counts.take(np.flatnonzero(positions.period < period))) for period in periods)
-    return periods[next((place for place, is_ready in enumerate(ready) if is_ready), len(periods)) :]
+    first = next((place for place, is_ready in enumerate(ready) if is_ready), None)
+    if first is None:
+        cause = f"There is nothing to replay: that needs periods after the first {FEWEST_RESULTS} positive pools."
+        raise InputError(cause, "data", "Add earlier seasons.")
+    return periods[first:]
 
 
 def _priors(counts: Counts, positions: Positions, periods: Ints, ahead: int) -> Floats:
-    """With axes (periods ahead, field, stratum): the prior that each stratum had, or NaN. Each fit starts from the last."""
+    """With axes (periods ahead, field, stratum): the prior that each stratum had, or NaN."""
     fields = np.full((ahead + 1, 4, counts.strata), np.nan)
+    # Each fit starts from the last.
     start, u = Start({}), np.full(counts.strata, np.nan)
     for now in track(periods.tolist(), "Replaying"):
         strata = np.flatnonzero(positions.period <= now + ahead)
@@ -187,7 +200,7 @@ def _first_known(*choices: Floats) -> Floats:
     return found
 
 
-def backtest(counts: Counts, positions: Positions, periods: Ints, ahead: int) -> list[Trial]:
+def replay(counts: Counts, positions: Positions, periods: Ints, ahead: int) -> list[Trial]:
     """Every predictor is scored on the same pools. One that has no estimate for a pool takes the next simpler one's."""
     assert positions.calendar
     every_period = np.arange(positions.period.max() + 1)
@@ -207,14 +220,18 @@ def backtest(counts: Counts, positions: Positions, periods: Ints, ahead: int) ->
         evidence = pools.single.scaled(np.zeros(len(stratum))).without_empty_cells()
         if lead == 0:
             evidence = pools.others_in(counts, stratum)
-            rates[Predictor.OWN_POOLED] = _first_known(pooled.without_itself(pools, period), rates[Predictor.LAST_POOLED])
+            rates[Predictor.OWN_POOLED] = _first_known(
+                pooled.without_itself(pools, period), rates[Predictor.LAST_POOLED]
+            )
             rates[Predictor.OWN] = _first_known(own.without_itself(pools, stratum), rates[Predictor.OWN_POOLED])
         if positions.calendar.steps_in_a_year and not np.isnan(usual := pooled.earlier_years(period)).all():
             rates[Predictor.EARLIER_YEARS_POOLED] = _first_known(usual, rates[Predictor.LAST_POOLED])
-            rates[Predictor.EARLIER_YEARS] = _first_known(own.earlier_years(stratum), usual, rates[Predictor.LAST_POOLED])
+            rates[Predictor.EARLIER_YEARS] = _first_known(
+                own.earlier_years(stratum), usual, rates[Predictor.LAST_POOLED]
+            )
         chances = {Predictor.SMOOTHED: _smoothed_chances(pools, evidence, PredictedPrior(*fields[:, stratum]))}
         chances |= {each: pools.chance_at(rates[each]) for each in Predictor if each in rates}
         if positions.series_count == 1:
             chances = {each: values for each, values in chances.items() if not each.name.endswith("POOLED")}
-        trials.append(Trial(lead, pools, chances))
+        trials.append(Trial(lead, pools, chances, period))
     return trials

@@ -1,8 +1,8 @@
 """Whether the prevalence is rising, and whether it is above the usual.
 
-Each is the chance that a difference of log hazards is positive, taken as normal. Its mean comes from the strata's
-exact posteriors. Its variance is the latent model's, which knows how far neighbours move together, plus a part of
-what the prior's tails have added to each stratum's own variance.
+Each is the chance that a difference of log hazards is positive, under the latent model's normal posterior, which knows
+how far neighbours move together. That model would flatten a hot spot. So where a stratum's exact posterior lies
+elsewhere, its mean is moved towards that, and the square of the move is added to its variance.
 """
 
 from typing import NamedTuple
@@ -10,25 +10,26 @@ from typing import NamedTuple
 import numpy as np
 
 from poolwise.model.positions import Positions
-from poolwise.model.scale import log_hazard
 from poolwise.numerics.arrays import Floats, Ints, sums
 
-# The tails put much variance far out, where it hardly changes the chance of a sign. With this share of it,
-# benchmarks/smoothing.py finds both chances calibrated.
-_TAIL_SHARE = 0.25
+# The latent model's mean is kept within this many SDs of the exact posterior's.
+_LEEWAY = 0.5
 
 
 class Moments(NamedTuple):
-    """By stratum: the posterior mean of p, the mean and variance of u, and the latent model's variance of u."""
+    """By stratum: the posterior mean of p, and the mean and variance of u. `moved` is the part added to that variance."""
 
     prevalence: Floats
     mean: Floats
-    variance: Floats
     latent_variance: Floats
+    moved: Floats
 
-    @property
-    def from_tails(self) -> Floats:
-        return _TAIL_SHARE * np.maximum(self.variance - self.latent_variance, 0)
+    @classmethod
+    def of(cls, prevalence: Floats, exact: tuple[Floats, Floats], latent: tuple[Floats, Floats]) -> "Moments":
+        """From a mean and a variance of each kind."""
+        leeway = _LEEWAY * np.sqrt(exact[1])
+        mean = np.clip(latent[0], exact[0] - leeway, exact[0] + leeway)
+        return cls(prevalence, mean, latent[1], (mean - latent[0]) ** 2)
 
 
 def previous_strata(positions: Positions) -> Ints:
@@ -43,11 +44,11 @@ def prob_rising(moments: Moments, previous: Ints, covariance: Floats) -> Floats:
     """`covariance` is the latent model's, between each stratum and the previous."""
     from scipy.special import ndtr
 
-    variance = moments.latent_variance + moments.from_tails
+    variance = moments.latent_variance + moments.moved
     return ndtr((moments.mean - moments.mean[previous]) / np.sqrt(variance + variance[previous] - 2 * covariance))
 
 
-class _EarlierYears:
+class EarlierYears:
     """Sums over the strata of the same series, at the same time of year, in earlier years. Week 53 looks to week 52."""
 
     def __init__(self, positions: Positions) -> None:
@@ -78,12 +79,14 @@ def usual_and_prob_above(positions: Positions, moments: Moments, variances: Floa
     """
     from scipy.special import ndtr
 
-    earlier, p = _EarlierYears(positions), moments.prevalence
-    total = earlier.total(p)
-    usual = total / np.maximum(earlier.count, 1)
-    own = variances[0] + moments.from_tails
+    earlier = EarlierYears(positions)
+    years = np.maximum(earlier.count, 1)
+    t = np.exp(moments.mean + moments.latent_variance / 2)
+    total = earlier.total(t)
+    own = variances[0] + moments.moved
     # The mean of a log is the log of the mean less half the variance. That common to all years does not average out.
     common = np.maximum(moments.latent_variance - variances[0], 0)
-    variance_of_usual = earlier.total(p * p * own) / total**2
-    log_usual = log_hazard(usual) - (variance_of_usual + earlier.total(p * common) / total) / 2
-    return usual, ndtr((moments.mean - log_usual) / np.sqrt(own + variances[1] + variance_of_usual))
+    variance_of_usual = earlier.total(t * t * own) / total**2
+    log_usual = np.log(total / years) - (variance_of_usual + earlier.total(t * common) / total) / 2
+    above = ndtr((moments.mean - log_usual) / np.sqrt(own + variances[1] + variance_of_usual))
+    return earlier.total(moments.prevalence) / years, above

@@ -24,10 +24,10 @@ class Group:
 class SmoothedRows:
     """Each group is smoothed by itself, if it has enough to learn from. `main` is the first group's smoothing."""
 
-    def __init__(self, counts: Counts, groups: Sequence[Group]) -> None:
+    def __init__(self, counts: Counts, groups: Sequence[Group], has_time: bool) -> None:
         self._counts, self._parts = counts, []
         self.main: Smoothing | None = None
-        self._has_time = any(group.positions.calendar for group in groups)
+        self._has_time = has_time
         for group in track(groups, "Smoothing"):
             if can_smooth(own := counts.take(group.rows)):
                 self._parts.append((group.rows, Smoothing(own, group.positions)))
@@ -37,13 +37,15 @@ class SmoothedRows:
     def estimates(self, method: Method, otherwise: Method) -> Estimates:
         """Rows that are in no smoothed group get the method `otherwise`."""
         rows = [rows for rows, _ in self._parts]
+        method = method.fitted(self._counts)
         parts = [smoothing.estimates(method) for _, smoothing in self._parts]
-        if len(rest := np.setdiff1d(np.arange(self._counts.strata), np.concatenate([[], *rows]))):
+        if len(rest := np.setdiff1d(np.arange(self._counts.strata), np.concatenate([np.zeros(0, np.intp), *rows]))):
             rows.append(rest)
-            parts.append(otherwise.apply(self._counts.take(rest)))
+            parts.append(otherwise.fitted(self._counts).apply(self._counts.take(rest)))
         names = dict.fromkeys(name for part in parts for name in part.columns)
         names |= dict.fromkeys(CHANGES if self._has_time else ())
         filled = [
-            replace(part, columns=dict.fromkeys(names, np.full(len(part.notes), np.nan)) | part.columns) for part in parts
+            replace(part, columns=dict.fromkeys(names, np.full(len(part.notes), np.nan)) | part.columns)
+            for part in parts
         ]
         return Estimates.joined(filled, np.argsort(np.concatenate(rows)))

@@ -28,7 +28,7 @@ _STEP = 1e-4
 
 @dataclass(frozen=True)
 class Start:
-    """Where a fit may begin: the SDs by term, and each stratum's u."""
+    """Where a fit may begin: the SDs by term, and each stratum's u, or NaN."""
 
     sds: Mapping[Hashable, float]
     u: Floats | None = None
@@ -81,7 +81,7 @@ class SmoothModel:
             assert isinstance(term.name, Source)
             sds.append(term.fixed_sd or start.sds.get(term.name, term.name.first_sd))
         sds.append(start.sds.get(NOISE, _FIRST_NOISE_SD))
-        predictor = np.zeros(len(tested)) if start.u is None else start.u[tested] - self.overall
+        predictor = np.zeros(len(tested)) if start.u is None else np.nan_to_num(start.u[tested] - self.overall)
         try:
             self._fit = fit_latent(model, predictor, np.array(sds))
         except NotConverged:
@@ -105,9 +105,9 @@ class SmoothModel:
         mean, variance = self._fit.from_the_others()
         return np.stack([self.overall + self._by_stratum(mean), np.sqrt(self._by_stratum(variance))])
 
-    def variance(self) -> Floats:
-        """Of u, given the stratum's own results too."""
-        return self._by_stratum(self._fit.variance)
+    def posterior(self) -> Floats:
+        """Two rows: the mean and variance of u, given the stratum's own results too."""
+        return np.stack([self.overall + self._by_stratum(self._fit.mean), self._by_stratum(self._fit.variance)])
 
     def covariance_with(self, earlier: Ints) -> Floats:
         """Of u with that of a stratum of the same series a little earlier. NaN if that is in another season."""

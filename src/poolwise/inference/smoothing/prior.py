@@ -16,7 +16,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from poolwise.errors import InputError, mention
 from poolwise.inference.strata.priors import Prior
 from poolwise.model.counts import Counts
 from poolwise.model.kernel import Kernel, likelihood_table
@@ -120,18 +119,6 @@ class PredictedPrior(Prior):
         shares = _OUTBREAK_SHARES[:, None]
         logs = np.log(np.maximum((1 - shares) * usual + shares * evidence[2], TINY)).sum(axis=1)
         return float(_OUTBREAK_SHARES[logs >= logs.max() - _SHARE_DROP].max())
-
-    def __str__(self) -> str:
-        return "smooth"
-
-
-@dataclass(frozen=True)
-class Smooth(Prior):
-    """Asks for priors from the neighbouring strata."""
-
-    def times(self, kernel: Kernel, counts: Counts) -> Kernel:
-        cause = f"{mention('prior', self)} is for the strata of estimate and vector-index, so it cannot be used here."
-        raise InputError(cause, "prior", "Leave it out, or give beta:A,B.")
 
     def __str__(self) -> str:
         return "smooth"

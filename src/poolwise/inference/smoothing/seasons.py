@@ -55,14 +55,14 @@ def _longest_pause(calendar: Calendar, tested: Ints) -> tuple[int, int]:
 
 
 def cuts_of(calendar: Calendar | None, tested: Ints, used: Ints) -> list[Seasons]:
-    """One way to cut the calendar, or two. `tested` and `used` are periods: those with pools, and all that are wanted."""
+    """One way to cut the calendar, or two. `tested` are the periods with pools, and `used` all that are wanted."""
     if calendar is None:
         return [Seasons(np.zeros(1, np.intp), np.zeros(1, np.intp), np.zeros(1), np.ones(1, bool))]
     every = np.ones(len(calendar.step), dtype=bool)
     year = calendar.steps_in_a_year
     if year is None:
-        slot = np.arange(len(every))
-        return [Seasons(0 * slot, slot, slot * calendar.weeks_in_a_period, every)]
+        years = np.arange(used.max() + 1)
+        return [Seasons(0 * years, years, years * calendar.weeks_in_a_period, every)]
     pause_from, pause = _longest_pause(calendar, tested)
     forecast = used[used > tested.max()]
     # A forecast into the off-season belongs to the season before it.

@@ -36,7 +36,8 @@ class Learned:
     sds: Mapping[Hashable, float]
     scale_km: float | None
     outbreak_share: float
-    peak_step: int | None = None
+    unit: str | None
+    peak_step: int | None
 
 
 class Smoothing:
@@ -69,7 +70,9 @@ class Smoothing:
         is_ahead = self._positions.period > self._positions.period[~is_untested].max()
         found.notes[is_untested] = np.where(is_ahead, Note.FORECAST, Note.NOT_TESTED | Note.PREDICTED)[is_untested]
         if calendar:
-            moments = Moments(*(found.columns.pop(name) for name in MOMENTS), self._read(SmoothModel.variance))
+            prevalence, mean, variance = map(found.columns.pop, MOMENTS)
+            latent_mean, latent_variance = self._read(SmoothModel.posterior)
+            moments = Moments.of(prevalence, (mean, variance), (latent_mean, latent_variance))
             previous = previous_strata(self._positions)
             rising = prob_rising(moments, previous, self._read(lambda model: model.covariance_with(previous)))
             usual = above_usual = np.full(counts.strata, np.nan)
@@ -90,5 +93,11 @@ class Smoothing:
         seasons = len(np.unique(self._cuts[0].season[period]))
         scale = self._field.scale_km if self._field else None
         return Learned(
-            int(tested.sum()), seasons, self._models[0].sds, scale, float(self.prior.outbreak_share[0]), peak
+            int(tested.sum()),
+            seasons,
+            self._models[0].sds,
+            scale,
+            float(self.prior.outbreak_share[0]),
+            calendar.unit if calendar else None,
+            peak,
         )

@@ -174,10 +174,10 @@ class Method:
     def _variants(self, counts: Counts, strata: Ints, notes: Ints) -> Iterator[tuple["Method", Ints]]:
         """Split the strata among the methods that serve them: this one, and those that stand in for it."""
         plain = replace(self, like=None) if self.like else self
-        if self.prior.per_stratum and (is_untested := counts.cells[strata] == 0).any():
-            if (from_prior := self._from_the_prior_alone()) != self:
-                yield from_prior, strata[is_untested]
-                strata = strata[~is_untested]
+        if self.prior.per_stratum and self._from_the_prior_alone() != self:
+            is_untested = counts.cells[strata] == 0
+            yield self._from_the_prior_alone(), strata[is_untested]
+            strata = strata[~is_untested]
         if self.like:
             for swap in self.like.swaps:
                 applies = swap.case.holds(counts)[strata]

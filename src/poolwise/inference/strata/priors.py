@@ -161,3 +161,15 @@ class Jeffreys(Prior):
 
     def __str__(self) -> str:
         return "jeffreys"
+
+
+@dataclass(frozen=True)
+class Smooth(Prior):
+    """Asks for priors from the neighbouring strata, which `inference.smoothing` makes."""
+
+    def times(self, kernel: Kernel, counts: Counts) -> Kernel:
+        cause = f"{mention('prior', self)} is for the strata of a file, in estimate and vector-index only."
+        raise InputError(cause, "prior", "Leave it out, or give beta:A,B.")
+
+    def __str__(self) -> str:
+        return "smooth"

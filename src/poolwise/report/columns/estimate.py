@@ -40,7 +40,8 @@ def prevalence_roles(per: float) -> Roles:
         "individuals": Role.SAMPLE_SIZE,
         **estimate_roles("estimate", unit=axis_name(per)),
         "history": Meaning(Role.HISTORY, axis_name(per), of="estimate"),
-        **dict.fromkeys(("prob_below", "p_value", "prob_absent"), Role.PROBABILITY),
+        **dict.fromkeys(("prob_below", "p_value", "prob_absent", "prob_rising", "prob_above_usual"), Role.PROBABILITY),
+        "usual": Meaning(Role.HISTORY, axis_name(per), of="estimate"),
         "verdict": Role.VERDICT,
         "note": Role.NOTE,
         **SETTING_ROLES,
@@ -88,6 +89,8 @@ def estimate_columns(rows: Estimated, per: float, threshold: float | None, earli
     scaled = {name: found[name] * per for name in ("estimate", "lower", "upper")}
     others = {name: values for name, values in found.columns.items() if name not in scaled}
     table = count_columns(counts) | scaled | others
+    if "usual" in table:
+        table["usual"] = table["usual"] * per
     if earlier_years:
         table |= history(strata, scaled["estimate"], earlier_years)
     if method.threshold is not None:

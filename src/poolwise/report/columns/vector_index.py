@@ -1,5 +1,6 @@
 """The table of `vector-index`: in each stratum, a row for each species and one for their total."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ from poolwise.tables.strata.strata import Strata
 def species_rows(strata: Strata, name: str, species: Column) -> Strata:
     width = len(species.values) + 1
     stratum, kind = np.divmod(np.arange(strata.count * width), width)
-    return Strata(len(stratum), strata.take(stratum).columns | {name: with_total(name, species, kind)})
+    rows = strata.take(stratum)
+    return replace(rows, columns=rows.columns | {name: with_total(name, species, kind)})
 
 
 def index_result_table(
@@ -55,8 +57,17 @@ def _measures(found: VectorIndex, per: float) -> Columns:
     tables["trap_nights"] = np.repeat(nights, catches.species + 1, axis=1)
     tables["abundance"] = tables["caught"] / nights
     for name, part in (("rate", "estimate"), ("rate_lower", "lower"), ("rate_upper", "upper")):
-        tables[name] = np.column_stack([found.rates[part].reshape(shape) * per, np.full(catches.strata, np.nan)])
-    return tables | {"vector_index": found.index, "lower": found.lower, "upper": found.upper}
+        tables[name] = _of_species(found.rates[part].reshape(shape) * per)
+    tables |= {"vector_index": found.index, "lower": found.lower, "upper": found.upper}
+    for name, scale in (("prob_rising", 1), ("usual", per), ("prob_above_usual", 1)):
+        if name in found.rates.columns:
+            tables[name] = _of_species(found.rates[name].reshape(shape) * scale)
+    return tables
+
+
+def _of_species(table: NDArray[Any]) -> NDArray[Any]:
+    """What is said of each species' rate, and not of their total."""
+    return np.column_stack([table, np.full(len(table), np.nan)])
 
 
 def _with_sum(table: NDArray[Any]) -> NDArray[Any]:
@@ -70,5 +81,6 @@ def _roles(per: float) -> Roles:
         "abundance": Meaning(Role.VALUE, "vectors per trap night"),
         **estimate_roles("rate", "rate_lower", "rate_upper", axis_name(per)),
         **estimate_roles("vector_index", unit=INDEX_UNIT),
+        "usual": Meaning(Role.HISTORY, axis_name(per), of="rate"),
         "history": Meaning(Role.HISTORY, INDEX_UNIT, of="vector_index"),
     }

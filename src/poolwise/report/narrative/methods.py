@@ -70,7 +70,7 @@ def _span(shares: Floats) -> str:
 
 
 def _method_phrase(method: Method) -> str:
-    estimator = ESTIMATOR_WORDS[method.estimator_name or ""]
+    estimator = ESTIMATOR_WORDS.get(method.estimator_name or "", "no single value")
     if method.interval is None:
         return f"{estimator}, with no limits"
     kind = "interval has" if method.bound == "both" else f"one-sided {method.bound} bound comes from"

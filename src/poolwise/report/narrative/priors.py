@@ -22,6 +22,8 @@ def prior_description(prior: Prior) -> str:
                 "a Beta prior whose parameters were learned from all the strata by their marginal likelihood "
                 f"(about Beta({alpha:.3g}, {beta:.4g})), with the uncertainty in them integrated out"
             )
+    if prior.per_stratum:
+        return "as each stratum's prior what all the other strata predict for it"
     return f"the prior {prior}"
 
 

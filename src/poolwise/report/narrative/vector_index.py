@@ -71,6 +71,9 @@ def index_notes(found: VectorIndex, caught: Floats, species: Column) -> Texts:
     for stratum in np.flatnonzero(untested.any(axis=1)):
         lacking = ", ".join(names[kind] for kind in np.flatnonzero(untested[stratum]))
         notes[stratum, -1] = f"lacks {lacking}: caught but not tested"
+    for note, text in ((Note.FORECAST, "forecast"), (Note.PREDICTED, "includes a predicted rate")):
+        has_it = rate_notes & note > 0
+        add_note(notes[:, -1], (has_it & ~(caught[:, :-1] == 0)).any(axis=1), text)
     add_note(notes, caught == 0, "not caught")
     add_note(notes, np.isnan(caught), "no trap data")
     add_note(notes, found.overdrawn, "more tested than caught")

@@ -15,7 +15,7 @@ from poolwise.tables.strata.strata import Strata
 
 
 def _meanings(grouping: Grouping, across: Sequence[tuple[str, bool]]) -> dict[str, bool]:
-    names = {cells.key(grouping.date): PERIOD} if grouping.date else {}
+    names = {cells.key(grouping.time_column): PERIOD} if grouping.time_column else {}
     names |= {cells.key(name): name for name in grouping.names}
     same: dict[str, bool] = {}
     for name, meaning in across:

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from poolwise.tables.parsing import cells
+from poolwise.tables.parsing.weeks import FIRST_YEAR, LAST_YEAR
 
 _MONTHS = (
     "january february march april may june july august september october november december",
@@ -27,7 +28,6 @@ _NAMED = [
     re.compile(rf"(?P<year>\d{{4}}){_GAP}*{_MONTH}{_GAP}*{_DAY}"),
 ]
 _EXCEL_EPOCH = date(1899, 12, 30)
-_FIRST_YEAR, _LAST_YEAR = 1900, 2200
 # Two-digit years follow POSIX: 69 to 99 are in the 1900s.
 _LAST_SHORT_YEAR_OF_THE_2000S = 68
 
@@ -53,7 +53,7 @@ def _date(year: str, month: str | int, day: str) -> date | None:
     if len(year) == 2:
         full_year += 2000 if full_year <= _LAST_SHORT_YEAR_OF_THE_2000S else 1900
     try:
-        return date(full_year, int(month), int(day)) if _FIRST_YEAR <= full_year <= _LAST_YEAR else None
+        return date(full_year, int(month), int(day)) if FIRST_YEAR <= full_year <= LAST_YEAR else None
     except ValueError:
         return None
 

@@ -32,18 +32,20 @@ class Time:
     `unit` is week, month, year or period. `periods` is None unless every label has a place on an axis of time: one
     such as 12+ has none. If the column tells the year, `years` splits each label that does into its year and the
     rest. `is_calendar` says that the column tells the time by itself, with no column of years beside it.
+    `system` is the way in which days were sorted into its periods, if that is known.
     """
 
     unit: str
     periods: Mapping[str, Period] | None
     years: Mapping[str, tuple[int, Hashable]] | None
     is_calendar: bool
+    system: str | None = None
 
     @classmethod
-    def of_calendar(cls, unit: str, periods: Mapping[str, Period]) -> "Time":
+    def of_calendar(cls, unit: str, periods: Mapping[str, Period], system: str | None = None) -> "Time":
         """For periods that were made from dates, given by their labels."""
         years = {label: (period.step, 0) if unit == "year" else period for label, period in periods.items()}
-        return cls(unit, periods, years, is_calendar=True)
+        return cls(unit, periods, years, is_calendar=True, system=system)
 
 
 def _epiweek(day: date) -> Period:

@@ -50,7 +50,7 @@ def select_pools(data: Any, layout: Layout, also: Mapping[str, str]) -> tuple[Se
     selection = Selection(table, wanted)
     doubts = skip_sums(selection)
 
-    dividers = [(name, option) for name, option in also.items() if option != "retest"]
+    dividers = [(name, option) for name, option in also.items() if option not in ("retest", "lat", "lon")]
     if layout.filters or dividers:
         results = known_results(selection, layout)
         check_independent(selection, layout, dividers, results)

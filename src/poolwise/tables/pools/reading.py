@@ -79,9 +79,9 @@ def stratum_keys(strata: Strata, stratum: Ints, layout: Layout, grouping: Groupi
     if not layout.pool_id:
         return {}
     keys = {name: (column.codes[stratum], len(column.values)) for name, column in strata.columns.items()}
-    if grouping.date:
+    if grouping.time_column:
         periods = keys.pop(PERIOD)
-        keys.setdefault(grouping.date, periods)
+        keys.setdefault(grouping.time_column, periods)
     return keys
 
 

@@ -1,14 +1,13 @@
-"""A selection's column of dates, and the periods that they fall in."""
+"""A selection's column of dates."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 from poolwise.errors import mention
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.parsing.dates import Readings, is_serial_number, readings
-from poolwise.tables.parsing.periods import PERIODS, Time, period_label
 from poolwise.tables.parsing.problem import Problem
 from poolwise.tables.rows.selection import Selection
 
@@ -35,8 +34,8 @@ def _orders(values: Sequence[Readings], day_first: bool | None) -> list[set[bool
     return [shown[value.style] for value in values]
 
 
-def read_dates(selection: Selection, name: str, day_first: bool | None) -> Column:
-    """The column as dates, None where missing."""
+def read_dates(selection: Selection, name: str, day_first: bool | None, but: Collection[int] = ()) -> Column:
+    """The column as dates, None where missing. The values with the codes `but` are something else, and also None."""
     column = selection[name]
     items = column.items
     values = [readings(item) for item in items]
@@ -47,7 +46,7 @@ def read_dates(selection: Selection, name: str, day_first: bool | None) -> Colum
         dates.append(day)
         order_matters = value.day_first != value.month_first
         if value.day_first is None and value.month_first is None:
-            if not cells.is_missing(items[code]):
+            if not cells.is_missing(items[code]) and code not in but:
                 problems[code] = _NOT_A_DATE
         elif selection.table.counts_from_1904 and is_serial_number(items[code]):
             problems[code] = _TWO_EPOCHS
@@ -59,12 +58,3 @@ def read_dates(selection: Selection, name: str, day_first: bool | None) -> Colum
             problems[code] = Problem(f"is not a date with the {'day' if day_first else 'month'} first")
     selection.check_values(name, problems)
     return Column(column.codes, dates)
-
-
-def read_periods(selection: Selection, name: str, period: str, day_first: bool | None) -> Column:
-    dates = read_dates(selection, name, day_first)
-    unit, period_of = PERIODS[period]
-    periods = [period_of(day) if day else None for day in dates.values]
-    labels = {each: period_label(unit, each) for each in set(periods) if each}
-    time = Time.of_calendar(unit, {label: each for each, label in labels.items()})
-    return Column(dates.codes, [labels[each] if each else None for each in periods], time=time)

@@ -1,8 +1,10 @@
 """What the user asked the strata to be."""
 
+import datetime as dt
 from dataclasses import dataclass
 
-from poolwise.tables.parsing.periods import PERIOD
+from poolwise.tables.parsing import weeks
+from poolwise.tables.parsing.periods import PERIOD, Period
 
 
 @dataclass(frozen=True)
@@ -15,18 +17,40 @@ class Merge:
 
 
 @dataclass(frozen=True)
+class AsOf:
+    """A day, or the end of a period of that `unit`."""
+
+    time: dt.date | Period
+    unit: str | None = None
+
+    def last_day(self, system: str | None) -> dt.date:
+        return self.time if isinstance(self.time, dt.date) else weeks.last_day(self.unit or "", self.time, system)
+
+
+@dataclass(frozen=True)
 class Grouping:
-    """How rows are sorted into strata."""
+    """How rows are sorted into strata. Time comes from `date`, or from `year` and `week`."""
 
     by: tuple[str, ...] = ()
     date: str | None = None
     period: str | None = None
     day_first: bool | None = None
     merges: tuple[Merge, ...] = ()
+    year: str | None = None
+    week: str | None = None
+    as_of: AsOf | None = None
+    lat: str | None = None
+    lon: str | None = None
+
+    @property
+    def time_column(self) -> str | None:
+        """The table's own column that is nearest to the period."""
+        return self.date or self.week
 
     @property
     def names(self) -> list[str]:
-        return [*self.by, PERIOD] if self.date else list(self.by)
+        return [*self.by, PERIOD] if self.time_column else list(self.by)
 
     def wanted(self) -> dict[str, str]:
-        return dict.fromkeys(self.by, "by") | ({self.date: "date"} if self.date else {})
+        named = {"date": self.date, "year": self.year, "week": self.week, "lat": self.lat, "lon": self.lon}
+        return dict.fromkeys(self.by, "by") | {name: option for option, name in named.items() if name}

@@ -92,5 +92,5 @@ def stacked_labels(ours: Column, theirs: Column) -> Column:
     time = None
     if ours.time and theirs.time:
         periods = {**(ours.time.periods or {}), **(theirs.time.periods or {})}
-        time = Time.of_calendar(ours.time.unit, periods)
+        time = Time.of_calendar(ours.time.unit, periods, ours.time.system)
     return Column(np.concatenate([ours.codes, theirs.codes + len(texts)]), ours.items + matched, time=time)

@@ -43,7 +43,9 @@ def centres(coordinates: Floats, member_of: Ints, count: int) -> Floats:
     member_of, (north, east) = member_of[is_known], coordinates[is_known].T
     members = np.bincount(member_of, minlength=count)
     sine, cosine = (sums(member_of, part(np.radians(east)), count) for part in (np.sin, np.cos))
-    found = np.column_stack([sums(member_of, north, count) / np.maximum(members, 1), np.degrees(np.arctan2(sine, cosine))])
+    found = np.column_stack(
+        [sums(member_of, north, count) / np.maximum(members, 1), np.degrees(np.arctan2(sine, cosine))]
+    )
     return np.where(members[:, None] > 0, found.round(_DECIMALS), np.nan)
 
 

@@ -1,6 +1,8 @@
 """Strata laid out in time and place, and strata added for periods that have no rows."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from poolwise.model.positions import Calendar, Positions
 from poolwise.numerics.arrays import Flags, Ints
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.parsing.periods import PERIOD, Period, Time, period_label
-from poolwise.tables.parsing.weeks import following
+from poolwise.tables.parsing.weeks import first_day, following
 from poolwise.tables.strata.places import series_of
 from poolwise.tables.strata.strata import Strata
 
@@ -50,6 +52,10 @@ class Timeline:
         """Each stratum's place on the timeline, or -1 for a blank or a total."""
         number, column = {label: place for place, label in enumerate(self.labels)}, strata.columns[PERIOD]
         return np.array([number.get(str(label), -1) for label in column.items])[column.codes]
+
+    def number_on(self, day: date) -> int:
+        """The last period that had begun by that day."""
+        return bisect_right(self.periods, day, key=lambda period: first_day(self.unit, period, self.system)) - 1
 
     def column(self, numbers: Ints) -> Column:
         labels = self.labels

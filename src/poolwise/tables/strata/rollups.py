@@ -1,7 +1,7 @@
 """Totals over strata."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +11,7 @@ from poolwise.numerics.arrays import Flags, Ints
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.parsing.periods import TOTAL
+from poolwise.tables.strata.places import common_place
 from poolwise.tables.strata.strata import Strata
 
 _MOST_COLUMNS = 6
@@ -53,4 +54,16 @@ def roll_up(strata: Strata, names: Sequence[str]) -> Rollup:
     rolled, into = Strata.of(columns, strata.count * len(subsets))
     is_total = np.ones(rolled.count, dtype=bool)
     is_total[into[: strata.count]] = False
-    return Rollup(rolled, np.tile(np.arange(strata.count), len(subsets)), into, is_total)
+    member = np.tile(np.arange(strata.count), len(subsets))
+    if strata.coordinates is not None:
+        rolled = replace(rolled, coordinates=common_place(strata.coordinates[member], into, rolled.count))
+    return Rollup(rolled, member, into, is_total)
+
+
+def summed_over(strata: Strata, names: Sequence[str]) -> Ints:
+    """For rolled-up strata: a bit for each of those columns, which is set where the stratum is a total over it."""
+    bits = np.zeros(strata.count, dtype=np.intp)
+    for bit, name in enumerate(names):
+        column = strata.columns[name]
+        bits |= (column.codes == len(column.values) - 1).astype(np.intp) << bit
+    return bits

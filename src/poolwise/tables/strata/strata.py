@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from poolwise.numerics.arrays import Ints, group
+from poolwise.numerics.arrays import Floats, Ints, group
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.strata.labels import label_array
 
 
 @dataclass(frozen=True)
 class Strata:
-    """Sorted combinations of labels. Each column has one row a stratum."""
+    """Sorted combinations of labels. Each column has one row a stratum, as have the `coordinates`, if any."""
 
     count: int
     columns: dict[str, Column]
+    coordinates: Floats | None = None
 
     @classmethod
     def of(cls, columns: Mapping[str, Column], rows: int) -> tuple["Strata", Ints]:
@@ -32,7 +33,8 @@ class Strata:
         return Strata.of({name: self.columns[name] for name in names}, self.count)
 
     def take(self, strata: Ints) -> "Strata":
-        return Strata(len(strata), {name: column.take(strata) for name, column in self.columns.items()})
+        columns = {name: column.take(strata) for name, column in self.columns.items()}
+        return Strata(len(strata), columns, None if self.coordinates is None else self.coordinates[strata])
 
     def labels(self) -> dict[str, NDArray[Any]]:
         return {name: label_array(column) for name, column in self.columns.items()}

@@ -15,7 +15,7 @@ from poolwise.tables.parsing.problem import Problem
 from poolwise.tables.parsing.weeks import FIRST_YEAR, LAST_YEAR, first_day, written_period
 from poolwise.tables.rows.dates import read_dates
 from poolwise.tables.rows.selection import Selection
-from poolwise.tables.strata.grouping import Grouping
+from poolwise.tables.strata.grouping import AsOf, Grouping
 
 _NUMBER = re.compile(r"(?:w(?:eek|k)? ?)?(\d{1,4})(?:\.0+)?", re.IGNORECASE)
 _USUAL_PERIOD = {"week": "epiweek", "month": "month"}
@@ -99,21 +99,20 @@ def read_periods(selection: Selection, grouping: Grouping) -> Column:
     return Column(times.codes, [labels[each] if each else None for each in periods], time=time)
 
 
-def leave_out_later(selection: Selection, grouping: Grouping) -> None:
+def leave_out_later(selection: Selection, grouping: Grouping, as_of: AsOf) -> None:
     """Keep only what was known at `as_of`. A week or month counts if it had begun by then."""
-    if grouping.as_of is None:
-        return
-    times, last_day = _read_times(selection, grouping), grouping.as_of.last_day(grouping.period)
+    times, last_day = _read_times(selection, grouping), as_of.last_day(grouping.period)
 
     def is_known(time: date | Period) -> bool:
-        assert grouping.as_of
         if isinstance(time, date):
             return time <= last_day
-        if times.unit == grouping.as_of.unit and isinstance(grouping.as_of.time, Period):
-            return time <= grouping.as_of.time
+        if times.unit == as_of.unit and isinstance(as_of.time, Period):
+            return time <= as_of.time
         return first_day(times.unit or "", time, grouping.period) <= last_day
 
     dated = selection.skip({"no date": np.array([time is None for time in times.values])[times.codes]})
     selection.filter(np.array([bool(time and is_known(time)) for time in times.values])[times.codes[dated]])
     if not len(selection):
-        raise InputError(f"{selection.name} has no rows up to {last_day}.", "as_of", f"Give a later {mention('as_of')}.")
+        raise InputError(
+            f"{selection.name} has no rows up to {last_day}.", "as_of", f"Give a later {mention('as_of')}."
+        )

@@ -25,7 +25,7 @@ from poolwise.tables.rows.sums.skipping import skip_sums
 from poolwise.tables.sources.opening import open_table
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.merges import merged_labels
-from poolwise.tables.strata.reading import label_columns
+from poolwise.tables.strata.reading import keep_known_rows, label_columns
 from poolwise.tables.traps import visits
 from poolwise.tables.traps.amounts import check_no_effort_ignored, read_amounts, unknown_catch
 from poolwise.tables.traps.layout import TrapLayout
@@ -64,7 +64,7 @@ def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None
     wanted |= {rule.column: "catch_where" for rule in layout.catch_filters} | ({species: "species"} if species else {})
     table = open_table(data, list(wanted), layout.sheet, layout.encoding)
     for name, option in wanted.items():
-        if option in ("by", "date", "species") and not table.has(name):
+        if option in ("by", "date", "year", "week", "species") and not table.has(name):
             raise InputError(
                 f"{table.name} has no column {quoted(name)}.",
                 "traps_column",
@@ -120,13 +120,19 @@ def _choose_visits(
         visits.check_one_row_a_visit(selection, traits, list(grouping.wanted()), species_column)
     apply_filters(selection, filters, "traps_where")
     check_settled(selection, doubts, filters)
+    keep_known_rows(selection, grouping)
+
+
+def _with_own_names(grouping: Grouping, layout: TrapLayout) -> Grouping:
+    """Coordinates come from the pool table alone."""
+    date, year, week = (name and layout.own_name(name) for name in (grouping.date, grouping.year, grouping.week))
+    by = tuple(map(layout.own_name, grouping.by))
+    return replace(grouping, by=by, date=date, year=year, week=week, lat=None, lon=None)
 
 
 @_with_trap_options()
 def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Traps:
-    own = replace(
-        grouping, by=tuple(map(layout.own_name, grouping.by)), date=grouping.date and layout.own_name(grouping.date)
-    )
+    own = _with_own_names(grouping, layout)
     species_column = layout.own_name(species) if species and not layout.wide else None
     selection = _open(data, layout, own, species_column)
     on_visits, on_catch = _filters_by_subject(layout, species_column)

@@ -18,7 +18,7 @@ from poolwise.tables.rows.selection import Selection
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.labels import case_notices, stacked_labels, stratum_column
 from poolwise.tables.strata.merges import merged_labels
-from poolwise.tables.strata.reading import label_columns
+from poolwise.tables.strata.reading import keep_known_rows, label_columns, placed, row_coordinates
 from poolwise.tables.strata.strata import Strata
 from poolwise.tables.traps.layout import TrapLayout
 from poolwise.tables.traps.reading import read_traps
@@ -99,6 +99,7 @@ def read_surveillance(
     data: Any, layout: Layout, traps_data: Any, trap_layout: TrapLayout, grouping: Grouping, species: str | None
 ) -> Surveillance:
     selection, size_field = select_pools(data, layout, grouping.wanted() | ({species: "species"} if species else {}))
+    keep_known_rows(selection, grouping)
     traps = read_traps(traps_data, trap_layout, grouping, species)
     rows = len(selection)
     rows_apart = [] if layout.totals else list(grouping.by)
@@ -120,6 +121,7 @@ def read_surveillance(
         _check_common_species(kinds, rows, traps.species, trap_layout.wide)
 
     strata, stratum = Strata.of(columns, rows + len(traps.effort))
+    strata = placed(strata, stratum[:rows], row_coordinates(selection, grouping))
     width = len(kinds.values)
     if strata.count * width > MAX_ROWS:
         raise InputError(

@@ -1,0 +1,65 @@
+"""`poolwise backtest`: whether smoothing and forecasts would have helped in past seasons."""
+
+import numpy as np
+
+from poolwise.api.command import command
+from poolwise.api.options import parsing as parse
+from poolwise.api.options.declaring import Option, Options
+from poolwise.api.options.inputs import Whole
+from poolwise.api.options.smoothing import MOST_AHEAD, PlaceOptions
+from poolwise.api.options.source import AssayColumnOptions, ConfigOption, NeededData
+from poolwise.api.options.strata import SurveyOptions
+from poolwise.api.steps.reading import context, read_survey, stratum_names
+from poolwise.errors import InputError, mention
+from poolwise.inference.smoothing.backtest import replay, replayed_periods
+from poolwise.report.columns.backtest import backtest_table, calibration_table
+from poolwise.report.figures.backtest import calibration_picture
+from poolwise.report.figures.pictures import Plot
+from poolwise.report.narrative import backtest as words
+from poolwise.report.narrative.methods import assay_words, signed
+from poolwise.report.result import Result
+from poolwise.tables.strata.positions import Timeline, dated, positions_of
+
+
+class ReplayOptions(Options, section="Replay"):
+    seasons: Option[Whole, int] = Option(
+        parse.whole(1, 100), "N", "Seasons to replay", "Replay the last N seasons.", default=3, unit="seasons"
+    )
+    ahead: Option[Whole, int] = Option(
+        parse.whole(0, MOST_AHEAD), "N", "Periods to forecast", "Score forecasts up to N periods ahead.",
+        default=2, unit="periods",
+    )  # fmt: skip
+
+
+class BacktestOptions(NeededData, SurveyOptions, PlaceOptions, ReplayOptions, AssayColumnOptions, ConfigOption):
+    pass
+
+
+@command(BacktestOptions)
+def backtest(options: BacktestOptions) -> Result:
+    """Replay past seasons period by period, and score smoothing and forecasts against simpler rivals on real pools.
+
+    >>> import poolwise
+    >>> found = backtest(poolwise.example(), by="zone", date="date", seasons=1)
+    >>> found["method"][0], sorted(set(found["ahead"].tolist()))
+    ('smoothed', [0, 1, 2])
+    """
+    survey = read_survey(options)
+    timeline = Timeline.of(survey.strata)
+    if timeline is None:
+        remedy = f"Give {mention('date')}, or {mention('year')} and {mention('week')}."
+        raise InputError("A backtest needs each pool's date.", "date", remedy)
+    rows = np.flatnonzero(dated(survey.strata, timeline))
+    counts, positions = survey.counts.take(rows), positions_of(survey.strata.take(rows), timeline)
+    periods = replayed_periods(counts, positions, options.seasons)
+    trials = replay(counts, positions, periods, options.ahead)
+    labels = [timeline.labels[period] for period in periods[[0, -1]]]
+    return Result(
+        words.title(stratum_names(options, survey.strata)),
+        backtest_table(trials, timeline.unit),
+        summary=words.summary(trials, timeline.unit, len(periods), labels),
+        method=signed(words.method(timeline.unit), assay_words(counts)),
+        figures=(Plot.of(calibration_picture(trials, timeline.unit)),),
+        more_tables={words.CALIBRATION: calibration_table(trials)},
+        **context(*survey.sheets, notices=words.undated_notices(survey.counts.pools.sum() - counts.pools.sum())),
+    )

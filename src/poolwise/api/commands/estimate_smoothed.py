@@ -1,0 +1,32 @@
+"""`poolwise estimate --prior smooth`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from poolwise.api.options.estimate import EstimateOptions
+from poolwise.api.steps.estimates import Estimation
+from poolwise.api.steps.methods import as_prevalence, methods_of
+from poolwise.api.steps.reading import Survey, grouping_of, with_totals
+from poolwise.api.steps.smoothing import check_has_neighbours, completed, smoothed_rows
+from poolwise.inference.strata.method import Method
+from poolwise.report.narrative.smoothing import smoothing_notices, smoothing_summary, smoothing_words
+
+
+def estimate_smoothed(options: EstimateOptions, methods: list[Method], survey: Survey) -> Estimation:
+    check_has_neighbours(survey.strata)
+    threshold = as_prevalence(options.threshold, options.per)
+    unsmoothed = methods_of(options, options.estimator, threshold, with_prior=False)
+    strata, place = completed(survey.strata, survey.counts.cells > 0, grouping_of(options), options.ahead or 0)
+    names = list(strata.columns)
+    strata, counts, is_total = with_totals(options.totals, strata, survey.counts.merged(place, strata.count), names)
+    rows = smoothed_rows(strata, counts, names if options.totals else [])
+    estimates = [rows.estimates(*pair) for pair in zip(methods, unsmoothed, strict=True)]
+
+    not_tallied = (counts.cells == 0) | (is_total if is_total is not None else False)
+    found = Estimation(strata, counts, estimates, not_tallied, smoothing_notices(rows, survey.strata))
+    if rows.main is None:
+        return found
+    singles = np.arange(strata.count) if is_total is None else np.flatnonzero(~is_total)
+    summary = smoothing_summary(strata, counts, estimates[0], singles, options.per)
+    return replace(found, summary=summary, method=smoothing_words(options.totals))

@@ -1,0 +1,24 @@
+"""What `estimate` has found, before it is put into a table and words."""
+
+from dataclasses import dataclass
+
+from poolwise.inference.strata.method import Estimates
+from poolwise.model.counts import Counts
+from poolwise.numerics.arrays import Flags
+from poolwise.tables.strata.strata import Strata
+
+
+@dataclass(frozen=True)
+class Estimation:
+    """`estimates` has an entry for each method. The verdicts of rows `not_tallied`, such as totals, are not counted.
+
+    `summary` and `method` are sentences to add to the usual ones.
+    """
+
+    strata: Strata
+    counts: Counts
+    estimates: list[Estimates]
+    not_tallied: Flags | None
+    notices: tuple[str, ...]
+    summary: str = ""
+    method: str = ""

@@ -1,0 +1,26 @@
+"""The picture of a backtest: whether pools were positive as often as predicted."""
+
+from collections.abc import Sequence
+
+from poolwise.inference.smoothing.backtest import Predictor, Trial
+from poolwise.report.figures.pictures import Chart, Line
+from poolwise.report.narrative.backtest import lead_words, predictor_name
+
+_MOST_CHARTS = 4
+
+
+def _chart(trial: Trial, unit: str) -> Chart:
+    rival = min((each for each in trial.chances if each is not Predictor.SMOOTHED), key=trial.log_loss)
+    lines = []
+    for predictor, style in ((Predictor.SMOOTHED, "line"), (rival, "points")):
+        _, chance, share = trial.calibration(predictor)
+        name = f"{predictor_name(predictor, unit)}: log loss {trial.log_loss(predictor):.3f}"
+        lines.append(Line(name, 100 * chance, 100 * share, style))
+    top = max(line.x.max() for line in lines)
+    lines.append(Line("as predicted", [0, top], [0, top], "dashed"))
+    return Chart(f"predicted % of pools positive, {lead_words(trial.ahead, unit)}", "% that were positive", lines)
+
+
+def calibration_picture(trials: Sequence[Trial], unit: str) -> list[Chart]:
+    """Smoothing beside its best rival, at each of the first few leads."""
+    return [_chart(trial, unit) for trial in trials[:_MOST_CHARTS]]
