@@ -5,6 +5,7 @@ so the density is proportional to exp(order * u) there, where `order` is the ker
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,14 +16,28 @@ from poolwise.model.terms import MANY_POOLS
 from poolwise.numerics.arrays import EVERY, TINY, Floats, Ints, Rows
 from poolwise.numerics.panels import PanelDistributions, Panels, refined
 
-# The first panels' edges, in widths of a peak. Tails are long on the left. On the right they are short in u, so the
-# edges there are spaced in t.
-_LEFT_EDGES = np.array([250, 60, 25, 12, 6, 2.5, 0])[:, None, None]
-_RIGHT_EDGES = np.array([2.5, 6, 12, 25, 60, 1000])[:, None, None]
+
+class Accuracy(NamedTuple):
+    """`tolerance` is the error estimate that a panel may have, as a share of the least tail of interest.
+
+    The first panels' edges are in widths of a peak. Tails are long on the left. On the right they are short in u, so
+    the edges there are spaced in t.
+    """
+
+    tolerance: float
+    left_edges: tuple[float, ...]
+    right_edges: tuple[float, ...]
+    least_tail: float = 0.0
+
+
+FULL = Accuracy(4e-8, (250, 60, 25, 12, 6, 2.5, 0), (2.5, 6, 12, 25, 60, 1000))
+ROUGH = Accuracy(0.05, (40, 5, 0), (8, 400), least_tail=0.02)
+"""To about four digits, in a quarter of the time: for a prior that is itself an approximation."""
+
 # The peaks only place those edges.
 _PEAK_TOLERANCE = 1e-3
-# A panel's error estimate may be this share of the least tail of interest, or 30 times it of the second moment.
-_TOLERANCE, _MOMENT_SLACK = 4e-8, 30
+# The second moment may have this many times the tolerance.
+_MOMENT_SLACK = 30
 # A panel whose whole mass is this share of its allowed error is left out.
 _NEGLIGIBLE_SHARE = 1e-3
 # The kernel's own rounding: absolute, and relative to the size of its terms.
@@ -34,16 +49,16 @@ _NO_LOWER_TAIL = -60
 class Density:
     """The distributions of u with densities proportional to exp(kernel).
 
-    Tail probabilities down to `tail` are right to about 1e-9 of their size, as are the first two
+    In full, tail probabilities down to `tail` are right to about 1e-9 of their size, as are the first two
     moments of the prevalence. Methods take arrays whose last axis runs over `rows` of the strata.
     """
 
-    def __init__(self, kernel: Kernel, tail: float = 0.02) -> None:
-        self.kernel, self._tail = kernel, tail
+    def __init__(self, kernel: Kernel, tail: float = 0.02, accuracy: Accuracy = FULL) -> None:
+        self.kernel, self._tail, self._tolerance = kernel, max(tail, accuracy.least_tail), accuracy.tolerance
         peaks = find_peaks(kernel, U_END, _PEAK_TOLERANCE)
         self._peak: Peak = peaks.highest()
         self._top = peaks.height.max(axis=0)
-        edges = _first_edges(peaks)
+        edges = _first_edges(peaks, accuracy)
         heights = kernel.value(edges) - self._top
 
         self._order = np.ones(kernel.strata)
@@ -72,7 +87,7 @@ class Density:
         # log p is about u, up to 0.
         log_ratio = np.minimum(self._peak.location, 0)[panels.owner] - np.minimum(panels.high, 0)
         for_moments = _MOMENT_SLACK * np.exp(2 * np.minimum(log_ratio, 0))
-        return _TOLERANCE * self._peak.width[panels.owner] * np.minimum(self._tail, for_moments)
+        return self._tolerance * self._peak.width[panels.owner] * np.minimum(self._tail, for_moments)
 
     def _noise(self) -> Floats:
         """Each positive pool adds some rounding, up to the number at which `Terms` takes more care."""
@@ -114,10 +129,10 @@ class Density:
         return self._distributions.edges()
 
 
-def _first_edges(peaks: Peaks) -> Floats:
+def _first_edges(peaks: Peaks, accuracy: Accuracy) -> Floats:
     """A (edges, strata) table that rises from U_ZERO to U_END, with an edge on every peak."""
-    left = peaks.location - _LEFT_EDGES * peaks.width
-    right = peaks.location + np.log1p(_RIGHT_EDGES * peaks.width)
+    left = peaks.location - np.multiply.outer(accuracy.left_edges, peaks.width)
+    right = peaks.location + np.log1p(np.multiply.outer(accuracy.right_edges, peaks.width))
     inner = np.concatenate([left, right]).reshape(-1, peaks.location.shape[1]).clip(U_ZERO, U_END)
     ends = np.ones_like(inner[:1])
     edges = np.concatenate([U_ZERO * ends, inner, U_END * ends])

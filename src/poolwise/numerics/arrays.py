@@ -81,6 +81,11 @@ def pick(table: NDArray[Any], rows: Ints) -> NDArray[Any]:
     return table[rows, np.arange(table.shape[1])]
 
 
+def columns_of(table: Floats, columns: Rows) -> Floats:
+    """table[:, columns], but laid out row by row. Sums down its columns are then several times quicker."""
+    return table[:, columns] if isinstance(columns, slice) else table.take(columns, axis=1)
+
+
 def weighted_sum(weight: Floats, terms: Floats) -> Floats:
     """The sum of weight times terms, down the first axis."""
     return np.einsum("k...,k...->...", weight, terms)

@@ -193,10 +193,14 @@ class PanelDistributions:
         x[inside] = newton(excess, -1.0, 1.0, start[inside], _QUANTILE_TOLERANCE)
         return (self._middle[panel] + self._half[panel] * x).reshape(probability.shape)
 
+    @cached_property
+    def _nodes(self) -> Floats:
+        return self._panels.nodes()
+
     def expectation(self, function: Callable[[Floats, Ints], Floats]) -> Floats:
         """The integral of function(point, owner) times the density, over the panels."""
         owner = self._panels.owner
-        return sums(owner, _integrals(function(self._panels.nodes(), owner) * self._density_in_x), len(self._first))
+        return sums(owner, _integrals(function(self._nodes, owner) * self._density_in_x), len(self._first))
 
     def edges(self) -> Floats:
         """The panels' edges, (edges, distributions), with each one's last repeated to fill its column."""

@@ -29,8 +29,8 @@ from poolwise.inference.latent.design import LatentDesign
 from poolwise.numerics.arrays import Floats, Ints, sums
 from poolwise.numerics.arrowhead import Arrowhead, Inverse
 
-# Each SD has an exponential prior with this mean.
-SD_PRIOR_MEAN = 0.5
+# Each SD has a Gamma prior of this scale.
+_SD_SCALE = 0.5
 _MOST_ROUNDS = 60
 # The SDs wait until a step moves no site's predictor by more than this.
 _NEAR_MODE = 1.0
@@ -56,6 +56,7 @@ class LatentModel:
     design: LatentDesign
     sites: Ints
     likelihood: Callable[[Floats], Sites]
+    noise_shape: float = 1.0
 
     def on_grid(self, by_site: Floats) -> Floats:
         values = np.zeros(self.design.shape)
@@ -148,9 +149,10 @@ class Laplace:
     def sd_step(self) -> tuple[Floats, float]:
         """Newton's step in the log SDs, and the gain in their log posterior that it promises."""
         is_free = np.array([term.fixed_sd is None for term in self._design.terms] + [True])
-        # An exponential prior on the SD has the log density log SD - SD / mean in the log SD.
-        gradient = (self._sd_gradient() + 1 - self.sds / SD_PRIOR_MEAN)[is_free]
-        information = self._sd_information() + np.diag(self.sds / SD_PRIOR_MEAN + _DAMPING)
+        # A Gamma prior on the SD has the log density shape * log SD - SD / scale in the log SD.
+        shapes = np.array([term.sd_shape for term in self._design.terms] + [self.model.noise_shape])
+        gradient = (self._sd_gradient() + shapes - self.sds / _SD_SCALE)[is_free]
+        information = self._sd_information() + np.diag(self.sds / _SD_SCALE + _DAMPING * shapes)
         step = np.zeros(len(self.sds))
         step[is_free] = np.linalg.solve(information[np.ix_(is_free, is_free)], gradient)
         return step.clip(-_LONGEST_LOG_SD_STEP, _LONGEST_LOG_SD_STEP), float(gradient @ step[is_free] / 2)

@@ -25,7 +25,8 @@ _MOST_DENSE_LEVELS = 12
 class Term:
     """A `shared` term has the same coefficients in every segment; any other has a new set in each.
 
-    `loadings` is an array, or a sparse one. Its SD is learned, unless it is `fixed_sd`.
+    `loadings` is an array, or a sparse one. Its SD is learned, unless it is `fixed_sd`, under a Gamma prior of
+    shape `sd_shape`. That is exponential at 1; a smaller shape lets the term vanish where the data do not call for it.
     """
 
     name: Hashable
@@ -33,6 +34,7 @@ class Term:
     loadings: Any
     shared: bool
     fixed_sd: float | None = None
+    sd_shape: float = 1.0
 
 
 def indicators(level: Ints) -> Any:

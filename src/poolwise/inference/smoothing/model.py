@@ -10,7 +10,7 @@ from poolwise.inference.latent.design import LatentDesign
 from poolwise.inference.latent.laplace import LatentModel, NotConverged, Sites, fit_latent
 from poolwise.inference.smoothing.seasons import Seasons
 from poolwise.inference.smoothing.space import Field
-from poolwise.inference.smoothing.terms import Source, terms_for
+from poolwise.inference.smoothing.terms import ROUGHNESS_SHAPE, Source, terms_for
 from poolwise.model.counts import Counts
 from poolwise.model.information import pool_information
 from poolwise.model.links import cloglog
@@ -75,7 +75,9 @@ class SmoothModel:
         self.overall = overall_log_hazard(counts)
 
         tested = np.flatnonzero(counts.cells > 0)
-        model = LatentModel(self._design, self._place[tested], _Likelihood(counts.take(tested), self.overall))
+        model = LatentModel(
+            self._design, self._place[tested], _Likelihood(counts.take(tested), self.overall), ROUGHNESS_SHAPE
+        )
         sds = []
         for term in self._design.terms:
             assert isinstance(term.name, Source)

@@ -20,7 +20,7 @@ from poolwise.inference.strata.priors import Prior
 from poolwise.model.counts import Counts
 from poolwise.model.kernel import Kernel, likelihood_table
 from poolwise.model.terms import aligned
-from poolwise.numerics.arrays import TINY, Floats, Ints, Rows, relative_exp
+from poolwise.numerics.arrays import TINY, Floats, Ints, Rows, columns_of, relative_exp
 from poolwise.numerics.derivatives import Derivatives, log_of_sum
 
 DEPARTURE_SHARE, _DEPARTURE_SD, _DEPARTURE_SHIFT = 0.14, 1.3, -0.7
@@ -46,7 +46,7 @@ class _NormalMixture:
         return len(self.mean)
 
     def take(self, rows: Rows) -> "_NormalMixture":
-        return _NormalMixture(self.mean[:, rows], self.precision[:, rows], self.log_height[:, rows])
+        return _NormalMixture(*(columns_of(table, rows) for table in (self.mean, self.precision, self.log_height)))
 
     def _logs_and_slopes(self, t: Floats) -> tuple[Floats, Floats]:
         distance = np.log(t) - aligned(self.mean, t)

@@ -14,6 +14,8 @@ from poolwise.numerics.arrays import Flags, Floats, Ints, group, runs
 
 # A shorter pause is no off-season; a longer one within a season is not filled with predictions.
 _SHORTEST_OFF_SEASON_WEEKS, _LONGEST_PAUSE_WEEKS = 8, 13
+# A series tested in less than this share of a season's periods, as a rare species is, was seldom tested.
+_SELDOM = 0.25
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,8 @@ def season_numbers(calendar: Calendar, tested: Ints) -> Ints:
 def missing_strata(positions: Positions, is_tested: Flags, ahead: int) -> tuple[Ints, Ints]:
     """The series and periods that deserve a prediction, and are not among the strata.
 
-    A series that was tested in a season gets all of that season's periods. One that was tested in the last season
+    A series that was tested in a season gets all of that season's periods or, if it was seldom tested, those
+    between its own first and last. One that was tested in the last season
     (or in the last year, if sampling never stops) also gets the `ahead` periods after the last test.
     """
     calendar = positions.calendar
@@ -106,9 +109,17 @@ def missing_strata(positions: Positions, is_tested: Flags, ahead: int) -> tuple[
     if len(runs_on) and runs_on[-1]:
         carried = (of_stratum == len(first) - 2) & (period >= first[-1] - longest_pause)
         series, of_stratum = np.append(series, series[carried]), np.append(of_stratum, of_stratum[carried] + 1)
-    pairs = group(len(series), (series, positions.series_count), (of_stratum, len(first)))[1]
-    pair, place = runs((last - first + 1)[of_stratum[pairs]])
-    series, period = series[pairs][pair], first[of_stratum[pairs]][pair] + place
+        period = np.append(period, period[carried])
+    pair_of, pairs = group(len(series), (series, positions.series_count), (of_stratum, len(first)))
+    start, end = first[of_stratum[pairs]], last[of_stratum[pairs]]
+    own_first, own_last = np.full(len(pairs), period.max()), np.zeros(len(pairs), dtype=np.intp)
+    np.minimum.at(own_first, pair_of, period)
+    np.maximum.at(own_last, pair_of, period)
+    is_seldom = np.bincount(pair_of) < _SELDOM * (np.minimum(end, tested[-1]) - start + 1)
+    start = np.where(is_seldom, np.maximum(own_first, start), start)
+    end = np.where(is_seldom & (end < last[-1]), own_last, end)
+    pair, place = runs(end - start + 1)
+    series, period = series[pairs][pair], start[pair] + place
     periods = len(calendar.step)
     is_new = ~np.isin(series * periods + period, positions.series * periods + positions.period)
     return series[is_new], period[is_new]

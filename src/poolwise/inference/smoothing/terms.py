@@ -32,13 +32,17 @@ _MAIN_SHARE, _MINOR_SHARE = 0.995, 0.9
 # noise then take their place: on two programmes' held-out pools that changed the log loss by at most 0.0002.
 _COEFFICIENTS_A_TERM, _FEWEST_CURVES = 60, 3
 _BROAD_PATTERNS = 10
-_OVERALL_SD = 3.0
+_OVERALL_SD, _WAVE_SD = 3.0, 3.0
+ROUGHNESS_SHAPE = 0.1
+"""Terms that roughen the course of a season may vanish. If they could not, a steady rise would look doubtful."""
 # Where the fit starts: the curves that all strata follow are usually the largest terms.
-_FIRST_SDS = {"season": 1.2, "year": 0.6, "other": 0.25}
+_FIRST_SDS = {"season": 0.4, "year": 0.5, "other": 0.25}
 
 
 class Shape(Enum):
     LEVEL = auto()
+    WAVE = auto()
+    """One rise and fall a year. It carries a season on beyond the data, where a curve would return to the mean."""
     CURVE = auto()
     JITTER = auto()
     """Independent from one period to the next."""
@@ -51,6 +55,10 @@ class Source(NamedTuple):
     every_season: bool
     column: str | None = None
     of_places: bool = False
+
+    @property
+    def sd_shape(self) -> float:
+        return ROUGHNESS_SHAPE if self.shape in (Shape.CURVE, Shape.JITTER) else 1.0
 
     @property
     def first_sd(self) -> float:
@@ -76,13 +84,20 @@ class _Builder:
         return leading_basis(matern(distance, scale), share, most or len(distance))
 
     def add(self, source: Source, curves: Floats, loadings: Any, fixed_sd: float | None = None) -> None:
-        self.terms.append(Term(source, curves, loadings, source.every_season, fixed_sd))
+        self.terms.append(Term(source, curves, loadings, source.every_season, fixed_sd, source.sd_shape))
 
     def add_overall(self, series: int) -> None:
         everything = np.ones((series, 1))
         self.add(Source(Shape.LEVEL, True), self.flat, everything, _OVERALL_SD)
         if self.recurs:
             self.add(Source(Shape.LEVEL, False), self.flat, everything)
+        if self.has_time and self._calendar and self._calendar.steps_in_a_year:
+            angle = 2 * np.pi * self._weeks / WEEKS_IN_A_YEAR
+            wave = np.column_stack([np.cos(angle), np.sin(angle)])
+            wave -= wave.mean(axis=0)
+            self.add(Source(Shape.WAVE, True), wave, everything, _WAVE_SD)
+            if self.recurs:
+                self.add(Source(Shape.WAVE, False), wave, everything)
         if self.has_time:
             self.add(Source(Shape.CURVE, True), self.curves(_SEASON_SCALE, _MAIN_SHARE, cyclic=True), everything)
             self.add(Source(Shape.CURVE, False), self.curves(_YEAR_SCALE, _MAIN_SHARE), everything)

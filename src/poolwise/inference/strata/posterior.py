@@ -11,7 +11,7 @@ import numpy as np
 from poolwise.inference.strata.hpd import shortest_interval
 from poolwise.inference.strata.priors import Prior
 from poolwise.model.counts import Counts
-from poolwise.model.density import Density
+from poolwise.model.density import FULL, ROUGH, Density
 from poolwise.model.kernel import Kernel, log_orderings
 from poolwise.model.peaks import Peaks, find_peaks
 from poolwise.model.scale import U_ZERO, log_hazard, prevalence
@@ -48,7 +48,7 @@ class Posteriors:
     @cached_property
     def density(self) -> Density:
         """Of u, given that p is not 0."""
-        return Density(self._in_t.tilted(power=1), self._tail)
+        return Density(self._in_t.tilted(power=1), self._tail, ROUGH if self.prior.per_stratum else FULL)
 
     @cached_property
     def in_p(self) -> Kernel:
@@ -89,8 +89,12 @@ class Posteriors:
         mode = prevalence(self.peaks.highest().location)
         return np.where(self.prob_absent < 0.5, mode, 0.0) if self._absent else mode
 
-    def mean(self) -> Floats:
+    @cached_property
+    def _mean(self) -> Floats:
         return self.prob_present * mean_prevalence(self.density)
+
+    def mean(self) -> Floats:
+        return self._mean
 
     def std(self) -> Floats:
         mean = self.mean()
