@@ -32,7 +32,7 @@ class Accuracy(NamedTuple):
 
 FULL = Accuracy(4e-8, (250, 60, 25, 12, 6, 2.5, 0), (2.5, 6, 12, 25, 60, 1000))
 ROUGH = Accuracy(0.05, (40, 5, 0), (8, 400), least_tail=0.02)
-"""To about four digits, in a quarter of the time: for a prior that is itself an approximation."""
+"""To about five digits, in a quarter of the time: for a prior that is itself an approximation."""
 
 # The peaks only place those edges.
 _PEAK_TOLERANCE = 1e-3

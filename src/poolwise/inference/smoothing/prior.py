@@ -1,14 +1,16 @@
 """A stratum's prior: the prediction from the other strata, with tails.
 
 A normal prior alone would flatten a real hot spot into its neighbours. So where the others predict the log hazard u
-with mean m and SD s, the prior is a mixture of three normals:
+with mean m and SD s, the prior is a mixture of four normals:
 
 - the prediction itself;
-- a departure from it, with an extra SD, and a centre lowered so that it hardly raises the mean prevalence;
-- an outbreak that ignores time and place, around twice the overall rate.
+- a dip below it, as at the edges of a season;
+- a flare-up to several times the prediction;
+- an outbreak that ignores time and place, at a few times the overall rate.
 
-The outbreaks' share is the most that the data allow, up to a limit. Few strata cannot rule them out, so it is then
-large and guards against a false "below". Many quiet strata make it small, so that it does not inflate their estimates.
+The share of outbreaks, and with it that of flare-ups, is the most that the data allow, up to a limit. Few strata cannot
+rule them out, so it is then large and guards against a false "below". Many quiet strata make it small, so that it does
+not inflate their estimates. The constants were chosen on the known truths of benchmarks/smoothing.py.
 """
 
 from dataclasses import dataclass, replace
@@ -23,14 +25,22 @@ from poolwise.model.terms import aligned
 from poolwise.numerics.arrays import TINY, Floats, Ints, Rows, columns_of, relative_exp
 from poolwise.numerics.derivatives import Derivatives, log_of_sum
 
-DEPARTURE_SHARE, _DEPARTURE_SD, _DEPARTURE_SHIFT = 0.14, 1.3, -0.7
-_OUTBREAK_SHIFT, _OUTBREAK_SD = 0.8, 0.9
-_OUTBREAK_SHARES = np.arange(0.005, 0.0601, 0.0025)
-# The fall in log likelihood at a 99% limit.
-_SHARE_DROP = 3.3
+# Shifts and extra SDs, in u.
+_DIP_SHARE, _DIP_SHIFT, _DIP_SD = 0.08, -1.2, 1.2
+_FLARES_PER_OUTBREAK, _FLARE_SHIFT, _FLARE_SD = 0.6, 1.5, 0.55
+_OUTBREAK_SHIFT, _OUTBREAK_SD = 1.0, 0.85
+_OUTBREAK_SHARES = np.arange(0.0025, 0.0701, 0.0025)
+# The fall in log likelihood at three standard errors.
+_SHARE_DROP = 4.5
 # The share is learned from up to so many strata, on a grid of u around the overall rate. Likelihoods are tempered,
 # and priors widened, to what its step resolves.
 _STRATA_SAMPLED, _GRID_STEP, _GRID_RANGE, _MOST_POSITIVES = 8000, 0.25, (-9, 5), 16
+
+
+def _weights(outbreak_share: Floats) -> Floats:
+    flare_share = _FLARES_PER_OUTBREAK * outbreak_share
+    usual = 1 - outbreak_share - flare_share
+    return np.stack([usual * (1 - _DIP_SHARE), usual * _DIP_SHARE, flare_share, outbreak_share])
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,13 +102,14 @@ class PredictedPrior(Prior):
         return PredictedPrior(self.mean[strata], self.sd[strata], self.overall[strata], self.outbreak_share[strata])
 
     def _components(self) -> tuple[Floats, Floats]:
-        """Their means and SDs."""
-        means = np.stack([self.mean, self.mean + _DEPARTURE_SHIFT, self.overall + _OUTBREAK_SHIFT])
-        return means, np.stack([self.sd, np.hypot(self.sd, _DEPARTURE_SD), np.full(len(self.sd), _OUTBREAK_SD)])
+        """Their means and SDs: the prediction, the dip, the flare-up and the outbreak."""
+        ones = np.ones(len(self.mean))
+        means = self.mean, self.mean + _DIP_SHIFT, self.mean + _FLARE_SHIFT, self.overall + _OUTBREAK_SHIFT
+        sds = self.sd, np.hypot(self.sd, _DIP_SD), np.hypot(self.sd, _FLARE_SD), _OUTBREAK_SD * ones
+        return np.stack(means), np.stack(sds)
 
     def times(self, kernel: Kernel, counts: Counts) -> Kernel:
-        (means, sds), usual = self._components(), 1 - self.outbreak_share
-        weights = np.stack([usual * (1 - DEPARTURE_SHARE), usual * DEPARTURE_SHARE, self.outbreak_share])
+        (means, sds), weights = self._components(), _weights(self.outbreak_share)
         # The search for peaks must start below the prediction, however few individuals were tested.
         kernel = replace(kernel, individuals=np.maximum(kernel.individuals, np.exp(-means.min(axis=0)) / 5))
         return kernel.with_factor(_NormalMixture(means, sds**-2, np.log(weights / sds))).tilted(power=-1)
@@ -115,9 +126,7 @@ class PredictedPrior(Prior):
                 0
             ]
             evidence.append(np.einsum("su,su->s", prior, likelihoods) / prior.sum(axis=1))
-        usual = (1 - DEPARTURE_SHARE) * evidence[0] + DEPARTURE_SHARE * evidence[1]
-        shares = _OUTBREAK_SHARES[:, None]
-        logs = np.log(np.maximum((1 - shares) * usual + shares * evidence[2], TINY)).sum(axis=1)
+        logs = np.log(np.maximum(_weights(_OUTBREAK_SHARES).T @ np.array(evidence), TINY)).sum(axis=1)
         return float(_OUTBREAK_SHARES[logs >= logs.max() - _SHARE_DROP].max())
 
     def __str__(self) -> str:

@@ -2,7 +2,7 @@
 
     The same in every season                    New in each season
     -----------------------------------------   ------------------------------------------------
-    a level, and the curve of the season        a level, a curve, and independent periods
+    a level, a yearly wave and a curve          a level, a wave, a curve and independent periods
     each column's levels, and their own curves  each column's levels, and their own curves
     a field over the places                     a field, and one that changes through the season
 

@@ -9,7 +9,7 @@ from poolwise.errors import listed, mention, quoted
 from poolwise.inference.smoothing.groups import SmoothedRows
 from poolwise.inference.smoothing.model import NOISE
 from poolwise.inference.smoothing.smoothing import FEWEST_RESULTS, FEWEST_STRATA, Learned
-from poolwise.inference.smoothing.terms import Shape, Source
+from poolwise.inference.smoothing.terms import Source
 from poolwise.inference.strata.method import Estimates
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Ints
@@ -36,7 +36,7 @@ def _factors(learned: Learned) -> list[str]:
             name = f"between the labels of {quoted(source.column)}"
         elif isinstance(source, Source) and source.of_places:
             name = f"between places (which are alike within about {shown(learned.scale_km, 2)} km)"
-        elif source == Source(Shape.CURVE, every_season=True):
+        elif isinstance(source, Source) and source.every_season:
             continue
         elif source == NOISE:
             name = "in single strata"
