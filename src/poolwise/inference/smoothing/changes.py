@@ -17,7 +17,7 @@ _LEEWAY = 0.5
 
 
 class Moments(NamedTuple):
-    """By stratum: the posterior mean of p, and the mean and variance of u. `moved` is the part added to that variance."""
+    """By stratum: the posterior mean of p, and the mean and variance of u. `moved` adds to that variance."""
 
     prevalence: Floats
     mean: Floats

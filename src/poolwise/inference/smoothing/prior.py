@@ -6,7 +6,7 @@ with mean m and SD s, the prior is a mixture of four normals:
 - the prediction itself;
 - a dip below it, as at the edges of a season;
 - a flare-up to several times the prediction;
-- an outbreak that ignores time and place, at a few times the overall rate.
+- an outbreak that ignores time and place, at a few times the overall rate, up to 150 times the prediction.
 
 The share of outbreaks, and with it that of flare-ups, is the most that the data allow, up to a limit. Few strata cannot
 rule them out, so it is then large and guards against a false "below". Many quiet strata make it small, so that it does
@@ -28,7 +28,7 @@ from poolwise.numerics.derivatives import Derivatives, log_of_sum
 # Shifts and extra SDs, in u.
 _DIP_SHARE, _DIP_SHIFT, _DIP_SD = 0.08, -1.2, 1.2
 _FLARES_PER_OUTBREAK, _FLARE_SHIFT, _FLARE_SD = 0.6, 1.5, 0.55
-_OUTBREAK_SHIFT, _OUTBREAK_SD = 1.0, 0.85
+_OUTBREAK_SHIFT, _OUTBREAK_SD, _FURTHEST_OUTBREAK = 1.0, 0.85, 5.0
 _OUTBREAK_SHARES = np.arange(0.0025, 0.0701, 0.0025)
 # The fall in log likelihood at three standard errors.
 _SHARE_DROP = 4.5
@@ -104,7 +104,12 @@ class PredictedPrior(Prior):
     def _components(self) -> tuple[Floats, Floats]:
         """Their means and SDs: the prediction, the dip, the flare-up and the outbreak."""
         ones = np.ones(len(self.mean))
-        means = self.mean, self.mean + _DIP_SHIFT, self.mean + _FLARE_SHIFT, self.overall + _OUTBREAK_SHIFT
+        means = (
+            self.mean,
+            self.mean + _DIP_SHIFT,
+            self.mean + _FLARE_SHIFT,
+            np.minimum(self.overall + _OUTBREAK_SHIFT, self.mean + _FURTHEST_OUTBREAK),
+        )
         sds = self.sd, np.hypot(self.sd, _DIP_SD), np.hypot(self.sd, _FLARE_SD), _OUTBREAK_SD * ones
         return np.stack(means), np.stack(sds)
 

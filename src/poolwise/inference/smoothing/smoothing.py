@@ -69,18 +69,26 @@ class Smoothing:
         is_untested = counts.cells == 0
         is_ahead = self._positions.period > self._positions.period[~is_untested].max()
         found.notes[is_untested] = np.where(is_ahead, Note.FORECAST, Note.NOT_TESTED | Note.PREDICTED)[is_untested]
+        if "estimate" in found.columns and "upper" in found.columns:
+            # Far out of season, a remote chance of an outbreak can put the mean above that quantile.
+            np.copyto(found["upper"], found["estimate"], where=found["estimate"] > found["upper"])
         if calendar:
-            prevalence, mean, variance = map(found.columns.pop, MOMENTS)
-            latent_mean, latent_variance = self._read(SmoothModel.posterior)
-            moments = Moments.of(prevalence, (mean, variance), (latent_mean, latent_variance))
-            previous = previous_strata(self._positions)
-            rising = prob_rising(moments, previous, self._read(lambda model: model.covariance_with(previous)))
-            usual = above_usual = np.full(counts.strata, np.nan)
-            if calendar.steps_in_a_year and np.ptp(self._positions.period) >= calendar.steps_in_a_year - 1:
-                variances = self._read(SmoothModel.variances_between_seasons)
-                usual, above_usual = usual_and_prob_above(self._positions, moments, variances)
-            found.columns.update(zip(CHANGES, (rising, usual, above_usual), strict=True))
+            exact = [found.columns.pop(name) for name in MOMENTS]
+            found.columns.update(zip(CHANGES, self._read(lambda model: self._changes(model, *exact)), strict=True))
         return found
+
+    def _changes(self, model: SmoothModel, prevalence: Floats, mean: Floats, variance: Floats) -> Floats:
+        """A row for each of `CHANGES`."""
+        positions, (latent_mean, latent_variance) = self._positions, model.posterior()
+        assert positions.calendar
+        moments = Moments.of(prevalence, (mean, variance), (latent_mean, latent_variance))
+        previous = previous_strata(positions)
+        changes = np.full((len(CHANGES), len(previous)), np.nan)
+        changes[0] = prob_rising(moments, previous, model.covariance_with(previous))
+        year = positions.calendar.steps_in_a_year
+        if year and np.ptp(positions.period) >= year - 1:
+            changes[1:] = usual_and_prob_above(positions, moments, model.variances_between_seasons())
+        return changes
 
     @property
     def learned(self) -> Learned:
