@@ -240,7 +240,7 @@ def test_chicago_from_the_command_line():
 
 
 def test_the_backtest_scores_what_as_of_would_have_forecast():
-    # For pools of one, the mean chance of a positive is the estimate itself.
+    # For pools of one, the mean chance of a positive is the posterior mean.
     singles = pools(mondays([2024], [31]), each=60).with_columns(
         size=pl.lit(1, pl.Int64), result=pl.int_range(240) % 70 == 0
     )
@@ -255,7 +255,7 @@ def test_the_backtest_scores_what_as_of_would_have_forecast():
 
     last_week = log_loss(poolwise.estimate(data, by="zone", date="date").to_polars(), "2024-W30")
     assert row(found, ahead=1, method="last week")["log_loss"] == pytest.approx(last_week)
-    forecast = log_loss(smoothed(data, as_of="2024-W30", ahead=1), "2024-W31")
+    forecast = log_loss(smoothed(data, as_of="2024-W30", ahead=1, estimator="mean"), "2024-W31")
     assert row(found, ahead=1, method="smoothed")["log_loss"] == pytest.approx(forecast, rel=0.005)
     assert row(found, ahead=1, method="smoothed")["pools"] == scored.height
 

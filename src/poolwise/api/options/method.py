@@ -23,7 +23,7 @@ IntervalName: TypeAlias = Literal[
 ToolName: TypeAlias = Literal["cdc-addin", "pooledinfrate", "poolscreen", "pooltestr", "bingroup2"]
 Bound: TypeAlias = Literal["both", "upper", "lower"]
 
-_ESTIMATOR_HELP = f"{', '.join(ESTIMATORS)}. Default: mode, or mean with a prior."
+_ESTIMATOR_HELP = f"{', '.join(ESTIMATORS)}. Default: mode; mean with a prior, or median with smooth."
 
 
 class EstimatorOption(Options, section="Method"):

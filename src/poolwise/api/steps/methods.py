@@ -39,7 +39,9 @@ def methods_of(
         raise InputError(f"{mention(option)} cannot go with {mention('prior', 'smooth')}.", option, "Give one of them.")
     prior = own_prior or (like.prior if like else None) or DefaultPrior()
     methods = []
-    for name in dict.fromkeys(estimators or [_usual_estimator(like, has_own_prior)]):
+    for name in dict.fromkeys(
+        estimators or ["median" if isinstance(prior, Smooth) else _usual_estimator(like, has_own_prior)]
+    ):
         interval = options.interval or _usual_interval(name, like, has_own_prior)
         if isinstance(prior, Smooth) and interval == "hpd" and not options.interval:
             # The shortest interval of a skewed posterior gives up its upper tail, and with it the hot spots.

@@ -188,9 +188,7 @@ class _Rivals:
         return np.where(is_its_own, self._estimates[found], np.nan)
 
     def earlier_years(self, home: Ints) -> Floats:
-        earlier, is_known = EarlierYears(self._positions), ~np.isnan(self._estimates)
-        years = earlier.total(is_known.astype(float))
-        return (earlier.total(np.nan_to_num(self._estimates)) / np.where(years > 0, years, np.nan))[home]
+        return EarlierYears(self._positions).mean(self._estimates)[home]
 
 
 def _first_known(*choices: Floats) -> Floats:

@@ -17,7 +17,7 @@ _LEEWAY = 0.5
 
 
 class Moments(NamedTuple):
-    """By stratum: the posterior mean of p, and the mean and variance of u. `moved` adds to that variance."""
+    """By stratum: the estimate of p, and the mean and variance of u. `moved` adds to that variance."""
 
     prevalence: Floats
     mean: Floats
@@ -70,6 +70,11 @@ class EarlierYears:
             total += sums(strata, values[self._order[self._start[strata] + year]], len(values))
         return np.where(self.count > 0, total, np.nan)
 
+    def mean(self, values: Floats) -> Floats:
+        """Of the values that are not NaN."""
+        years = self.total((~np.isnan(values)).astype(float))
+        return self.total(np.nan_to_num(values)) / np.where(years > 0, years, np.nan)
+
 
 def usual_and_prob_above(positions: Positions, moments: Moments, variances: Floats) -> tuple[Floats, Floats]:
     """The mean prevalence at that time of year in earlier years, and the chance that this one's is higher.
@@ -89,4 +94,4 @@ def usual_and_prob_above(positions: Positions, moments: Moments, variances: Floa
     variance_of_usual = earlier.total(t * t * own) / total**2
     log_usual = np.log(total / years) - (variance_of_usual + earlier.total(t * common) / total) / 2
     above = ndtr((moments.mean - log_usual) / np.sqrt(own + variances[1] + variance_of_usual))
-    return earlier.total(moments.prevalence) / years, above
+    return earlier.mean(moments.prevalence), above

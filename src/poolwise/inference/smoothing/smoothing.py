@@ -70,10 +70,10 @@ class Smoothing:
         is_ahead = self._positions.period > self._positions.period[~is_untested].max()
         found.notes[is_untested] = np.where(is_ahead, Note.FORECAST, Note.NOT_TESTED | Note.PREDICTED)[is_untested]
         if "estimate" in found.columns and "upper" in found.columns:
-            # Far out of season, a remote chance of an outbreak can put the mean above that quantile.
+            # Far out of season, a remote chance of an outbreak can put a mean above that quantile.
             np.copyto(found["upper"], found["estimate"], where=found["estimate"] > found["upper"])
         if calendar:
-            exact = [found.columns.pop(name) for name in MOMENTS]
+            exact = [found["estimate"], *(found.columns.pop(name) for name in MOMENTS)]
             found.columns.update(zip(CHANGES, self._read(lambda model: self._changes(model, *exact)), strict=True))
         return found
 

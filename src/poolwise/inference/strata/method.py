@@ -24,7 +24,7 @@ _LEAST_PROBABILITY = 1e-9
 # These work stratum by stratum in Python, so threads would not help, and report their own progress.
 _ONE_BY_ONE = ("exact", "mid-p")
 _MISFIT_LEVEL = 0.95
-MOMENTS = ("posterior mean", "mean of u", "variance of u")
+MOMENTS = ("mean of u", "variance of u")
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ class Method:
         if self.absent:
             found["prob_absent"] = fit.posterior.prob_absent
         if self.moments:
-            found.update(zip(MOMENTS, (fit.posterior.mean(), *fit.posterior.log_hazard_moments()), strict=True))
+            found.update(zip(MOMENTS, fit.posterior.log_hazard_moments(), strict=True))
         return found
 
     def _variants(self, counts: Counts, strata: Ints, notes: Ints) -> Iterator[tuple["Method", Ints]]:

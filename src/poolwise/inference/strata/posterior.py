@@ -89,12 +89,8 @@ class Posteriors:
         mode = prevalence(self.peaks.highest().location)
         return np.where(self.prob_absent < 0.5, mode, 0.0) if self._absent else mode
 
-    @cached_property
-    def _mean(self) -> Floats:
-        return self.prob_present * mean_prevalence(self.density)
-
     def mean(self) -> Floats:
-        return self._mean
+        return self.prob_present * mean_prevalence(self.density)
 
     def std(self) -> Floats:
         mean = self.mean()
