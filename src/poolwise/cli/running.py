@@ -19,7 +19,7 @@ from poolwise.cli.targets import WatchedInput, check_no_real_data_is_replaced, c
 from poolwise.errors import InputError, as_flag, mention
 from poolwise.report.display import printable
 from poolwise.report.files.text import FORMATS
-from poolwise.report.files.writing import PICTURE_ENDINGS
+from poolwise.report.files.writing import REFUSABLE_ENDINGS
 from poolwise.report.result import Result
 
 
@@ -31,7 +31,7 @@ class Destination(Options):
     """Where the command line puts a result."""
 
     output: Repeated[str, Path] = Repeated(
-        _path, "FILE", "Output", "Write to .csv, .json, .parquet, .xlsx, .html, .png, .svg or .pdf."
+        _path, "FILE", "Output", "Write to .csv, .json, .geojson, .parquet, .xlsx, .html, .png, .svg or .pdf."
     )
     format: Option[str, str | None] = choice(FORMATS, "NAME", "Format", "Print as table (the default), csv or json.")
 
@@ -71,8 +71,9 @@ def _destination(asked: dict[str, Any]) -> tuple[str | None, tuple[Path, ...]]:
 
 
 def _show(result: Result, form: str | None, outputs: tuple[Path, ...]) -> None:
-    # Pictures go first, since a result may have none, and then nothing should be written.
-    for path in sorted(outputs, key=lambda path: path.suffix.lower() not in PICTURE_ENDINGS):
+    # A result may have no places or no picture, and then nothing should be written.
+    order = {ending: number for number, ending in enumerate(REFUSABLE_ENDINGS)}
+    for path in sorted(outputs, key=lambda path: order.get(path.suffix.lower(), len(order))):
         result.write(path)
     if result.summary and (outputs or form not in (None, "table")):
         _say(result.summary)

@@ -62,7 +62,7 @@ class Result(Contents):
 
     @usual_floats
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Save as .csv, .json, .parquet, .xlsx, .html, .png, .svg or .pdf. The file appears whole or not at all."""
+        """Save as .csv, .json, .geojson, .parquet, .xlsx, .html, .png, .svg or .pdf: whole, or not at all."""
         from poolwise.report.files.writing import write
 
         write(self, Path(path), self._sources)

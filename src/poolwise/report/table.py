@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from poolwise.errors import listed
 from poolwise.report.roles import Meaning, Role, Roles
 from poolwise.tables.strata.strata import Strata
+
+if TYPE_CHECKING:
+    from poolwise.tables.geography.areas import Areas
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +25,13 @@ class ResultTable:
     >>> table.named(Role.LOWER, of="rate"), table.meaning("rate").unit
     (['lower'], 'per 1,000')
 
-    `with_strata` puts the labels of the rows in front, and sets `strata`.
+    `with_strata` puts the labels of the rows in front, and sets `strata`. `areas` are the boundaries for its map.
     """
 
     values: Mapping[str, NDArray[Any]]
     roles: Roles = field(default_factory=dict)
     strata: Strata | None = None
+    areas: "Areas | None" = None
 
     def __post_init__(self) -> None:
         for values in self.values.values():

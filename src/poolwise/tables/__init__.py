@@ -2,6 +2,7 @@
 
 Each folder uses only those listed after it:
 
+    geography areas from a GeoJSON file, matched with strata, and checks of coordinates
     formula   a pool table with covariates, and the design matrix of a formula
     clusters  a pool table with clusters
     traps     a trap table, and its join with a pool table

@@ -7,6 +7,7 @@ import numpy as np
 from poolwise.api.command import command
 from poolwise.api.options.estimate import EstimateOptions
 from poolwise.api.steps.estimates import Estimation
+from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import as_prevalence, is_smoothed, methods_of
 from poolwise.api.steps.reading import Survey, context, read_survey, stratum_names, with_totals
 from poolwise.inference.strata.totals import apply_with_totals
@@ -63,7 +64,7 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
     drawn = used[0] if len(used) == 1 else found.estimates[0].methods[0]
     summary = words.summary(used[0], tables[0], survey.counts, found.not_tallied, options.per, bool(rows.columns))
     rollups = words.rollup_words(options.totals, options.history)
-    return Result(
+    result = Result(
         words.title(stratum_names(options, strata), clustered=False),
         table,
         summary=f"{summary} {found.summary}".strip(),
@@ -71,3 +72,6 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
         figures=(Plot(partial(estimate_picture, options.per, drawn, counts, names)),),
         **context(*survey.sheets, notices=found.notices),
     )
+    quantity = "Smoothed prevalence" if found.method else "Prevalence"
+    totalled = table.labels if options.totals else []
+    return with_map(result, options, "estimate", quantity, totalled, options.threshold_in_units)

@@ -7,6 +7,7 @@ import numpy as np
 
 from poolwise.api.options.estimate import EstimateOptions
 from poolwise.api.steps.clusters import cluster_prior, nested, read_clustered, with_cluster_rows
+from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import as_prevalence
 from poolwise.api.steps.reading import context, grouping_of, stratum_names, with_totals
 from poolwise.errors import mention
@@ -53,7 +54,7 @@ def estimate_clustered(options: EstimateOptions) -> Result:
         table = estimate_columns(rows, options.per, options.threshold_in_units, options.history)
     table["prior"] = constant(str(prior), rows.strata.count)
     labelled = ResultTable(table, prevalence_roles(options.per)).with_strata(rows.strata)
-    return Result(
+    result = Result(
         words.title(stratum_names(options, strata), clustered=True),
         labelled,
         summary=summary,
@@ -66,6 +67,8 @@ def estimate_clustered(options: EstimateOptions) -> Result:
         figures=(Plot(partial(estimate_picture, options.per, method, None, labelled.labels)),),
         **context(*survey.sheets),
     )
+    totalled = labelled.labels if options.totals else levels
+    return with_map(result, options, "estimate", "Mean prevalence", totalled, options.threshold_in_units)
 
 
 def _method(options: EstimateOptions, prior: ClusterPrior) -> Method:

@@ -10,10 +10,11 @@ from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option
 from poolwise.api.options.inputs import Number
 from poolwise.api.options.method import EstimatorOption, LikeOption, MethodOptions, PerOption
-from poolwise.api.options.smoothing import ForecastOption, PlaceOptions
+from poolwise.api.options.smoothing import ForecastOption, MapOptions
 from poolwise.api.options.source import AssayColumnOptions, ConfigOption, NeededData
 from poolwise.api.options.strata import VERDICTS_SECTION, RollupOptions, SurveyOptions
 from poolwise.api.options.traps import TrapOptions
+from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import is_smoothed, method_of, methods_of
 from poolwise.api.steps.reading import check_totals_have_strata, context, grouping_of, stratum_names, survey_layout
 from poolwise.api.steps.smoothing import check_has_neighbours, completed, smoothed_rows
@@ -53,7 +54,7 @@ class VectorIndexOptions(
     AssayColumnOptions,
     IndexScaleOptions,
     LikeOption,
-    PlaceOptions,
+    MapOptions,
     ForecastOption,
     ConfigOption,
 ):
@@ -88,7 +89,7 @@ def vector_index(options: VectorIndexOptions) -> Result:
 
     rows = species_rows(rollup.strata, options.species, read.species) if options.species else rollup.strata
     table = index_result_table(found, rows, read.species, options.per, options.threshold, options.history)
-    return Result(
+    result = Result(
         words.title(stratum_names(options, strata)),
         table,
         summary=words.summary(surveyed, table, rollup.is_total, method, options.threshold),
@@ -102,6 +103,9 @@ def vector_index(options: VectorIndexOptions) -> Result:
         figures=(Plot(partial(index_picture, method.level, options.threshold, bool(options.species))),),
         **context(*read.selections, notices=notices + words.unmatched_notices(strata, surveyed)),
     )
+    quantity = "Smoothed vector index" if rates.methods[0].prior.per_stratum else "Vector index"
+    totalled = table.labels if options.totals else table.labels[len(strata.columns) :]
+    return with_map(result, options, "vector_index", quantity, totalled, options.threshold)
 
 
 def _read(options: VectorIndexOptions) -> tuple[Surveillance, TrappedStrata]:

@@ -9,7 +9,7 @@ from poolwise.api.options.method import (
     PerOption,
     ThresholdOption,
 )
-from poolwise.api.options.smoothing import ForecastOption, PlaceOptions
+from poolwise.api.options.smoothing import ForecastOption, MapOptions
 from poolwise.api.options.source import AssayColumnOptions, ConfigOption
 from poolwise.api.options.strata import RollupOptions, SurveyOptions
 
@@ -24,7 +24,7 @@ class EstimateOptions(
     PerOption,
     ThresholdOption,
     LikeOption,
-    PlaceOptions,
+    MapOptions,
     ForecastOption,
     ClusterOptions,
     ClusterModelOptions,

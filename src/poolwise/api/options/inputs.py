@@ -12,5 +12,7 @@ Numbers: TypeAlias = Number | Collection[Number]
 Names: TypeAlias = str | Sequence[str]
 Pairs: TypeAlias = str | Sequence[str | tuple[str, Any]] | Mapping[Any, Any]
 FilePath: TypeAlias = str | os.PathLike[str]
+Boundaries: TypeAlias = Any
+"""GeoJSON: a path, an open file, a dict, or anything with a `__geo_interface__`."""
 Table: TypeAlias = Any
 """A path, an open file, a dict of columns, a data frame of any library, or a result."""

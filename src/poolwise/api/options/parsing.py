@@ -1,6 +1,7 @@
 """Parsers for options. Each takes a flag's text or a Python value, and says what was wrong with either."""
 
 import math
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
@@ -45,6 +46,13 @@ def entries_of(value: Any) -> list[Any]:
     if isinstance(value, Mapping):
         return list(value.items())
     return [entry for entry in value if entry is not None] if isinstance(value, list | tuple) else [value]
+
+
+def boundaries(value: Any) -> Any:
+    is_file = isinstance(value, str | os.PathLike) or callable(getattr(type(value), "read", None))
+    if not (is_file or isinstance(value, Mapping) or hasattr(value, "__geo_interface__")):
+        raise ValueError("a GeoJSON file, or its contents as a dict")
+    return value
 
 
 def anything(value: Any) -> Any:

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from poolwise.numerics.arrays import Floats
+from poolwise.numerics.arrays import Flags, Floats, Ints
 from poolwise.report.table import ResultTable
 from poolwise.tables.parsing.periods import Period
+
+if TYPE_CHECKING:
+    from poolwise.tables.geography.areas import Area
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,29 @@ class Season:
     history: Floats | None = None
 
 
-Picture: TypeAlias = Forest | Season | Sequence[Chart]
+@dataclass(frozen=True, kw_only=True)
+class Map:
+    """Named places in one period, with their latitudes and longitudes. The colours of `value` run from 0 to `top`.
+
+    `areas` are outlines, unless the places are areas themselves: `area` then gives each one's number among them.
+    """
+
+    names: Sequence[str]
+    coordinates: Floats
+    value: Floats
+    is_tested: Flags
+    is_positive: Flags
+    is_far_off: Flags
+    axis: str
+    is_share: bool
+    top: float
+    threshold: float | None
+    areas: Sequence["Area"]
+    area: Ints | None
+    notes: Sequence[str]
+
+
+Picture: TypeAlias = Map | Forest | Season | Sequence[Chart]
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,16 @@ from poolwise.report.display import printable
 from poolwise.report.figures import style
 from poolwise.report.figures.charts import draw_charts
 from poolwise.report.figures.forest import draw_forest
-from poolwise.report.figures.pictures import Forest, Picture, Season
+from poolwise.report.figures.map import draw_map
+from poolwise.report.figures.pictures import Forest, Map, Picture, Season
 from poolwise.report.figures.season import draw_season
 
-_FOOTER_LINE_HEIGHT = 0.15
-_FOOTER_LETTERS_AN_INCH = 14
-_MOST_FOOTER_LINES = 6
-_LONGEST_TITLE = 90
-_DOTS_AN_INCH = 150
+_POINTS_AN_INCH = 72
+# As shares of the type's size.
+_LINE_HEIGHT, _LETTER_WIDTH, _BOLD = 1.35, 0.56, 1.15
+_TITLE_SIZE, _MAP_PRINT = 11, 9
+_MOST_TITLE_LINES, _MOST_FOOTER_LINES = 3, 6
+_DOTS_AN_INCH, _FEWEST_DOTS_ACROSS = 150, 1100
 
 
 class _NotebookFigure(Figure):
@@ -35,34 +37,51 @@ class _NotebookFigure(Figure):
         return saved(self, "png")
 
 
-def _add_footer(figure: Figure, sentences: Sequence[str]) -> None:
-    """Lengthen the figure by some lines of small print, leaving what is drawn at its size."""
-    letters = int(figure.get_figwidth() * _FOOTER_LETTERS_AN_INCH)
-    lines = [
-        line for text in sentences for line in textwrap.wrap(printable(text), letters, max_lines=_MOST_FOOTER_LINES)
-    ]
-    if not lines:
-        return
+def _wrapped(text: str, width: float, size: float, most_lines: int) -> list[str]:
+    letters = int(width * _POINTS_AN_INCH / (size * _LETTER_WIDTH))
+    return textwrap.wrap(printable(text), letters, max_lines=most_lines, placeholder="...")
+
+
+def _lengthen(figure: Figure, *, below: float = 0, above: float = 0) -> None:
+    """Add some inches to the figure, leaving what is drawn at its size."""
     old_height = figure.get_figheight()
-    height = old_height + _FOOTER_LINE_HEIGHT * (len(lines) + 0.5)
+    height = old_height + below + above
 
-    def raised(share: float) -> float:
-        return 1 - (1 - share) * old_height / height
+    def moved(share: float) -> float:
+        return (share * old_height + below) / height
 
+    anchors = [legend.get_bbox_to_anchor().transformed(figure.transFigure.inverted()) for legend in figure.legends]
     figure.set_figheight(height)
-    figure.subplots_adjust(bottom=raised(figure.subplotpars.bottom), top=raised(figure.subplotpars.top))
+    figure.subplots_adjust(bottom=moved(figure.subplotpars.bottom), top=moved(figure.subplotpars.top))
     for text in figure.texts:
-        text.set_y(raised(text.get_position()[1]))
-    for legend in figure.legends:
-        legend.set_bbox_to_anchor(style.legend_corner(figure))
-    figure.text(0.01, 0.06 / height, "\n".join(lines), fontsize=style.SMALL_PRINT, color=style.GREY, va="bottom")
+        text.set_y(moved(text.get_position()[1]))
+    for legend, anchor in zip(figure.legends, anchors, strict=True):
+        legend.set_bbox_to_anchor((anchor.x0, moved(anchor.y0), anchor.width, anchor.height * old_height / height))
+
+
+def _add_footer(figure: Figure, sentences: Sequence[str], size: float = style.SMALL_PRINT) -> None:
+    lines = [line for text in sentences for line in _wrapped(text, figure.get_figwidth(), size, _MOST_FOOTER_LINES)]
+    if lines:
+        _lengthen(figure, below=_LINE_HEIGHT * size / _POINTS_AN_INCH * (len(lines) + 0.5))
+        figure.text(0.01, 0.06 / figure.get_figheight(), "\n".join(lines), fontsize=size, color=style.GREY, va="bottom")
+
+
+def _add_title(figure: Figure, title: str) -> None:
+    """Every figure has room for one line."""
+    lines = _wrapped(title, figure.get_figwidth(), _BOLD * _TITLE_SIZE, _MOST_TITLE_LINES)
+    if len(lines) > 1:
+        _lengthen(figure, above=_LINE_HEIGHT * _TITLE_SIZE / _POINTS_AN_INCH * (len(lines) - 1))
+    top = 1 - 0.1 / figure.get_figheight()
+    figure.suptitle("\n".join(lines), x=0.01, y=top, ha="left", fontsize=_TITLE_SIZE, fontweight="bold")
 
 
 @usual_floats
 def draw(picture: Picture, title: str, caption: str = "") -> Figure:
     with style.styled():
         figure = _NotebookFigure()
-        if isinstance(picture, Forest):
+        if isinstance(picture, Map):
+            _add_footer(figure, [*draw_map(figure, picture), caption], _MAP_PRINT)
+        elif isinstance(picture, Forest):
             draw_forest(figure, picture)
             _add_footer(figure, [caption, picture.left_out])
         elif isinstance(picture, Season):
@@ -71,8 +90,7 @@ def draw(picture: Picture, title: str, caption: str = "") -> Figure:
         else:
             draw_charts(figure, picture)
             _add_footer(figure, [caption])
-        top = 1 - 0.1 / figure.get_figheight()
-        figure.suptitle(style.short(title, _LONGEST_TITLE), x=0.01, y=top, ha="left", fontsize=11, fontweight="bold")
+        _add_title(figure, title)
     return figure
 
 
@@ -85,6 +103,7 @@ def saved(figure: Figure, form: str, description: str = "") -> bytes:
         "svg": {"Description": description, "Date": None},
         "pdf": {"Subject": description, "CreationDate": None},
     }
+    dots_an_inch = max(_DOTS_AN_INCH, _FEWEST_DOTS_ACROSS // figure.get_figwidth())
     with style.styled():
-        figure.savefig(buffer, format=form, dpi=_DOTS_AN_INCH, metadata=metadata[form])
+        figure.savefig(buffer, format=form, dpi=dots_an_inch, metadata=metadata[form])
     return buffer.getvalue()

@@ -7,6 +7,7 @@ import numpy as np
 from poolwise.numerics.arrays import Flags
 from poolwise.report.display import counted, shown
 from poolwise.report.figures.pictures import Forest, Picture, Season
+from poolwise.report.narrative.methods import axis_name
 from poolwise.report.roles import Role
 from poolwise.report.table import ResultTable
 from poolwise.tables.strata.timing import Timing
@@ -20,6 +21,11 @@ def row_names(table: ResultTable, columns: Sequence[str], rows: Flags) -> list[s
         return ["all pools"] * int(rows.sum())
     parts = [[shown(label) or _BLANK for label in table[name][rows].tolist()] for name in columns]
     return [" / ".join(row) for row in zip(*parts, strict=True)]
+
+
+def is_share(table: ResultTable, column: str) -> bool:
+    """A prevalence that is not per some number is shown as a percentage."""
+    return table.meaning(column).unit == axis_name(1)
 
 
 def _left_out(reasons: Mapping[str, Flags]) -> str:

@@ -55,12 +55,14 @@ def short(name: str, most: int = 48) -> str:
     return printable(name if len(name) <= most else name[: most - 3] + "...")
 
 
-def tick_label(value: float, digits: int = 4) -> str:
+def tick_label(value: float, digits: int = 4, *, is_share: bool = False) -> str:
+    if is_share:
+        return f"{tick_label(100 * value, digits)}%"
     return shown(round(float(value), _TICK_DECIMALS), digits)
 
 
-def plain_ticks(axis: Axis) -> None:
-    axis.set_major_formatter(FuncFormatter(lambda value, _: tick_label(value, digits=6)))
+def plain_ticks(axis: Axis, *, is_share: bool = False) -> None:
+    axis.set_major_formatter(FuncFormatter(lambda value, _: tick_label(value, digits=6, is_share=is_share)))
 
 
 def add_marks(axes: Axes, marks: Mapping[str, float], *, vertical: bool) -> None:

@@ -8,15 +8,14 @@ from poolwise.report.display import printable
 from poolwise.report.figures.plots import draw, saved
 
 
-def figure_of(result: Contents, number: int = 0) -> Figure:
+def figure_of(result: Contents, number: int = 0, titled: bool = True) -> Figure:
     if not result.figures:
         raise InputError("This result has no plot.", remedy="Write it as a table.")
-    return draw(result.pictures[number], result.figures[number].title or result.title, result.record.caption)
+    title = result.figures[number].title or result.title
+    return draw(result.pictures[number], title if titled else "", result.record.caption)
 
 
 def rendered(result: Contents, form: str, titled: bool = True, number: int = 0) -> bytes:
-    figure = figure_of(result, number)
-    if not titled:
-        figure.suptitle("")
+    figure = figure_of(result, number, titled)
     description = "\n".join(f"{label}: {printable(text)}" for label, text in result.record.entries.items())
     return saved(figure, form, description)

@@ -73,15 +73,18 @@ def write_csv(result: Contents, stream: TextIO) -> None:
         writer.writerows(zip(*columns, strict=True))
 
 
-def write_json(result: Contents, stream: TextIO) -> None:
-    """A list with one object a row. JSON has no infinity, so that is null, like a blank."""
-    table = result.table
+def json_rows(table: ResultTable) -> Iterator[str]:
+    """One object a row. JSON has no infinity, so that is null, like a blank."""
     encode = json.JSONEncoder(default=str).encode
-    separator = "[\n"
     for columns in _chunks(table):
         finite = [[None if v in (math.inf, -math.inf) else v for v in column] for column in columns]
-        rows = (encode(dict(zip(table.columns, row, strict=True))) for row in zip(*finite, strict=True))
-        stream.write(separator + ",\n".join(rows))
+        yield from (encode(dict(zip(table.columns, row, strict=True))) for row in zip(*finite, strict=True))
+
+
+def write_json(result: Contents, stream: TextIO) -> None:
+    separator = "[\n"
+    for row in json_rows(result.table):
+        stream.write(separator + row)
         separator = ",\n"
     stream.write("\n]\n")
 

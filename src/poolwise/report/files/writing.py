@@ -17,6 +17,8 @@ from poolwise.report.inputs import Source, is_same_file
 
 Writer = Callable[[Contents, BinaryIO], None]
 PICTURE_ENDINGS = (".png", ".svg", ".pdf")
+REFUSABLE_ENDINGS = (".geojson", *PICTURE_ENDINGS)
+"""Not every result can be written as these. The one that is most often refused comes first."""
 
 
 def _text_writer(form: str) -> Writer:
@@ -59,9 +61,16 @@ def _write_page(result: Contents, stream: BinaryIO) -> None:
     stream.write(page(result).encode(errors="replace"))
 
 
+def _write_geojson(result: Contents, stream: BinaryIO) -> None:
+    from poolwise.report.files.geojson import write_geojson
+
+    write_geojson(result, stream)
+
+
 WRITERS: dict[str, Writer] = {
     ".csv": _text_writer("csv"),
     ".json": _text_writer("json"),
+    ".geojson": _write_geojson,
     ".parquet": _write_parquet,
     ".xlsx": _write_workbook,
     ".html": _write_page,

@@ -37,7 +37,7 @@ def _too_large(name: str) -> InputError:
     return InputError(f"{name} is over 4 GB, the limit for a file.", "data", "Split it, or reduce it to counts.")
 
 
-def _contents(data: Any) -> tuple[bytes, str]:
+def contents_of(data: Any) -> tuple[bytes, str]:
     if (path := path_of(data)) is None:
         piped = isinstance(data, str)
         name = "Standard input" if piped else str(getattr(data, "name", "The file"))
@@ -104,7 +104,7 @@ def _from_parquet(raw: bytes, name: str) -> Table:
 def open_table(data: Any, wanted: Sequence[str], sheet: str | None = None, encoding: str | None = None) -> Table:
     """`wanted` names the columns by which the header row is recognised."""
     is_file = isinstance(data, str | os.PathLike) or callable(getattr(type(data), "read", None))
-    raw, name = _contents(data) if is_file else (b"", "The data")
+    raw, name = contents_of(data) if is_file else (b"", "The data")
     check_format(raw, name)
     is_workbook, is_parquet = raw.startswith(WORKBOOK_MARKS), raw.startswith(b"PAR1")
     if sheet is not None and not is_workbook:
