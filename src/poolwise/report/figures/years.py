@@ -26,18 +26,18 @@ class Years:
         """A southern summer is one season. Where sampling never stops, the seasons are the calendar's years."""
         year, step = np.array(periods).T
         steps = STEPS_A_YEAR.get(unit, 0)
-        if (year == NO_YEAR).any() or step.min() < 1 or step.max() > steps:
-            return cls(np.zeros(len(year), dtype=np.intp), step - step.min(), [""])
         years, year_number = np.unique(year, return_inverse=True)
+        by_calendar = cls(year_number, step - step.min(), [str(each) for each in years])
+        if (year == NO_YEAR).any() or step.min() < 1 or step.max() > steps:
+            return by_calendar
         # Years in which nothing was sampled are closed up, but for one, which keeps their neighbours apart.
         year_number = np.append(0, np.diff(years).clip(max=2).cumsum())[year_number]
         number = year_number * steps + step - 1
         calendar = Calendar(unit, np.tile(np.arange(steps), year_number.max() + 1))
         cut, *other_cuts = cuts_of(calendar, number[is_tested] if is_tested.any() else number, number)
         if other_cuts:
-            season, slot = np.searchsorted(years, year), step - step.min()
-        else:
-            season, slot = cut.season[number], cut.slot[number]
+            return by_calendar
+        season, slot = cut.season[number], cut.slot[number]
         return cls(season, slot, [_name(year[season == each]) for each in range(season.max() + 1)])
 
 
