@@ -54,7 +54,9 @@ def _fields(tasks: Sequence[Task]) -> list[Field]:
             if name == "data":
                 continue
             is_typed_count = option in task.typed_counts
-            found = fields.setdefault(name, Field(option, option.required or is_typed_count))
+            # The total of individuals may take the place of the size.
+            is_required = option.required or (is_typed_count and name != "size")
+            found = fields.setdefault(name, Field(option, is_required))
             found.tasks.append(task.name)
             # The help of a count speaks of columns, and there is no table.
             if not is_typed_count:

@@ -10,6 +10,7 @@ from poolwise.api.options.smoothing import MOST_AHEAD, PlaceOptions
 from poolwise.api.options.source import AssayColumnOptions, ConfigOption, NeededData
 from poolwise.api.options.strata import SurveyOptions
 from poolwise.api.steps.reading import context, read_survey, stratum_names
+from poolwise.api.steps.targets import check_one_target
 from poolwise.errors import InputError, mention
 from poolwise.inference.smoothing.backtest import replay, replayed_periods
 from poolwise.report.columns.backtest import backtest_table, calibration_table
@@ -17,6 +18,7 @@ from poolwise.report.figures.backtest import calibration_picture
 from poolwise.report.figures.pictures import Plot
 from poolwise.report.narrative import backtest as words
 from poolwise.report.narrative.methods import assay_words, signed
+from poolwise.report.narrative.tested import totals_words, with_sizes
 from poolwise.report.result import Result
 from poolwise.tables.strata.positions import Timeline, dated, positions_of
 
@@ -45,6 +47,7 @@ def backtest(options: BacktestOptions) -> Result:
     ('smoothed', [0, 1, 2])
     """
     survey = read_survey(options)
+    check_one_target(options, survey.strata, "A backtest")
     timeline = Timeline.of(survey.strata)
     if timeline is None:
         remedy = f"Give {mention('date')}, or {mention('year')} and {mention('week')}."
@@ -57,8 +60,8 @@ def backtest(options: BacktestOptions) -> Result:
     return Result(
         words.title(stratum_names(options, survey.strata)),
         backtest_table(trials, timeline.unit),
-        summary=words.summary(trials, timeline.unit, len(periods), labels),
-        method=signed(words.method(timeline.unit), assay_words(counts)),
+        summary=with_sizes(words.summary(trials, timeline.unit, len(periods), labels), counts, options.from_totals),
+        method=signed(words.method(timeline.unit), totals_words(options.from_totals), assay_words(counts)),
         figures=(Plot.of(calibration_picture(trials, timeline.unit)),),
         more_tables={words.CALIBRATION: calibration_table(trials)},
         **context(*survey.sheets, notices=words.undated_notices(survey.counts.pools.sum() - counts.pools.sum())),

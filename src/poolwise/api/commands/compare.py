@@ -31,6 +31,7 @@ from poolwise.report.narrative import compare as words
 from poolwise.report.narrative.estimate import cluster_model_words
 from poolwise.report.narrative.methods import assay_words, signed
 from poolwise.report.narrative.priors import prior_notices
+from poolwise.report.narrative.tested import totals_words, with_sizes
 from poolwise.report.result import Result
 from poolwise.tables.clusters.totals import told_apart
 from poolwise.tables.parsing import cells
@@ -91,11 +92,12 @@ def compare(options: CompareOptions) -> Result:
     table = comparison_table(found, label_array(groups), method, counts, options.per)
     model = cluster_model_words(options.cluster, ClusterPrior()) if options.cluster else ""
     unpaired = families.count - len(np.unique(family[first]))
+    summary = words.summary(found, table, method, options.per, bool(families.columns))
     return Result(
         words.title(options.between),
         table.with_strata(families.take(family[first])),
-        summary=words.summary(found, table, method, options.per, bool(families.columns)),
-        method=signed(model, words.method_words(method), assay_words(counts)),
+        summary=with_sizes(summary, counts, options.from_totals),
+        method=signed(model, words.method_words(method), totals_words(options.from_totals), assay_words(counts)),
         figures=(Plot(partial(differences_picture, method.level)),),
         **context(*survey.sheets, notices=prior_notices(method.prior) + words.unpaired_notices(unpaired)),
     )

@@ -10,6 +10,7 @@ from poolwise.api.steps.estimates import Estimation
 from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import as_prevalence, is_smoothed, methods_of
 from poolwise.api.steps.reading import Survey, context, read_survey, stratum_names, with_totals
+from poolwise.api.steps.targets import target_column, target_name, totalled_columns
 from poolwise.inference.strata.totals import apply_with_totals
 from poolwise.report.columns.estimate import Estimated, estimate_columns, interleaved, prevalence_roles
 from poolwise.report.figures.pictures import Plot
@@ -17,6 +18,7 @@ from poolwise.report.figures.prevalence import estimate_picture
 from poolwise.report.narrative import estimate as words
 from poolwise.report.narrative.methods import assay_words, method_words, signed
 from poolwise.report.narrative.priors import prior_notices
+from poolwise.report.narrative.tested import totals_words, with_sizes
 from poolwise.report.result import Result
 from poolwise.report.table import ResultTable
 
@@ -46,7 +48,8 @@ def estimate(options: EstimateOptions) -> Result:
 
         return _result(options, survey, estimate_smoothed(options, methods, survey))
     methods = [method.fitted(survey.counts) for method in methods]
-    strata, counts, is_total = with_totals(options.totals, survey.strata, survey.counts, list(survey.strata.columns))
+    totalled = totalled_columns(options, list(survey.strata.columns), options.totals)
+    strata, counts, is_total = with_totals(survey.strata, survey.counts, totalled)
     estimates = [apply_with_totals(method, counts, is_total) for method in methods]
     return _result(options, survey, Estimation(strata, counts, estimates, is_total, prior_notices(methods[0].prior)))
 
@@ -62,13 +65,18 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
     names = [*table.labels, "estimator"] if len(tables) > 1 else table.labels
     used = [method for each in found.estimates for method in each.methods_used]
     drawn = used[0] if len(used) == 1 else found.estimates[0].methods[0]
-    summary = words.summary(used[0], tables[0], survey.counts, found.not_tallied, options.per, bool(rows.columns))
-    rollups = words.rollup_words(options.totals, options.history)
+    target = target_column(options, survey.strata)
+    summary = words.summary(
+        used[0], tables[0], survey.counts, found.not_tallied, options.per, bool(rows.columns), target
+    )
+    rollups = words.rollup_words(options.totals, options.history, target_name(options))
     result = Result(
         words.title(stratum_names(options, strata), clustered=False),
         table,
-        summary=f"{summary} {found.summary}".strip(),
-        method=signed(method_words(used), found.method, assay_words(counts), rollups),
+        summary=with_sizes(f"{summary} {found.summary}".strip(), survey.counts, options.from_totals),
+        method=signed(
+            method_words(used), found.method, totals_words(options.from_totals), assay_words(counts), rollups
+        ),
         figures=(Plot(partial(estimate_picture, options.per, drawn, counts, names)),),
         **context(*survey.sheets, notices=found.notices),
     )

@@ -10,6 +10,7 @@ from poolwise.api.steps.clusters import cluster_prior, nested, read_clustered, w
 from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import as_prevalence
 from poolwise.api.steps.reading import context, grouping_of, stratum_names, with_totals
+from poolwise.api.steps.targets import target_column, target_name, totalled_columns
 from poolwise.errors import mention
 from poolwise.inference.clusters.method import estimate_clusters
 from poolwise.inference.clusters.priors import ClusterPrior
@@ -20,6 +21,7 @@ from poolwise.report.figures.pictures import Plot
 from poolwise.report.figures.prevalence import estimate_picture
 from poolwise.report.narrative import estimate as words
 from poolwise.report.narrative.methods import assay_words, signed
+from poolwise.report.narrative.tested import totals_words, with_sizes
 from poolwise.report.result import Result
 from poolwise.report.table import ResultTable, constant
 from poolwise.tables.clusters.totals import told_apart
@@ -35,9 +37,12 @@ def estimate_clustered(options: EstimateOptions) -> Result:
     survey = read_clustered(options, levels, totals=options.totals)
     clusters = survey.strata
     surveyed, home = clusters.over(grouping.names)
-    if options.totals and grouping.names:
-        clusters = told_apart(clusters, grouping, levels, options.clusters_across)
-    clusters, counts, in_total = with_totals(options.totals, clusters, survey.counts, grouping.names)
+    totalled = totalled_columns(options, grouping.names, options.totals)
+    if totalled:
+        # Every target was sought in the same clusters.
+        across = [(name, True) for name in grouping.names if name not in totalled]
+        clusters = told_apart(clusters, grouping, levels, [*across, *options.clusters_across])
+    clusters, counts, in_total = with_totals(clusters, survey.counts, totalled)
 
     strata, members = nested(clusters, grouping.names, levels)
     found = estimate_clusters(counts, members, strata.count, method, prior, options.per_cluster)
@@ -48,7 +53,8 @@ def estimate_clustered(options: EstimateOptions) -> Result:
     table = estimate_columns(rows, options.per, options.threshold_in_units, options.history)
     is_total = None if in_total is None else np.bincount(stratum, in_total) > 0
     tested = survey.counts.merged(home, surveyed.count)
-    summary = words.summary(method, table, tested, is_total, options.per, bool(grouping.names))
+    target = target_column(options, surveyed)
+    summary = words.summary(method, table, tested, is_total, options.per, bool(grouping.names), target)
     if found.own:
         rows = with_cluster_rows(rows, Estimated(clusters, counts, found.own), levels)
         table = estimate_columns(rows, options.per, options.threshold_in_units, options.history)
@@ -57,12 +63,13 @@ def estimate_clustered(options: EstimateOptions) -> Result:
     result = Result(
         words.title(stratum_names(options, strata), clustered=True),
         labelled,
-        summary=summary,
+        summary=with_sizes(summary, tested, options.from_totals),
         method=signed(
             words.cluster_model_words(levels, prior),
             words.cluster_method_words(method),
+            totals_words(options.from_totals),
             assay_words(counts),
-            words.rollup_words(options.totals, options.history),
+            words.rollup_words(options.totals, options.history, target_name(options)),
         ),
         figures=(Plot(partial(estimate_picture, options.per, method, None, labelled.labels)),),
         **context(*survey.sheets),

@@ -9,6 +9,7 @@ from poolwise.api.steps.estimates import Estimation
 from poolwise.api.steps.methods import as_prevalence, methods_of
 from poolwise.api.steps.reading import Survey, grouping_of, with_totals
 from poolwise.api.steps.smoothing import check_has_neighbours, completed, smoothed_rows
+from poolwise.api.steps.targets import target_name, totalled_columns
 from poolwise.inference.strata.method import Method
 from poolwise.report.narrative.smoothing import smoothing_notices, smoothing_summary, smoothing_words
 
@@ -18,9 +19,9 @@ def estimate_smoothed(options: EstimateOptions, methods: list[Method], survey: S
     threshold = as_prevalence(options.threshold, options.per)
     unsmoothed = methods_of(options, options.estimator, threshold, with_prior=False)
     strata, place = completed(survey.strata, survey.counts.cells > 0, grouping_of(options), options.ahead or 0)
-    names = list(strata.columns)
-    strata, counts, is_total = with_totals(options.totals, strata, survey.counts.merged(place, strata.count), names)
-    rows = smoothed_rows(strata, counts, names if options.totals else [])
+    totalled = totalled_columns(options, list(strata.columns), options.totals)
+    strata, counts, is_total = with_totals(strata, survey.counts.merged(place, strata.count), totalled)
+    rows = smoothed_rows(strata, counts, totalled, target_name(options))
     estimates = [rows.estimates(*pair) for pair in zip(methods, unsmoothed, strict=True)]
 
     not_tallied = (counts.cells == 0) | (is_total if is_total is not None else False)

@@ -9,11 +9,13 @@ from poolwise.api.command import command
 from poolwise.api.objects.fitted_regression import FittedModel, Regression
 from poolwise.api.options.regression import FitOptions, RegressOptions
 from poolwise.api.steps.reading import context, layout_of
+from poolwise.api.steps.targets import check_not_the_targets, targets_of
 from poolwise.errors import InputError, listed, mention
 from poolwise.report.columns.regression import terms_table
 from poolwise.report.figures.pictures import Plot
 from poolwise.report.figures.regression import terms_picture
 from poolwise.report.narrative import regression as words
+from poolwise.report.narrative.tested import with_sizes
 from poolwise.report.result import Result
 from poolwise.tables.formula.reading import Retest, read_covariate_table
 from poolwise.tables.parsing import cells
@@ -50,7 +52,10 @@ def regress(options: RegressOptions) -> Regression | Result:
     cluster = options.cluster[0] if options.cluster else None
     retest = Retest(options.retest, options.retest_sensitivity, options.retest_specificity) if options.retest else None
     formulas = [options.formula, options.against] if options.against else [options.formula]
-    table = read_covariate_table(options.data, layout_of(options, _response(options)), formulas, cluster, retest)
+    targets = targets_of(options, [variable.column for formula in formulas for variable in formula.variables])
+    table = read_covariate_table(
+        options.data, layout_of(options, targets, _response(options)), formulas, cluster, retest
+    )
 
     model, *others = (FittedModel.of(table, cluster, formula, options.link) for formula in formulas)
     if options.predict is not None:
@@ -60,7 +65,7 @@ def regress(options: RegressOptions) -> Regression | Result:
     return Regression(
         words.TITLE,
         terms_table(model.fit, model.names, cluster, options.level, test),
-        summary=words.summary(options.formula.text, table, test),
+        summary=with_sizes(words.summary(options.formula.text, table, test), table.tally, table.from_totals),
         method=model.description,
         figures=(Plot(partial(terms_picture, options.level)),),
         _model=model,
@@ -72,6 +77,10 @@ def regress(options: RegressOptions) -> Regression | Result:
 def _check_options(options: RegressOptions) -> None:
     if not options.pool_id:
         options.refuse(RegressOptions.retest, reason=f"needs {mention('pool_id')}, with one row an individual")
+    check_not_the_targets(options, "cluster", options.cluster)
+    if targets_of(options, ()):
+        reason = "holds the retests of one target, and cannot go with several"
+        options.refuse(RegressOptions.retest, reason=reason, remedy=f"Give one column as {mention('result')}.")
     if options.predict is not None:
         options.refuse(RegressOptions.against, reason=f"cannot go with {mention('predict')}")
     if len(options.cluster) > 1:
@@ -81,7 +90,12 @@ def _check_options(options: RegressOptions) -> None:
 
 def _response(options: FitOptions) -> str | None:
     """The column of results, or of positives where pools are counted. A formula's left side may name it."""
-    by_option = options.result if options.pools is None else options.positives
+    if len(options.result) > 1:
+        if cells.key(options.formula.response) not in ("", "result"):
+            cause = f"{mention('result')} names several columns, so the formula's left side cannot name one."
+            raise InputError(cause, "formula", "Start it with 'result ~'.")
+        return None
+    by_option = next(iter(options.result), None) if options.pools is None else options.positives
     candidates = (options.formula.response, by_option, options.against.response if options.against else None)
     named = [name for name in candidates if name]
     if len(set(map(cells.key, named))) > 1:

@@ -16,8 +16,9 @@ from poolwise.api.options.strata import VERDICTS_SECTION, RollupOptions, SurveyO
 from poolwise.api.options.traps import TrapOptions
 from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import is_smoothed, method_of, methods_of
-from poolwise.api.steps.reading import check_totals_have_strata, context, grouping_of, stratum_names, survey_layout
+from poolwise.api.steps.reading import context, grouping_of, stratum_names, survey_layout
 from poolwise.api.steps.smoothing import check_has_neighbours, completed, smoothed_rows
+from poolwise.api.steps.targets import check_not_the_targets, target_column, target_name, totalled_columns
 from poolwise.api.steps.traps import trap_layout
 from poolwise.inference.index_strata import TrappedStrata, estimate_index, plain_rates
 from poolwise.inference.strata.method import Estimates, Method
@@ -30,6 +31,7 @@ from poolwise.report.narrative.estimate import rollup_words
 from poolwise.report.narrative.methods import assay_words, method_words, signed
 from poolwise.report.narrative.priors import prior_notices
 from poolwise.report.narrative.smoothing import smoothing_notices, smoothing_words
+from poolwise.report.narrative.tested import totals_words, with_sizes
 from poolwise.report.result import Result
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.strata.rollups import roll_up
@@ -63,7 +65,7 @@ class VectorIndexOptions(
 
 @command(VectorIndexOptions)
 def vector_index(options: VectorIndexOptions) -> Result:
-    """Estimate the vector index, infected vectors per trap night, from a pool table and a trap table.
+    """Estimate the vector index, infected vectors per trap night, from pools and trap catches, in two tables or one.
 
     Each stratum gets a row for each species, and a total row that sums over them.
 
@@ -77,7 +79,7 @@ def vector_index(options: VectorIndexOptions) -> Result:
     smoothed, strata = is_smoothed(options), read.strata
     if smoothed:
         strata, surveyed = _completed(options, strata, surveyed)
-    names = list(strata.columns) if options.totals else []
+    names = totalled_columns(options, list(strata.columns), options.totals)
     rollup = roll_up(strata, names)
     rolled = surveyed.rolled_up(rollup.member, rollup.into, rollup.is_total)
     if smoothed:
@@ -89,16 +91,18 @@ def vector_index(options: VectorIndexOptions) -> Result:
 
     rows = species_rows(rollup.strata, options.species, read.species) if options.species else rollup.strata
     table = index_result_table(found, rows, read.species, options.per, options.threshold, options.history)
+    summary = words.summary(surveyed, table, rollup.is_total, method, options.threshold, target_column(options, strata))
     result = Result(
         words.title(stratum_names(options, strata)),
         table,
-        summary=words.summary(surveyed, table, rollup.is_total, method, options.threshold),
+        summary=with_sizes(summary, read.counts, options.from_totals),
         method=signed(
             method_words(found.rates.methods_used),
             smoothing_words(options.totals) if rates.methods[0].prior.per_stratum else "",
+            totals_words(options.from_totals),
             assay_words(read.counts),
             words.index_words(bool(options.species)),
-            rollup_words(options.totals, options.history),
+            rollup_words(options.totals, options.history, target_name(options)),
         ),
         figures=(Plot(partial(index_picture, method.level, options.threshold, bool(options.species))),),
         **context(*read.selections, notices=notices + words.unmatched_notices(strata, surveyed)),
@@ -110,10 +114,10 @@ def vector_index(options: VectorIndexOptions) -> Result:
 
 def _read(options: VectorIndexOptions) -> tuple[Surveillance, TrappedStrata]:
     if options.species:
+        check_not_the_targets(options, "species", [options.species])
         grouping_of(options, options.species)  # Refuses a column that is named twice.
-    pools, traps = survey_layout(options, options.totals), trap_layout(options, options, options.totals)
+    pools, traps = survey_layout(options, totals=options.totals), trap_layout(options, options, options.totals)
     read = read_surveillance(options.data, pools, options.traps, traps, grouping_of(options), options.species)
-    check_totals_have_strata(options.totals, list(read.strata.columns))
     species = len(read.species.values)
     catches = Catches(read.strata.count, species, read.stratum, read.effort, read.visit, read.kind, read.count)
     return read, TrappedStrata.of(read.counts, catches)
@@ -139,6 +143,6 @@ def _smoothed_rates(
         cells = replace(cells, columns=cells.columns | {options.species: species.recoded(kind)})
     check_has_neighbours(cells)
     ever_tested = np.bincount(kind, trapped.counts.cells) > 0
-    rows = smoothed_rows(cells, trapped.counts, totals, ever_tested[kind])
+    rows = smoothed_rows(cells, trapped.counts, totals, target_name(options), ever_tested[kind])
     (unsmoothed,) = methods_of(options, [options.estimator] if options.estimator else None, with_prior=False)
     return rows.estimates(method, unsmoothed), smoothing_notices(rows, cells)

@@ -173,7 +173,11 @@ class _ConfigFile:
     def _means_something_else(self, key: str, layer: Layer) -> bool:
         """Whether the key has another sense in the command that its neighbours are for."""
         if key in ("threshold", "catch"):
-            return "traps" in layer and "traps" not in self.takes
+            # With no trap table, the catches are a column of the pool table. A plan's catch is a number.
+            names_catches = bool(layer.keys() & {"traps", "visit"}) or any(
+                map(str.isalpha, str(layer.get("catch", "")))
+            )
+            return names_catches and "traps" not in self.takes
         if "data" in self.takes:
             return key == "pools" and "prevalence" in layer and "positives" not in layer
         names_a_column = isinstance(layer[key], str) and any(map(str.isalpha, layer[key]))

@@ -30,7 +30,8 @@ _ALTERNATIVES_EVERYWHERE: list[list[Names]] = [
     [("date",), ("year", "week")],
     [("output",), ("format",)],
     [("pools_per_cluster",), ("max_pools_per_cluster",)],
-    [("result", "pool_id"), ("positives", "pools")],
+    [("result", "pool_id", "positive_for", "ct_max"), ("positives", "pools", "individuals")],
+    [("size",), ("individuals",)],
 ]
 # These hold one way only: a flag never switches off the clustering that a file asks for.
 _DISPLACES: dict[str, Names] = {

@@ -4,6 +4,7 @@ from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option, Options, Repeated
 from poolwise.api.options.inputs import FilePath, Names, Number, Numbers, Pairs, Table
 from poolwise.errors import mention
+from poolwise.tables.parsing.ct import MOST_CYCLES
 from poolwise.tables.rows.fields import Field
 from poolwise.tables.rows.filters import Filter
 
@@ -54,9 +55,17 @@ class SourceOptions(DataOption, AssayColumnOptions, section="Rows and labels"):
         "Individuals in a pool: a column (default: size) or a number.",
         column_of="data", or_number=True, usual_column="size", section="",
     )  # fmt: skip
-    result: Option[str, str | None] = Option(
-        parse.name, "COL", "Result", "The column of results, one pool a row (default: result).",
+    result: Repeated[Names, str] = Repeated(
+        parse.name, "COL", "Result", "The column of results (default: result), or one for each target.",
         needs=("data",), column_of="data", usual_column="result", section="",
+    )  # fmt: skip
+    positive_for: Option[str, str | None] = Option(
+        parse.name, "COL", "Positive for", "The column that names the targets for which a pool was positive.",
+        needs=("data",), column_of="data",
+    )  # fmt: skip
+    ct_max: Option[Number, float | None] = Option(
+        parse.within(1, MOST_CYCLES), "N", "Highest positive Ct",
+        "The result is a Ct: above 0 and up to N is positive.", needs=("data",), unit="cycles",
     )  # fmt: skip
     positives: Option[Numbers, Field | None] = Option(
         parse.column_or(parse.count), "COL|N", "Positive pools", f"Positive pools, in place of {mention('result')}.",
@@ -65,6 +74,11 @@ class SourceOptions(DataOption, AssayColumnOptions, section="Rows and labels"):
     pools: Option[Numbers, Field | None] = Option(
         parse.column_or(parse.count), "COL|N", "Pools tested", f"Pools tested, with {mention('positives')}.",
         column_of="data", or_number=True,
+    )  # fmt: skip
+    individuals: Option[Numbers, Field | None] = Option(
+        parse.column_or(parse.count), "COL|N", "Individuals tested",
+        f"The total in all of those pools, in place of {mention('size')}.",
+        needs=("pools",), column_of="data", or_number=True,
     )  # fmt: skip
     pool_id: Repeated[Names, str] = Repeated(
         parse.name, "COL", "Pool id", "Rows that share this id are one pool; several columns make one id.",
@@ -91,3 +105,7 @@ class SourceOptions(DataOption, AssayColumnOptions, section="Rows and labels"):
         parse.name, "NAME", "Encoding", "A text file's encoding, if not UTF-8, UTF-16 or Windows-1252.",
         needs=("data",),
     )  # fmt: skip
+
+    @property
+    def from_totals(self) -> bool:
+        return self.individuals is not None

@@ -17,8 +17,8 @@ _EFFORT = parse.column_or(parse.positive)
 
 class TrapOptions(Options, section="Trap rows and effort"):
     traps: Option[Table, Table] = Option(
-        parse.anything, "FILE", "Your table of trap catches", "The table of trap catches.",
-        required=True, is_file=True, section="",
+        parse.anything, "FILE", "Your table of trap catches",
+        "The table of trap catches, if they are not in the pool table.", is_file=True, section="",
     )  # fmt: skip
     species: Option[str, str | None] = Option(
         parse.name, "COL", "Species", "The column of species. Without it, the species are merged first.",
@@ -56,8 +56,9 @@ class TrapOptions(Options, section="Trap rows and effort"):
         parse.renaming, "COL=NAME", "Renamed columns", f"The trap table's name for {SHARED_COLUMN}."
     )
     traps_sheet: Option[str | int, str | None] = Option(
-        parse.name, "NAME", "Trap sheet", "The trap workbook's sheet.", sheet_of="traps", section=""
-    )
+        parse.name, "NAME", "Trap sheet", "The trap workbook's sheet.",
+        needs=("traps",), sheet_of="traps", section="",
+    )  # fmt: skip
     traps_encoding: Option[str, str | None] = Option(
-        parse.name, "NAME", "Trap file's encoding", "The trap file's encoding."
+        parse.name, "NAME", "Trap file's encoding", "The trap file's encoding.", needs=("traps",)
     )

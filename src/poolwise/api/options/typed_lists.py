@@ -6,7 +6,7 @@ from typing import Any
 
 from poolwise.errors import InputError, mention, quoted
 
-_LISTS = ("positives", "pools", "size", "sensitivity", "specificity")
+_LISTS = ("positives", "pools", "size", "individuals", "sensitivity", "specificity")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
 
 

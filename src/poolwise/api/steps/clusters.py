@@ -8,6 +8,7 @@ import numpy as np
 from poolwise.api.options.clusters import ClusterModelOptions
 from poolwise.api.options.strata import SurveyOptions
 from poolwise.api.steps.reading import Survey, grouping_of, survey_layout
+from poolwise.api.steps.targets import check_not_the_targets
 from poolwise.errors import InputError, mention
 from poolwise.inference.clusters.method import MAX_LEVELS
 from poolwise.inference.clusters.priors import POOLTESTR_PRIOR, ClusterPrior, Student
@@ -27,7 +28,8 @@ def read_clustered(options: SurveyOptions, levels: Sequence[str], *last: str, to
     if len(levels) > MAX_LEVELS:
         remedy = f"Make the outermost a stratum with {mention('by')}."
         raise InputError(f"{mention('cluster')} takes up to {MAX_LEVELS} levels.", "cluster", remedy)
-    layout = survey_layout(options, totals)
+    check_not_the_targets(options, "cluster", levels)
+    layout = survey_layout(options, *last, totals=totals)
     grouping_of(options, *last, *levels)  # Refuses a column that is named twice.
     sheet, clusters, counts = read_clusters(options.data, layout, grouping_of(options, *last), levels)
     return Survey(clusters, counts, (sheet,))

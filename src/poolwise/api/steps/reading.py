@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from poolwise.api.options.smoothing import PlaceOptions
 from poolwise.api.options.source import SourceOptions
 from poolwise.api.options.strata import StrataOptions, SurveyOptions
+from poolwise.api.steps.targets import targets_of
 from poolwise.errors import InputError, mention
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags
 from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.pools.given_counts import typed_counts
-from poolwise.tables.pools.layout import Layout
+from poolwise.tables.pools.layout import Layout, Targets
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.places import PLACE
 from poolwise.tables.strata.rollups import roll_up
@@ -34,7 +35,7 @@ class Survey:
 
 def read_survey(options: SurveyOptions, *last: str, totals: bool = False) -> Survey:
     """The columns in `last` divide the strata further. `totals` says that the strata will be added up."""
-    layout, grouping = survey_layout(options, totals), grouping_of(options, *last)
+    layout, grouping = survey_layout(options, *last, totals=totals), grouping_of(options, *last)
     if options.data is None:
         if grouping.wanted():
             option = next(iter(grouping.wanted().values()))
@@ -55,21 +56,30 @@ def checked_assay(sensitivity: float, specificity: float) -> Assay:
     return assay
 
 
-def survey_layout(options: SurveyOptions, totals: bool = False) -> Layout:
-    return layout_of(options, day_first=_day_first(options), totals=totals)
+def survey_layout(options: SurveyOptions, *last: str, totals: bool = False) -> Layout:
+    return layout_of(options, targets_of(options, (*options.by, *last)), day_first=_day_first(options), totals=totals)
 
 
 def layout_of(
-    source: SourceOptions, outcome: str | None = None, day_first: bool | None = None, totals: bool = False
+    source: SourceOptions,
+    targets: Targets | None,
+    outcome: str | None = None,
+    day_first: bool | None = None,
+    totals: bool = False,
 ) -> Layout:
     """`outcome` names the column of results, or of positives where pools are counted, as a formula's left side does."""
-    result, positives = source.result, source.positives
+    results, positives = source.result, source.positives
     if outcome and source.pools is None:
-        result = outcome
+        results = (outcome,)
     elif outcome:
         positives = outcome
     if positives is not None or source.pools is not None:
-        _check_counted_pools(source, result, has_positives=positives is not None)
+        _check_counted_pools(source, results, has_positives=positives is not None)
+    elif not results:
+        results = ("result",)
+    if source.size is not None:
+        remedy = "Give the total in all pools, or the size of each, but not both."
+        source.refuse(SourceOptions.individuals, reason=f"cannot go with {mention('size')}", remedy=remedy)
     if not isinstance(source.sensitivity, str) and not isinstance(source.specificity, str):
         checked_assay(min(source.sensitivity), min(source.specificity))
     if source.data is not None:
@@ -78,14 +88,18 @@ def layout_of(
         source.refuse(SourceOptions.label, reason="gives one word two meanings", remedy="Give it one.")
     return Layout(
         size=source.size,
-        result=result or ("result" if positives is None else None),
+        individuals=source.individuals,
+        results=results,
+        ct_max=source.ct_max,
+        positive_for=source.positive_for,
+        targets=targets,
         positives=positives,
         pools=source.pools,
         pool_id=source.pool_id,
         sensitivity=source.sensitivity,
         specificity=source.specificity,
         words=dict(source.label),
-        filters=source.where,
+        filters=tuple(rule for rule in source.where if not (targets and rule in targets.filters)),
         sheet=source.sheet,
         encoding=source.encoding,
         day_first=day_first,
@@ -94,12 +108,14 @@ def layout_of(
     )
 
 
-def _check_counted_pools(source: SourceOptions, result: str | None, has_positives: bool) -> None:
+def _check_counted_pools(source: SourceOptions, results: tuple[str, ...], has_positives: bool) -> None:
     both = f"{mention('positives')} and {mention('pools')}"
     reason = f"is for one result a row, and cannot go with {both}"
-    if result:
+    if results:
         raise InputError(f"{mention('result')} {reason}.", "result")
-    source.refuse(SourceOptions.label, SourceOptions.pool_id, reason=reason)
+    source.refuse(
+        SourceOptions.label, SourceOptions.pool_id, SourceOptions.positive_for, SourceOptions.ct_max, reason=reason
+    )
     if not has_positives or source.pools is None:
         missing = "pools" if has_positives else "positives"
         raise InputError(f"{both} go together.", missing, f"Give {mention(missing)} as a column or a number.")
@@ -108,6 +124,7 @@ def _check_counted_pools(source: SourceOptions, result: str | None, has_positive
 def _check_no_typed_counts(source: SourceOptions) -> None:
     fields = {
         "size": source.size,
+        "individuals": source.individuals,
         "positives": source.positives,
         "pools": source.pools,
         "sensitivity": source.sensitivity,
@@ -125,37 +142,36 @@ def _day_first(strata: StrataOptions) -> bool | None:
     return strata.day_first if strata.day_first or strata.month_first else None
 
 
-def grouping_of(strata: StrataOptions, *last: str) -> Grouping:
-    """The strata of `by` and `date`. The columns in `last` divide them further."""
+def grouping_of(strata: SurveyOptions, *last: str) -> Grouping:
+    """The strata of the targets, `by` and `date`. The columns in `last` divide them further."""
     if strata.day_first:
         strata.refuse(StrataOptions.month_first, reason=f"cannot go with {mention('day_first')}")
     if strata.date:
         strata.refuse(StrataOptions.year, reason=f"cannot go with {mention('date')}", remedy="Give one of them.")
     by, times = (*strata.by, *last), (strata.year, strata.week, strata.as_of)
+    targets = targets_of(strata, by)
+    target = targets.name if targets else None
+    if target and target not in by:
+        by = (target, *by)
     place = (strata.lat, strata.lon) if isinstance(strata, PlaceOptions) else (None, None)
-    grouping = Grouping(by, strata.date, strata.period, _day_first(strata), strata.merge, *times, *place)
+    grouping = Grouping(by, strata.date, strata.period, _day_first(strata), strata.merge, *times, *place, target)
     if len({name.casefold() for name in grouping.names}) < len(grouping.names):
         cause = f"A column is named twice among the strata ({mention('date')} adds one named period)."
         raise InputError(cause, "by", "Name each once.")
     return grouping
 
 
-def stratum_names(options: StrataOptions, strata: Strata) -> list[str]:
+def stratum_names(options: SurveyOptions, strata: Strata) -> list[str]:
     """As a title gives them."""
     time = strata.columns[PERIOD].time if PERIOD in strata.columns and (options.date or options.week) else None
-    places = [PLACE] if PLACE in strata.columns and strata.coordinates is not None and not options.by else []
-    return [*places, *options.by, time.system or time.unit] if time else [*places, *options.by]
+    by = grouping_of(options).by
+    places = [PLACE] if PLACE in strata.columns and strata.coordinates is not None and PLACE not in by else []
+    return [*places, *by, time.system or time.unit] if time else [*places, *by]
 
 
-def check_totals_have_strata(totals: bool, names: list[str]) -> None:
-    if totals and not names:
-        raise InputError(f"{mention('totals')} needs strata:", "totals", f"give {mention('by')} or {mention('date')}.")
-
-
-def with_totals(totals: bool, strata: Strata, counts: Counts, names: list[str]) -> tuple[Strata, Counts, Flags | None]:
-    """If asked for, adds roll-ups over the named columns, and says which rows those are."""
-    check_totals_have_strata(totals, names)
-    if not totals:
+def with_totals(strata: Strata, counts: Counts, names: list[str]) -> tuple[Strata, Counts, Flags | None]:
+    """Adds roll-ups over the named columns, if there are any, and says which rows those are."""
+    if not names:
         return strata, counts, None
     rollup = roll_up(strata, names)
     return rollup.strata, counts.take(rollup.member).merged(rollup.into, rollup.strata.count), rollup.is_total

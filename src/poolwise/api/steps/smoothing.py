@@ -1,6 +1,8 @@
 """Strata made ready for smoothing: completed with the periods that they lack, and sorted into kinds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -44,15 +46,21 @@ def completed(strata: Strata, is_tested: Flags, grouping: Grouping, ahead: int) 
 
 
 def smoothed_rows(
-    strata: Strata, counts: Counts, totals_over: Sequence[str], wanted: Flags | None = None
+    strata: Strata, counts: Counts, totals_over: Sequence[str], target: str | None, wanted: Flags | None = None
 ) -> SmoothedRows:
-    """The strata are smoothed, and so is each kind of total that keeps their periods. Only `wanted` rows take part."""
+    """The strata are smoothed, and so is each kind of total that keeps their periods. Only `wanted` rows take part.
+
+    Each label of the column `target` is smoothed by itself: one virus's season says little of another's.
+    """
     timeline = Timeline.of(strata)
     takes_part = dated(strata, timeline) if wanted is None else dated(strata, timeline) & wanted
     kind = summed_over(strata, [name for name in totals_over if name != PERIOD or timeline is None])
+    of_target = strata.columns[target].codes if target else np.zeros(strata.count, dtype=np.intp)
+    others = replace(strata, columns={name: column for name, column in strata.columns.items() if name != target})
     groups = []
-    for each in np.unique(kind[takes_part]) if timeline else [0]:
-        rows = np.flatnonzero(takes_part & (kind == each))
+    for each, code in product(np.unique(kind[takes_part]) if timeline else [0], np.unique(of_target)):
+        rows = np.flatnonzero(takes_part & (kind == each) & (of_target == code))
         if len(rows):
-            groups.append(Group(rows, positions_of(strata.take(rows), timeline)))
+            name = strata.columns[target].cell(rows[0]) if target else ""
+            groups.append(Group(rows, positions_of(others.take(rows), timeline), name))
     return SmoothedRows(counts, groups, timeline is not None)

@@ -4,7 +4,7 @@ from poolwise.api.options.strata import StrataOptions
 from poolwise.api.options.traps import SHARED_COLUMN, TrapOptions
 from poolwise.errors import InputError, listed, mention
 from poolwise.tables.parsing import cells
-from poolwise.tables.traps.layout import TrapLayout
+from poolwise.tables.traps.layout import USUAL_CATCH, TrapLayout
 
 
 def trap_layout(traps: TrapOptions, strata: StrataOptions, totals: bool) -> TrapLayout:
@@ -17,7 +17,7 @@ def trap_layout(traps: TrapOptions, strata: StrataOptions, totals: bool) -> Trap
     if not traps.visit:
         traps.refuse(TrapOptions.repeats, reason=f"needs {mention('visit')}, which says what one visit is")
     return TrapLayout(
-        catches=traps.catch or ((None, "catch"),),
+        catches=traps.catch or USUAL_CATCH,
         visit=traps.visit,
         nights=traps.nights,
         trap_count=traps.trap_count,
@@ -28,6 +28,7 @@ def trap_layout(traps: TrapOptions, strata: StrataOptions, totals: bool) -> Trap
         encoding=traps.traps_encoding,
         repeats=traps.repeats,
         totals=totals,
+        one_sheet=traps.traps is None,
     )
 
 

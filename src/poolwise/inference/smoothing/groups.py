@@ -19,20 +19,26 @@ class Group:
 
     rows: Ints
     positions: Positions
+    target: str = ""
 
 
 class SmoothedRows:
-    """Each group is smoothed by itself, if it has enough to learn from. `main` is the first group's smoothing."""
+    """Each group is smoothed by itself, if it has enough to learn from. `mains` has each target's first group."""
 
     def __init__(self, counts: Counts, groups: Sequence[Group], has_time: bool) -> None:
         self._counts, self._parts = counts, []
-        self.main: Smoothing | None = None
+        self.mains: dict[str, Smoothing | None] = {}
         self._has_time = has_time
         for group in track(groups, "Smoothing"):
+            smoothing = None
             if can_smooth(own := counts.take(group.rows)):
-                self._parts.append((group.rows, Smoothing(own, group.positions)))
-                if group is groups[0]:
-                    self.main = self._parts[0][1]
+                smoothing = Smoothing(own, group.positions)
+                self._parts.append((group.rows, smoothing))
+            self.mains.setdefault(group.target, smoothing)
+
+    @property
+    def main(self) -> Smoothing | None:
+        return next(filter(None, self.mains.values()), None)
 
     def estimates(self, method: Method, otherwise: Method) -> Estimates:
         """Rows that are in no smoothed group get the method `otherwise`."""

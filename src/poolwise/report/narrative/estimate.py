@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from poolwise.errors import quoted
 from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.inference.strata.method import Method
 from poolwise.inference.verdicts import ABOVE, BELOW, INCONCLUSIVE
@@ -13,6 +14,8 @@ from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags, Texts
 from poolwise.report.display import counted, percent, shown
 from poolwise.report.narrative.methods import in_units, interval_words
+from poolwise.report.narrative.tested import positive_words
+from poolwise.tables.parsing.column import Column
 
 
 def by_strata_words(subject: str, strata: Sequence[str]) -> str:
@@ -30,12 +33,14 @@ def summary(
     is_total: Flags | None,
     per: float,
     stratified: bool,
+    target: Column | None = None,
 ) -> str:
-    """`table` has one row a stratum or total, by one method. `counts` are those of the strata alone."""
-    tested = counted(counts.individuals.sum(), "individual")
+    """`table` has one row a stratum or total, by one method. `counts` are those of the strata alone, as is `target`."""
+    # Each target has the same individuals, so they are not added up.
+    tested = [] if target else [counted(counts.individuals.sum(), "individual")]
     if stratified:
-        tested += f" in {counted(counts.strata, 'stratum')}"
-    text = f"{counts.positives.sum():,.0f} of {counted(counts.pools.sum(), 'pool')} tested positive ({tested})."
+        tested.append(counted(counts.strata, "stratum"))
+    text = f"{positive_words(counts, target)} ({' in '.join(tested)})."
     if not stratified and not np.isnan(table["upper"][0]):
         text += " " + _estimate_words(method, table["estimate"][0], table["lower"][0], table["upper"][0], per)
     if method.threshold is not None:
@@ -60,10 +65,12 @@ def verdict_words(verdicts: Texts, threshold: str) -> str:
     return f" Against the threshold of {threshold}: {tally}."
 
 
-def rollup_words(totals: bool, earlier_years: int | None) -> str:
+def rollup_words(totals: bool, earlier_years: int | None, target: str | None = None) -> str:
     sentences = []
     if totals:
         sentences.append("Totals were estimated from all the pools that they cover, as one sample.")
+    if totals and target:
+        sentences.append(f"None was taken over {quoted(target)}, which would count a pool once for each target.")
     if earlier_years:
         years = counted(earlier_years, "year")
         sentences.append(f"History is the mean of the same period's estimates in the previous {years}.")

@@ -7,6 +7,7 @@ from poolwise.inference.latent.separation import Runaway
 from poolwise.inference.latent.significance import LikelihoodRatio
 from poolwise.report.display import counted, shown
 from poolwise.report.narrative.methods import assay_words, signed
+from poolwise.report.narrative.tested import positive_words, totals_words
 from poolwise.tables.formula.covariates import Coding
 from poolwise.tables.formula.reading import CovariateTable
 
@@ -16,6 +17,8 @@ _MOST_TERMS, _MOST_CAUSES = 8, 5
 
 def summary(formula: str, table: CovariateTable, test: LikelihoodRatio | None) -> str:
     text = f"{formula}: {counted(table.pools.pools.sum(), 'pool')}, {table.pools.positives.sum():,.0f} positive"
+    if table.targets:
+        text = f"{formula}: {positive_words(table.tally, table.targets)}"
     if table.cluster is not None:
         text += f", in {counted(table.cluster[-1] + 1, 'cluster')}"
     return f"{text}. {likelihood_ratio_words(test)}" if test else f"{text}."
@@ -36,7 +39,9 @@ def model_words(formula: str, link: str, table: CovariateTable) -> str:
             " Each cluster had a normal random intercept, integrated out numerically; predictions are means over "
             "clusters."
         )
-    return signed(text, assay_words(table.pools))
+    if table.tally.strata > 1:
+        text += " A pool's results for different targets were taken as independent, given the terms."
+    return signed(text, totals_words(table.from_totals), assay_words(table.pools))
 
 
 def separation_error(runaway: Runaway, names: list[str], table: CovariateTable, coding: Coding) -> InputError:

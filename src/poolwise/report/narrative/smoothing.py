@@ -66,7 +66,10 @@ def smoothing_notices(rows: SmoothedRows, strata: Strata) -> tuple[str, ...]:
             f"pools and {FEWEST_RESULTS} negative ones. Each stratum has its own default estimate.",
         )
     learned = rows.main.learned
-    notices = [_learned_words(learned)]
+    notices = []
+    for target, smoothing in rows.mains.items():
+        text = _learned_words(smoothing.learned) if smoothing else "Too few results to smooth or forecast."
+        notices.append(f"{quoted(target)}: {text}" if target else text)
     if strata.coordinates is not None and learned.scale_km is None:
         notices.append(
             f"The strata lie in under 3 places, so coordinates were not used. Add the trap with {mention('by')}."

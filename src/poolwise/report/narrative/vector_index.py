@@ -13,6 +13,7 @@ from poolwise.report.display import counted, shown
 from poolwise.report.narrative.estimate import by_strata_words, verdict_words
 from poolwise.report.narrative.methods import interval_words
 from poolwise.report.narrative.notes import add_note, note_texts
+from poolwise.report.narrative.tested import positive_words
 from poolwise.report.table import ResultTable
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
@@ -27,14 +28,25 @@ def title(strata: Sequence[str]) -> str:
 
 
 def summary(
-    surveyed: TrappedStrata, table: ResultTable, is_total: Flags, method: Method, threshold: float | None
+    surveyed: TrappedStrata,
+    table: ResultTable,
+    is_total: Flags,
+    method: Method,
+    threshold: float | None,
+    target: Column | None,
 ) -> str:
-    """`surveyed` has no roll-ups. `is_total` says which of the table's strata are."""
+    """`surveyed` has no roll-ups. `is_total` says which of the table's strata are.
+
+    `target` gives the target of each of the surveyed strata, if there are several. All have the same visits.
+    """
     counts, catches = surveyed.counts, surveyed.catches
-    text = (
-        f"{catches.count.sum():,.0f} caught in {counted(catches.effort.sum(), 'trap night')}; "
-        f"{counts.positives.sum():,.0f} of {counted(counts.pools.sum(), 'pool')} tested positive."
-    )
+    caught, nights = catches.count.sum(), catches.effort.sum()
+    if target:
+        of_visit = target.codes[catches.stratum]
+        counted_once = of_visit == of_visit[0]
+        caught, nights = catches.count[counted_once[catches.visit]].sum(), catches.effort[counted_once].sum()
+        target = target.take(np.repeat(np.arange(catches.strata), catches.species))
+    text = f"{caught:,.0f} caught in {counted(nights, 'trap night')}; {positive_words(counts, target)}."
     # A stratum's last row is its total over species, or its only one.
     rows = np.arange(len(table)).reshape(len(is_total), -1)[~is_total, -1]
     places = table.labels[:-1] if len(table) > len(is_total) else table.labels

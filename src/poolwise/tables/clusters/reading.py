@@ -48,7 +48,7 @@ def read_clusters(
     data: Any, layout: Layout, grouping: Grouping, names: Sequence[str]
 ) -> tuple[Selection, Strata, Counts]:
     """A cluster is a stratum's labels followed by its own, so a name reused under another parent is another cluster."""
-    selection, size_field = select_pools(data, layout, grouping.wanted() | dict.fromkeys(names, "cluster"))
+    selection, size_field = select_pools(data, layout, grouping.wanted() | dict.fromkeys(names, "cluster"), grouping)
     found, cluster = read_strata(selection, replace(grouping, by=(*grouping.by, *names)))
     clusters, order = found.over([*grouping.names, *names])
     _check_one_spelling(selection, {name: column.take(cluster) for name, column in found.columns.items()}, names)

@@ -15,12 +15,14 @@ from poolwise.tables.clusters.reading import check_cluster_labels
 from poolwise.tables.formula.covariates import Coding
 from poolwise.tables.formula.parser import Formula
 from poolwise.tables.parsing import headings
+from poolwise.tables.parsing.column import Column
 from poolwise.tables.pools.choosing import select_pools
 from poolwise.tables.pools.ids import how_to_leave_out
 from poolwise.tables.pools.layout import Layout
 from poolwise.tables.pools.reading import read_pools
-from poolwise.tables.pools.results import read_results
+from poolwise.tables.pools.results import read_retests
 from poolwise.tables.pools.tally import Pools
+from poolwise.tables.pools.target_rows import TargetRows
 from poolwise.tables.rows.identities import check_agreement, id_column, identities, number_things, varies_within
 from poolwise.tables.rows.selection import Selection
 
@@ -36,7 +38,10 @@ class Retest:
 
 @dataclass(frozen=True)
 class CovariateTable:
-    """`order` sorts the selection's rows; the other arrays are in that order. See `Observations` for their meaning."""
+    """`order` sorts the selection's rows; the other arrays are in that order. See `Observations` for their meaning.
+
+    `tally` counts the pools by size, with a stratum for each of the `targets`, if there are any.
+    """
 
     selection: Selection
     order: Ints
@@ -46,6 +51,9 @@ class CovariateTable:
     cluster: Ints | None
     retested: Ints | None
     retests: Counts | None
+    tally: Counts
+    targets: Column | None
+    from_totals: bool = False
 
     @property
     def observations(self) -> Observations:
@@ -76,7 +84,7 @@ def _read_retests(
     selection: Selection, layout: Layout, pools: Pools, first: Ints, retest: Retest
 ) -> tuple[Floats, Assay]:
     assert pools.pool is not None
-    results = read_results(selection, retest.column, layout.words)[0]
+    results = read_retests(selection, retest.column, layout)
     assay = Assay(retest.sensitivity or pools.assay.sensitivity, retest.specificity or pools.assay.specificity)
     if np.any(assay.youden <= 0):
         raise InputError("The retest's sensitivity and specificity must add up to more than 1.", "retest_sensitivity")
@@ -124,25 +132,45 @@ def _check_no_missing_member(selection: Selection, layout: Layout, covariates: S
             selection.fail(name, rows, "is a missing covariate", f"Fill it in, or leave out whole pools {advice}.")
 
 
+def _read_targets(selection: Selection, formula: Formula) -> tuple[Column | None, Ints]:
+    """The targets, if the table has that layout, and the number of each row's."""
+    if not isinstance(selection, TargetRows):
+        return None, np.zeros(len(selection), dtype=np.intp)
+    column = selection[selection.target]
+    target, first = group(len(selection), (column.codes, len(column.values)))
+    if len(first) > 1 and selection.target not in (variable.column for variable in formula.variables):
+        raise InputError(
+            f"The formula lacks {quoted(selection.target)}, so each pool would count once for each of "
+            f"{len(first)} targets.",
+            "formula",
+            f"Add it, as in 'result ~ {selection.target} * zone', or choose one with "
+            f"{mention('where', f'{selection.target}={column.cell(0)}')}.",
+        )
+    return column.take(first), target
+
+
 def read_covariate_table(
     data: Any, layout: Layout, formulas: Sequence[Formula], cluster_name: str | None, retest: Retest | None
 ) -> CovariateTable:
     covariates = {variable.column: "formula" for formula in formulas for variable in formula.variables}
     extra = ({cluster_name: "cluster"} if cluster_name else {}) | ({retest.column: "retest"} if retest else {})
     selection, size_field = select_pools(data, layout, covariates | extra)
-    pools = read_pools(selection, layout, size_field, np.zeros(len(selection), dtype=np.intp), {})
+    targets, target = _read_targets(selection, formulas[0])
+    pools = read_pools(selection, layout, size_field, target, {})
     rows = len(selection)
     if not rows:
         raise InputError(
             f"{selection.name} has no tested pool.", "data", f"Check the result column, and {mention('where')}."
         )
     cluster = _read_clusters(selection, cluster_name, list(covariates)) if cluster_name else None
+    tally = pools.counts(pools.stratum, len(targets.codes) if targets else 1)
     size = pools.size + np.zeros(rows)
     if pools.pool is None or not layout.pool_id:
         order = np.arange(rows) if cluster is None else np.argsort(cluster, kind="stable")
         tests = _tests(order, pools.pools, pools.positives, pools.assay)
+        clusters = None if cluster is None else cluster[order]
         return CovariateTable(
-            selection, order, size[order], tests, None, None if cluster is None else cluster[order], None, None
+            selection, order, size[order], tests, None, clusters, None, None, tally, targets, pools.from_totals
         )
 
     first, members = group(rows, (pools.pool, rows))[1], np.bincount(pools.pool)[pools.pool]
@@ -168,5 +196,14 @@ def read_covariate_table(
     tests = _tests(order[new_pool], 1, pools.positives, pools.assay)
     clusters = None if cluster is None else cluster[order]
     return CovariateTable(
-        selection, order, (size / members)[order], tests, new_pool.cumsum() - 1, clusters, retested, retests
+        selection,
+        order,
+        (size / members)[order],
+        tests,
+        new_pool.cumsum() - 1,
+        clusters,
+        retested,
+        retests,
+        tally,
+        targets,
     )

@@ -10,6 +10,11 @@ from typing import Any
 from poolwise.tables.parsing.problem import Problem
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
+PLACEHOLDERS = MISSING | {
+    "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "none", "nil", "nd", "n.d.", "n.a.", "neg", "negative",
+    "notdetected", "undetected", "undetermined", "undet", "noct", "nocq", "novirus", "notapplicable",
+}  # fmt: skip
+"""What people write where a column does not apply."""
 
 _WORDS = {
     "positive": ("1", "true", "yes", "pos", "positive", "+", "detected", "confirmed"),

@@ -20,6 +20,7 @@ CATCH = frozenset({"species", "spp", "genus", "taxon", "sex", "gender", "stage",
 POOL = frozenset({"pool", "tube", "vial", "sample", "batch", "group", "accession"})
 TARGET = frozenset({"virus", "target", "pathogen", "analyte"})
 SIGNAL = frozenset({"ct", "cq", "copies", "titre", "titer"})
+TOTAL = frozenset({"total", "totals", "tot", "sum", "tested", "examined", "screened", "sampled", "collected"})
 _NAMING = frozenset({"id", "no", "nr", "number", "code", "name", "collection", "type"})
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -50,3 +51,13 @@ def is_effort(heading: str) -> str | None:
 def is_pool_size(heading: str) -> bool:
     found = words(heading)
     return found in ({"pool", "size"}, {"poolsize"}, {"group", "size"}, {"num", "count"}, {"num", "in", "pool"})
+
+
+def is_size_of_one_pool(heading: str) -> bool:
+    """True of `size` and `tested per pool`, but not of `sample size`."""
+    return words(heading) == {"size"} or is_pool_size(heading) or mentions(heading, frozenset({"per", "each"}))
+
+
+def names_targets(heading: str) -> bool:
+    """True of `virus` and `test_target_acronym`, but not of `target_species`."""
+    return mentions(heading, TARGET) and words(heading) <= TARGET | _NAMING | {"test", "tested", "acronym"}

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from poolwise.errors import InputError, mention, quoted
 from poolwise.tables.parsing import headings
 from poolwise.tables.pools import ids
 from poolwise.tables.pools.dependence import check_independent
 from poolwise.tables.pools.layout import Layout
 from poolwise.tables.pools.results import known_results
+from poolwise.tables.pools.targets import check_one_meaning, rows_by_target
 from poolwise.tables.rows.fields import Field
 from poolwise.tables.rows.filters import apply_filters
 from poolwise.tables.rows.selection import Selection
@@ -16,14 +19,16 @@ from poolwise.tables.rows.sums.doubts import check_settled
 from poolwise.tables.rows.sums.skipping import skip_sums
 from poolwise.tables.sources.opening import open_table
 from poolwise.tables.sources.table import Table
+from poolwise.tables.strata.grouping import Grouping
+from poolwise.tables.strata.reading import keep_known_rows
 
 _USUAL_SIZE_COLUMN = "size"
 
 
 def _size_field(table: Table, layout: Layout) -> Field | None:
-    """Where the sizes are: None if a pool's size is its number of rows."""
-    if layout.size is not None:
-        return layout.size
+    """Where the sizes or their totals are: None if a pool's size is its number of rows."""
+    if given := layout.size or layout.individuals:
+        return given
     if not layout.pool_id or table.has(_USUAL_SIZE_COLUMN):
         return _USUAL_SIZE_COLUMN
     title = next(filter(headings.is_pool_size, table.header), None)
@@ -37,26 +42,41 @@ def _size_field(table: Table, layout: Layout) -> Field | None:
     return None
 
 
-def select_pools(data: Any, layout: Layout, also: Mapping[str, str]) -> tuple[Selection, Field | None]:
-    """The filtered rows, and where their sizes are. `also` maps further columns to the options that name them."""
+def select_pools(
+    data: Any, layout: Layout, also: Mapping[str, str], grouping: Grouping | None = None
+) -> tuple[Selection, Field | None]:
+    """The filtered rows, once for each target if there are several, and where their sizes are.
+
+    `also` maps further columns to the options that name them. `grouping` is that of the strata, if there are any.
+    """
+    if layout.targets:
+        also = {name: option for name, option in also.items() if name != layout.targets.name}
     wanted = layout.wanted() | dict(also)
-    needed = [_USUAL_SIZE_COLUMN, *wanted] if layout.size is None and not layout.pool_id else list(wanted)
+    size_is_given = bool(layout.size or layout.individuals)
+    needed = list(wanted) if size_is_given or layout.pool_id else [_USUAL_SIZE_COLUMN, *wanted]
     if not needed:
         raise InputError("No option names a column of the data.", "data", "Name one, or leave the data out.")
     table = open_table(data, needed, layout.sheet, layout.encoding)
     size_field = _size_field(table, layout)
-    if layout.size is None and size_field:
+    if layout.targets:
+        check_one_meaning(table, layout, layout.targets)
+    if size_field and not size_is_given:
         wanted = {_USUAL_SIZE_COLUMN: "size"} | wanted
     selection = Selection(table, wanted)
     doubts = skip_sums(selection)
 
     dividers = [(name, option) for name, option in also.items() if option not in ("retest", "lat", "lon")]
+    strata = [name for name, option in dividers if option != "formula"]
     if layout.filters or dividers:
         results = known_results(selection, layout)
-        check_independent(selection, layout, dividers, results)
+        for of_one_column in results:
+            check_independent(selection, layout, dividers, of_one_column)
         if layout.pool_id and layout.filters:
-            strata = [name for name, option in dividers if option != "formula"]
-            ids.check_filters(selection, layout, strata, results, sized=size_field is not None)
+            ids.check_filters(selection, layout, strata, np.fmax.reduce(results), sized=size_field is not None)
     apply_filters(selection, layout.filters, "where")
     check_settled(selection, doubts, layout.filters)
+    if grouping:
+        keep_known_rows(selection, grouping)
+    if layout.targets:
+        selection = rows_by_target(selection, layout, size_field, strata, grouping.merges if grouping else ())
     return selection, size_field

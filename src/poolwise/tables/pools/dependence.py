@@ -14,10 +14,6 @@ from poolwise.tables.rows.filters import passes
 from poolwise.tables.rows.identities import identities
 from poolwise.tables.rows.selection import Selection
 
-_PLACEHOLDERS = cells.MISSING | {
-    "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "none", "nil", "nd", "n.d.", "n.a.", "neg", "negative",
-    "notdetected", "undetected", "undetermined", "undet", "noct", "nocq", "novirus", "notapplicable",
-}  # fmt: skip
 # These are real labels, except in a column of viruses or Cts.
 _NO_SIGNAL = frozenset({"0", "no", "false"})
 # A row's outcome is 0 (negative), 1 (positive) or this.
@@ -44,7 +40,7 @@ def _log_chance_all_from(chosen: int, kind: int, rows: int) -> float:
     return lgamma(kind + 1) - lgamma(kind - chosen + 1) - lgamma(rows + 1) + lgamma(rows - chosen + 1)
 
 
-def _filled_only_for(filled: Ints, blank: Ints, of_the_test: bool) -> str | None:
+def filled_only_for(filled: Ints, blank: Ints, of_the_test: bool) -> str | None:
     """The result for which alone a column is filled in. Both tallies are (negative, positive)."""
     rows = int(filled.sum() + blank.sum())
     for result, other, word in ((1, 0, "positive"), (0, 1, "negative")):
@@ -97,9 +93,9 @@ def _dependence(name: str, column: Column, outcome: Ints, rare: float | None) ->
     if column.numeric:
         blank = column.blank_values() | ((column.values == 0) & of_the_test)
     else:
-        placeholders = _PLACEHOLDERS | _NO_SIGNAL if of_the_test else _PLACEHOLDERS
+        placeholders = cells.PLACEHOLDERS | _NO_SIGNAL if of_the_test else cells.PLACEHOLDERS
         blank = np.array([cells.text(value).replace(" ", "").casefold() in placeholders for value in column.values])
-    if word := _filled_only_for(tally[~blank].sum(axis=0), tally[blank].sum(axis=0), of_the_test):
+    if word := filled_only_for(tally[~blank].sum(axis=0), tally[blank].sum(axis=0), of_the_test):
         return f"is filled in only for {word} pools"
     tally = tally[tally.any(axis=1)]
     if rare is None or headings.mentions(name, headings.VISIT):
@@ -110,20 +106,31 @@ def _dependence(name: str, column: Column, outcome: Ints, rare: float | None) ->
 
 
 def _stop(selection: Selection, name: str, option: str, finding: str) -> None:
+    if headings.mentions(name, headings.SIGNAL):
+        way_on = f"If it holds Ct values, give {mention('result', name)} and their cut-off with {mention('ct_max')}."
+    elif finding.endswith("positive pools"):
+        way_on = (
+            f"If it names what they were positive for, give {mention('positive_for', name)}, which counts every tested "
+            "pool for each name."
+        )
+    else:
+        way_on = (
+            f"To count one of its labels among all pools, make it the result: {mention('result', name)}, with "
+            f"{mention('label', 'WORD=positive')} or WORD=negative for each label ({mention('label', '=negative')} for "
+            "a blank)."
+        )
     raise InputError(
         f"{selection.name}: column {quoted(name)} {finding}, so choosing or grouping pools by it would decide the "
         "prevalence.",
         option,
-        f"To count one of its labels among all pools, make it the result: {mention('result', name)}, with "
-        f"{mention('label', 'WORD=positive')} or WORD=negative for each label ({mention('label', '=negative')} for a "
-        f"blank). To use the column as it is, give {mention('allow_dependent', name)}.",
+        f"{way_on} To use the column as it is, give {mention('allow_dependent', name)}.",
     )
 
 
 def check_independent(selection: Selection, layout: Layout, strata: Sequence[tuple[str, str]], results: Floats) -> None:
     """Before filtering: stop at a filter, or a stratum column (given with its option), that follows the result."""
     allowed = set(map(cells.key, layout.allow_dependent))
-    result_key = cells.key(layout.result or layout.positives)
+    result_keys = set(map(cells.key, layout.results or [layout.positives]))
     tested = ~np.isnan(results)
     outcome = np.where(tested, results > 0, np.int8(_LEFT_OUT))
     passing = [passes(selection, rule) for rule in layout.filters]
@@ -136,14 +143,14 @@ def check_independent(selection: Selection, layout: Layout, strata: Sequence[tup
         )
 
     for name, option in strata:
-        if cells.key(name) == result_key and result_key not in allowed and option != "formula":
+        if cells.key(name) in result_keys - allowed and option != "formula":
             cause = f"{mention(option)} {quoted(name)} would sort the pools by their result."
             raise InputError(cause, option, f"Leave it out or, to do that, give {mention('allow_dependent', name)}.")
     for place, rule in enumerate(layout.filters):
         name, dropped = rule.column, tested & ~passing[place]
         if cells.key(name) in allowed or not dropped.any():
             continue
-        if cells.key(name) == result_key:
+        if cells.key(name) in result_keys:
             raise InputError(
                 f"{mention('where')} on {quoted(name)} drops tested pools for their result, which would decide the "
                 "prevalence.",

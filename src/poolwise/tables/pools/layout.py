@@ -6,17 +6,38 @@ from dataclasses import dataclass, field
 from poolwise.tables.rows.fields import Field
 from poolwise.tables.rows.filters import Filter
 
+TARGET = "target"
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Several targets make the column `name`, and `filters` choose among them.
+
+    `called_target` says that an option speaks of them by the word target.
+    """
+
+    name: str = TARGET
+    filters: tuple[Filter, ...] = ()
+    called_target: bool = False
+
 
 @dataclass(frozen=True)
 class Layout:
-    """Where a table keeps what. Either `result` is set, or `positives` and `pools` are.
+    """Where a table keeps what. Either `results` is set, or `positives` and `pools` are.
+
+    `individuals` is the total in a row's pools, in place of `size`. With `ct_max`, the results are Ct values. There
+    are `targets` if there are several `results`, or if `positive_for` names them.
 
     The columns of `pool_id` together identify a pool, and `day_first` says how to read a date among them. `totals`
     says that strata will be added up. `allow_dependent` are the columns that may follow the result.
     """
 
     size: Field | None = None
-    result: str | None = None
+    individuals: Field | None = None
+    results: tuple[str, ...] = ()
+    ct_max: float | None = None
+    positive_for: str | None = None
+    targets: Targets | None = None
     positives: Field | None = None
     pools: Field | None = None
     pool_id: tuple[str, ...] = ()
@@ -31,7 +52,8 @@ class Layout:
     allow_dependent: tuple[str, ...] = ()
 
     def wanted(self) -> dict[str, str]:
-        options = ("size", "result", "positives", "pools", "sensitivity", "specificity")
+        options = ("size", "individuals", "positive_for", "positives", "pools", "sensitivity", "specificity")
         fields = {option: getattr(self, option) for option in options}
         named = {value: option for option, value in fields.items() if isinstance(value, str)}
+        named |= dict.fromkeys(self.results, "result")
         return named | dict.fromkeys(self.pool_id, "pool_id") | {rule.column: "where" for rule in self.filters}

@@ -1,32 +1,26 @@
 """The sizes, results and assay of the chosen rows, checked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from poolwise.errors import MAX_SIZE
 from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Flags, Floats, Ints, group
 from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.pools import ids
 from poolwise.tables.pools.choosing import select_pools
 from poolwise.tables.pools.layout import Layout
-from poolwise.tables.pools.results import read_results
+from poolwise.tables.pools.results import positives_of, read_outcomes, reasons_to_skip
+from poolwise.tables.pools.sizes import account_for_unknown, read_sizes
 from poolwise.tables.pools.tally import Pools
-from poolwise.tables.rows.fields import Field, read_field
-from poolwise.tables.rows.identities import Key, check_agreement
+from poolwise.tables.pools.target_rows import TargetRows
+from poolwise.tables.rows.fields import Field, check_fields, read_field
+from poolwise.tables.rows.identities import Key, check_agreement, identities
 from poolwise.tables.rows.selection import Selection
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.reading import read_strata
 from poolwise.tables.strata.strata import Strata
-
-
-def _check(selection: Selection, fields: Sequence[Field | None], where: Any, cause: str, remedy: str = "") -> None:
-    """Blame the first of the fields that is a column."""
-    columns = [name for name in fields if isinstance(name, str)]
-    if columns and np.any(where):
-        selection.fail(columns[0], np.broadcast_to(where, len(selection)), cause, remedy)
 
 
 def _read_accuracy(selection: Selection, field: Field, what: str) -> Any:
@@ -41,37 +35,38 @@ def _read_assay(selection: Selection, layout: Layout) -> Assay:
     specificity = _read_accuracy(selection, layout.specificity, "specificity")
     assay = Assay(sensitivity, specificity)
     cause = "is too low: sensitivity and specificity must add up to more than 1, or the test says nothing"
-    _check(selection, (layout.sensitivity, layout.specificity), assay.youden <= 0, cause)
+    check_fields(selection, (layout.sensitivity, layout.specificity), assay.youden <= 0, cause)
     return assay
 
 
-def _read_outcomes(selection: Selection, layout: Layout) -> tuple[Floats, Any, dict[str, Flags]]:
+def _read_positives(
+    selection: Selection, layout: Layout, size_field: Field | None
+) -> tuple[Floats, Any, dict[str, Flags]]:
     """Each row's positives (NaN if untested) and pools, and the untested rows by reason."""
-    if layout.result:
-        positives, reasons = read_results(selection, layout.result, layout.words)
-        return positives, 1.0, reasons
+    if isinstance(selection, TargetRows):
+        return positives_of(selection.outcomes), 1.0, reasons_to_skip(selection.outcomes)
+    if layout.results:
+        outcomes = read_outcomes(selection, layout.results[0], layout, size_field)
+        return positives_of(outcomes), 1.0, reasons_to_skip(outcomes)
     positives = read_field(selection, layout.positives, whole=True) + np.zeros(len(selection))
     tested = ~np.isnan(positives)
     pools = read_field(selection, layout.pools, whole=True, among=tested)
-    _check(selection, [layout.pools], tested & np.isnan(pools), "is no number of pools", "Fill it in.")
+    check_fields(selection, [layout.pools], tested & np.isnan(pools), "is no number of pools", "Fill it in.")
     too_many = positives > pools
-    _check(selection, [layout.positives, layout.pools], too_many, "gives more positives than pools", "Correct it.")
+    check_fields(
+        selection, [layout.positives, layout.pools], too_many, "gives more positives than pools", "Correct it."
+    )
     return positives, pools, {"not tested": ~tested}
-
-
-def _read_sizes(selection: Selection, field: Field | None, positives: Floats, tested: Flags) -> Any:
-    size = read_field(selection, field, whole=True, among=tested)
-    if isinstance(field, str):
-        selection.check(field, tested & np.isnan(size), "is no pool size", selection.or_leave_out("Fill it in"))
-        selection.check(field, tested & (size > MAX_SIZE), f"is over {MAX_SIZE:,}, the limit for a pool's size")
-        impossible = (size == 0) & (positives > 0)
-        selection.check(field, impossible, "is the size of a positive pool", "Correct the size or the result.")
-    return size
 
 
 def _kept(values: Any, keep: Flags) -> Any:
     """A number that stands for every row stays as it is."""
     return values[keep] if np.ndim(values) else values
+
+
+def _whole_pools(selection: Selection, named: Ints | None, pool: Ints | None) -> Ints | None:
+    """With pool ids, a number for each pool that is the same under every target."""
+    return named if isinstance(selection, TargetRows) else pool
 
 
 def stratum_keys(strata: Strata, stratum: Ints, layout: Layout, grouping: Grouping) -> dict[str, Key]:
@@ -89,27 +84,35 @@ def read_pools(
     selection: Selection, layout: Layout, size_field: Field | None, stratum: Ints, labels: Mapping[str, Key]
 ) -> Pools:
     """Check the rows, and skip those that are untested or empty. `labels` are what made the strata."""
-    positives, pools, reasons = _read_outcomes(selection, layout)
+    positives, pools, reasons = _read_positives(selection, layout, size_field)
     tested = ~np.isnan(positives)
-    size = _read_sizes(selection, size_field, positives, tested)
-    rows_read, pool = len(selection), None
+    size = read_sizes(selection, layout, size_field, pools, positives)
+    rows_read, pool, named = len(selection), None, None
     if layout.pool_id:
         named = ids.read_ids(selection, layout, tested)
-        ids.check_strata(selection, layout, named, labels, positives, size)
-        pool, first = group(rows_read, (stratum, int(stratum.max()) + 1), (named, rows_read))
+        of_one_test = named
+        if isinstance(selection, TargetRows):
+            of_one_test = group(rows_read, identities(selection[selection.target]), (named, rows_read))[0]
+        ids.check_strata(selection, layout, of_one_test, labels, positives, size)
+        pool, first = group(rows_read, (stratum, int(stratum.max()) + 1), (of_one_test, rows_read))
         check_agreement(selection, layout.pool_id[0], first[pool], "pool", "pool_id", result=positives, size=size)
         ids.check_not_reused(selection, layout, pool, positives, None if size_field is None else size)
 
     empty = (size == 0) | (pools == 0)
     if np.any(empty):
         reasons = {"empty pool": np.broadcast_to(empty, rows_read)} | reasons
+    if isinstance(size_field, str) and (unknown := np.isnan(size) & tested & ~empty).any():
+        account_for_unknown(
+            selection, layout, size_field, unknown, pools, positives, _whole_pools(selection, named, pool)
+        )
+        reasons["unknown size"] = unknown
     if reasons:
         keep = selection.skip(reasons)
         if not keep.all():
             stratum, size, pools, positives, pool = (_kept(v, keep) for v in (stratum, size, pools, positives, pool))
     assay = _read_assay(selection, layout)
     if pool is None or not len(selection):
-        return Pools(stratum, size, pools, positives, assay)
+        return Pools(stratum, size, pools, positives, assay, from_totals=layout.individuals is not None)
 
     # Each pool counts once, in the first of its rows that is left.
     pool, first = group(len(selection), (pool, rows_read))
@@ -124,7 +127,7 @@ def read_pools(
 def read_table(
     data: Any, layout: Layout, grouping: Grouping, also: Mapping[str, str] | None = None
 ) -> tuple[Selection, Strata, Pools]:
-    selection, size_field = select_pools(data, layout, grouping.wanted() | dict(also or {}))
+    selection, size_field = select_pools(data, layout, grouping.wanted() | dict(also or {}), grouping)
     strata, stratum = read_strata(selection, grouping)
     labels = stratum_keys(strata, stratum, layout, grouping)
     return selection, strata, read_pools(selection, layout, size_field, stratum, labels)

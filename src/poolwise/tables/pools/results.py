@@ -1,67 +1,127 @@
 """What a column of results says of each pool."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from poolwise.errors import InputError, mention
-from poolwise.numerics.arrays import Flags, Floats
+from poolwise.numerics.arrays import Flags, Floats, Ints
 from poolwise.tables.parsing import cells
+from poolwise.tables.parsing.ct import MOST_CYCLES, ct_meaning
 from poolwise.tables.parsing.problem import Problem
 from poolwise.tables.pools.layout import Layout
+from poolwise.tables.pools.named_targets import names_in
+from poolwise.tables.rows.fields import Field
 from poolwise.tables.rows.selection import Selection
 
-_OUTCOMES = {"positive": 1, "negative": 0}
-# Each other meaning, with the reason that the account of rows gives for it.
-_SKIPPED = {"not tested": "not tested", "pending": "pending", "inconclusive": "inconclusive", "skip": "labelled skip"}
+MEANINGS = ("negative", "positive", "not tested", "pending", "inconclusive", "skip")
+"""A row's outcome is the place of its meaning here."""
+NEGATIVE, POSITIVE, NOT_TESTED = 0, 1, 2
+_UNKNOWN = len(MEANINGS)
 _LONGEST_WORD_ADVISED = 60
 
 
-def _meanings(selection: Selection, name: str, words: Mapping[str, str]) -> list[str | None]:
-    """What each distinct value of a column of results means, if that is known."""
-    keys = map(cells.key, selection[name].items)
-    return [words.get(key) or cells.RESULT_WORDS.get(key) for key in keys]
+def _is_for_positives_only(name: str, layout: Layout) -> bool:
+    """Whether the column that names the targets has to serve as the result too."""
+    return layout.positive_for is not None and cells.key(name) == cells.key(layout.positive_for)
 
 
-def _outcomes(meanings: Sequence[str | None]) -> Floats:
-    return np.array([_OUTCOMES.get(meaning or "", np.nan) for meaning in meanings], float)
+def _usual_meaning(value: Any, name: str, layout: Layout) -> str | None:
+    if layout.ct_max is not None:
+        return ct_meaning(value, layout.ct_max)
+    meaning = cells.RESULT_WORDS.get(cells.key(value))
+    if not _is_for_positives_only(name, layout):
+        return meaning
+    if cells.is_missing(value):
+        return None
+    return meaning or ("positive" if names_in(value) else None)
 
 
-def known_results(selection: Selection, layout: Layout) -> Floats:
-    """Each row's positives, or NaN. Nothing is refused yet, since a filter may still drop the row."""
-    if layout.result:
-        return _outcomes(_meanings(selection, layout.result, layout.words))[selection[layout.result].codes]
-    assert isinstance(layout.positives, str)
-    return selection.parsed_numbers(layout.positives, counting=True)[0][selection[layout.positives].codes]
-
-
-def _unknown_word(word: str, heading: str) -> Problem:
-    if cells.key(word) == cells.key(heading):
-        return Problem("is the header again", "Delete the row.")
-    label = f"{word if len(word) <= _LONGEST_WORD_ADVISED else 'WORD'}=positive"
-    return Problem("is not a known result", f"Say what it means with {mention('label', label)}, negative or skip.")
-
-
-def _check_known(selection: Selection, name: str, meanings: Sequence[str | None]) -> None:
+def _outcomes(selection: Selection, name: str, layout: Layout) -> Ints:
+    """Each row's outcome, or `_UNKNOWN`."""
     column = selection[name]
     items = column.items
-    unknown = {code: cells.text(items[code]) for code in np.unique(column.codes).tolist() if meanings[code] is None}
+    meanings = [_usual_meaning(value, name, layout) for value in items]
+    if layout.words:
+        meanings = [layout.words.get(cells.key(value), usual) for value, usual in zip(items, meanings, strict=True)]
+    outcomes = [_UNKNOWN if meaning is None else MEANINGS.index(meaning) for meaning in meanings]
+    return np.array(outcomes, dtype=np.int8)[column.codes]
+
+
+def positives_of(outcomes: Ints) -> Floats:
+    """1 for a positive row, 0 for a negative one and NaN for the rest."""
+    return np.where(outcomes <= POSITIVE, outcomes, np.nan).astype(float, copy=False)
+
+
+def reasons_to_skip(outcomes: Ints) -> dict[str, Flags]:
+    """The rows with no result, under the reasons that the account of rows gives."""
+    reasons = {}
+    for outcome in range(NOT_TESTED, int(outcomes.max(initial=0)) + 1):
+        if (rows := outcomes == outcome).any():
+            reasons["labelled skip" if MEANINGS[outcome] == "skip" else MEANINGS[outcome]] = rows
+    return reasons
+
+
+def known_results(selection: Selection, layout: Layout) -> list[Floats]:
+    """For each column of results, each row's positives or NaN. Nothing is refused, since a filter may drop the row."""
+    if layout.results:
+        return [positives_of(_outcomes(selection, name, layout)) for name in layout.results]
+    assert isinstance(layout.positives, str)
+    return [selection.parsed_numbers(layout.positives, counting=True)[0][selection[layout.positives].codes]]
+
+
+def _unknown_word(word: str, heading: str, layout: Layout, may_be_ct: bool) -> Problem:
+    if cells.key(word) == cells.key(heading):
+        return Problem("is the header again", "Delete the row.")
+    shown = word if len(word) <= _LONGEST_WORD_ADVISED else "WORD"
+    if cells.is_missing(word):
+        return Problem(
+            "may be a negative pool or one that has not been run",
+            f"Say which, with {mention('label', shown + '=negative')} or {mention('label', shown + '=skip')}.",
+        )
+    advice = f"Say what it means with {mention('label', shown + '=positive')}, negative or skip."
+    if layout.ct_max is not None:
+        return Problem(f"is no Ct from 0 to {MOST_CYCLES} that is on one side of {layout.ct_max:g}", advice)
+    if may_be_ct and ct_meaning(word, MOST_CYCLES):
+        advice += f" If the column holds Ct values, give their cut-off with {mention('ct_max')}."
+    return Problem("is not a known result", advice)
+
+
+def _check_known(selection: Selection, name: str, layout: Layout, is_unknown: Flags) -> None:
+    column = selection[name]
+    items = column.items
+    unknown = {code: cells.text(items[code]) for code in np.unique(column.codes[is_unknown]).tolist()}
+    problems = {code: _unknown_word(word, name, layout, name in layout.results) for code, word in unknown.items()}
     try:
-        selection.check_values(name, {code: _unknown_word(word, name) for code, word in unknown.items()})
+        selection.check_values(name, problems, is_unknown)
     except InputError as error:
         error.words = list({cells.key(word): word for word in unknown.values()}.values())
         raise
 
 
-def read_results(selection: Selection, name: str, words: Mapping[str, str]) -> tuple[Floats, dict[str, Flags]]:
-    """1 for a positive row, 0 for a negative one and NaN for the rest, with the rest by reason."""
-    codes = selection[name].codes
-    meanings = _meanings(selection, name, words)
-    if None in meanings:
-        _check_known(selection, name, meanings)
-    reasons = {
-        reason: np.array([each == meaning for each in meanings])[codes]
-        for meaning, reason in _SKIPPED.items()
-        if meaning in meanings
-    }
-    return _outcomes(meanings)[codes], reasons
+def holds_no_pool(selection: Selection, size_field: Field | None) -> Flags:
+    """The rows with no size or a size of 0, as a filler row or an empty trap has."""
+    if not isinstance(size_field, str):
+        return np.zeros(len(selection), dtype=bool)
+    column = selection[size_field]
+    return column.missing() | (selection.parsed_numbers(size_field, counting=True)[0] == 0)[column.codes]
+
+
+def read_outcomes(selection: Selection, name: str, layout: Layout, size_field: Field | None) -> Ints:
+    """Each row's place in `MEANINGS`."""
+    outcomes = _outcomes(selection, name, layout)
+    if layout.ct_max is not None or _is_for_positives_only(name, layout):
+        # Whatever a blank result means for a pool, these rows hold none.
+        outcomes[selection[name].missing() & holds_no_pool(selection, size_field)] = NOT_TESTED
+    if (is_unknown := outcomes == _UNKNOWN).any():
+        _check_known(selection, name, layout, is_unknown)
+    return outcomes
+
+
+def read_retests(selection: Selection, name: str, layout: Layout) -> Floats:
+    """Individuals' own results, which are words. A blank is no retest, whatever a pool's blank Ct was said to mean."""
+    words: Mapping[str, str] = layout.words
+    if layout.ct_max is not None:
+        words = {word: meaning for word, meaning in words.items() if word not in cells.MISSING}
+    return positives_of(read_outcomes(selection, name, Layout(words=words), None))

@@ -16,6 +16,7 @@ class Pools:
     """The tested pools, one entry for each row still in the selection; a number stands for every row.
 
     With pool ids, `pool` numbers each row's pool, and only a pool's first row counts in `pools`.
+    `from_totals` says that `size` is the mean of the row's pools, and need not be whole.
     """
 
     stratum: Ints
@@ -24,9 +25,38 @@ class Pools:
     positives: Any
     assay: Assay
     pool: Ints | None = None
+    from_totals: bool = False
+
+    def _in_whole_sizes(self, unit: Ints) -> "Pools":
+        """Each row as pools of k and of k + 1 that hold exactly its individuals, in the stratum `unit`.
+
+        The positives are shared as the individuals are, since a pool's chance is nearly in proportion to its size.
+        """
+        size, pools, positives = np.broadcast_arrays(self.size, self.pools, self.positives)
+        individuals = np.rint(size * pools)
+        small_size, large_pools = np.divmod(individuals, pools)
+        small_pools = pools - large_pools
+        share_in_large = large_pools * (small_size + 1) / individuals
+        large_positives = np.clip(np.rint(positives * share_in_large), positives - small_pools, large_pools)
+        used = np.append(small_pools, large_pools) > 0
+
+        def both(small: Any, large: Any) -> Any:
+            return np.append(small, large)[used] if np.ndim(small) else small
+
+        sensitivity, specificity = self.assay.sensitivity, self.assay.specificity
+        return Pools(
+            both(unit, unit),
+            both(small_size, small_size + 1),
+            both(small_pools, large_pools),
+            both(positives - large_positives, large_positives),
+            Assay(both(sensitivity, sensitivity), both(specificity, specificity)),
+        )
 
     def counts(self, unit: Ints, units: int) -> Counts:
         """Tally into cells, for rows sorted into `units` strata or clusters."""
+        if self.from_totals:
+            whole = self._in_whole_sizes(unit)
+            return whole.counts(whole.stratum, units)
         rows = len(unit)
         size = self.size if np.ndim(self.size) else np.full(rows, self.size)
         keys = [(unit, units), (size.astype(np.int32), int(size.max(initial=0)) + 1)]

@@ -1,6 +1,9 @@
 """A quantity that the user gives either as a column or as a number."""
 
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from poolwise.numerics.arrays import Flags
 from poolwise.tables.rows.selection import Selection
@@ -14,3 +17,12 @@ def read_field(selection: Selection, field: Field | None, *, whole: bool, among:
     if isinstance(field, str):
         return selection.numbers(field, whole, among)
     return field[0] if field else 1.0
+
+
+def check_fields(
+    selection: Selection, fields: Sequence[Field | None], where: Any, cause: str, remedy: str = ""
+) -> None:
+    """Stop at the marked rows, and blame the first of the fields that is a column."""
+    columns = [name for name in fields if isinstance(name, str)]
+    if columns and np.any(where):
+        selection.fail(columns[0], np.broadcast_to(where, len(selection)), cause, remedy)

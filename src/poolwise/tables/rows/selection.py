@@ -65,7 +65,9 @@ class Selection:
     # Leaving rows out
 
     def _keep(self, keep: Flags) -> None:
-        rows = keep.nonzero()[0]
+        self._take(keep.nonzero()[0])
+
+    def _take(self, rows: Ints) -> None:
         self._columns = {name: column.take(rows) for name, column in self._columns.items()}
         self.index, self._length = self.table_rows(rows), len(rows)
 

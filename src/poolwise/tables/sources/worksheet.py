@@ -14,7 +14,7 @@ from poolwise.tables.sources.markup import Block, Cell, Markup, cell_name
 from poolwise.tables.sources.table import ListTable, Table
 
 # A count that is merged over several cells may be that of each, or of all together.
-_COUNTS = ("positives", "pools", "catch")
+_COUNTS = ("positives", "pools", "individuals", "catch")
 _SPREADSHEET_DIGITS, _TYPED_DIGITS = 15, 10
 
 

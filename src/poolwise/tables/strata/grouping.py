@@ -29,7 +29,10 @@ class AsOf:
 
 @dataclass(frozen=True)
 class Grouping:
-    """How rows are sorted into strata. Time comes from `date`, or from `year` and `week`."""
+    """How rows are sorted into strata. Time comes from `date`, or from `year` and `week`.
+
+    `target` is the column of `by` that several targets make. The table itself does not have it.
+    """
 
     by: tuple[str, ...] = ()
     date: str | None = None
@@ -41,6 +44,7 @@ class Grouping:
     as_of: AsOf | None = None
     lat: str | None = None
     lon: str | None = None
+    target: str | None = None
 
     @property
     def time_column(self) -> str | None:

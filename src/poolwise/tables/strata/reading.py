@@ -42,13 +42,12 @@ def placed(strata: Strata, stratum: Ints, coordinates: Floats | None) -> Strata:
 
 
 def read_strata(selection: Selection, grouping: Grouping) -> tuple[Strata, Ints]:
-    """Rows later than `as_of` are left out first. With coordinates and no other labels, each place is a stratum."""
-    keep_known_rows(selection, grouping)
+    """With coordinates and no other labels, each place is a stratum."""
     merged = merged_labels(label_columns(selection, grouping), grouping.merges, selection.notices)
     columns = {name: stratum_column(name, column, selection.typed or name == PERIOD) for name, column in merged.items()}
     selection.notices += case_notices(columns)
     coordinates = row_coordinates(selection, grouping)
-    if coordinates is not None and not grouping.by:
+    if coordinates is not None and set(grouping.by) <= {grouping.target}:
         columns = {PLACE: place_labels(coordinates)} | columns
     strata, stratum = Strata.of(columns, len(selection))
     return placed(strata, stratum, coordinates), stratum

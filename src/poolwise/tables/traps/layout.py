@@ -7,6 +7,8 @@ from poolwise.tables.parsing import cells
 from poolwise.tables.rows.fields import Field
 from poolwise.tables.rows.filters import Filter
 
+USUAL_CATCH = ((None, "catch"),)
+
 
 @dataclass(frozen=True)
 class TrapLayout:
@@ -14,7 +16,7 @@ class TrapLayout:
 
     `names` gives the trap table's name for a column of the pool table. `filters` choose visits, and
     `catch_filters` the rows of those visits that count as catch. `repeats` is add, once or None, and `totals` says
-    that strata will be added up.
+    that strata will be added up. `one_sheet` says that the table is the pool table itself.
     """
 
     catches: tuple[tuple[str | None, str], ...]
@@ -28,6 +30,7 @@ class TrapLayout:
     encoding: str | None = None
     repeats: str | None = None
     totals: bool = False
+    one_sheet: bool = False
 
     @property
     def amounts(self) -> list[str]:

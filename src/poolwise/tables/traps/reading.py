@@ -23,12 +23,14 @@ from poolwise.tables.rows.selection import Selection
 from poolwise.tables.rows.sums.doubts import check_settled
 from poolwise.tables.rows.sums.skipping import skip_sums
 from poolwise.tables.sources.opening import open_table
+from poolwise.tables.sources.table import Table
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.merges import merged_labels
 from poolwise.tables.strata.reading import keep_known_rows, label_columns
 from poolwise.tables.traps import visits
 from poolwise.tables.traps.amounts import check_no_effort_ignored, read_amounts, unknown_catch
 from poolwise.tables.traps.layout import TrapLayout
+from poolwise.tables.traps.one_sheet import empty_trap_notices, further_pools
 from poolwise.tables.traps.repeats import repeated_rows
 from poolwise.tables.traps.traits import traits_of
 
@@ -46,6 +48,16 @@ class Traps:
     species: Column | None
     count: Floats
 
+    def for_each(self, name: str, labels: Column) -> "Traps":
+        """The same visits and catches under each row of `labels`, which become the column `name`."""
+        copies, visits = len(labels.codes), len(self.effort)
+        each_visit, each_catch = np.tile(np.arange(visits), copies), np.tile(np.arange(len(self.count)), copies)
+        columns = {other: column.take(each_visit) for other, column in self.labels.items()}
+        columns[name] = labels.take(np.repeat(np.arange(copies), visits))
+        visit = self.visit[each_catch] + visits * np.repeat(np.arange(copies), len(self.count))
+        species = self.species.take(each_catch) if self.species else None
+        return Traps(self.selection, columns, self.effort[each_visit], visit, species, self.count[each_catch])
+
 
 @contextmanager
 def _with_trap_options() -> Iterator[None]:
@@ -62,7 +74,7 @@ def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None
     wanted |= {field: option for option, field in efforts.items() if isinstance(field, str)}
     wanted |= {rule.column: "traps_where" for rule in layout.filters}
     wanted |= {rule.column: "catch_where" for rule in layout.catch_filters} | ({species: "species"} if species else {})
-    table = open_table(data, list(wanted), layout.sheet, layout.encoding)
+    table = data if isinstance(data, Table) else open_table(data, list(wanted), layout.sheet, layout.encoding)
     for name, option in wanted.items():
         if option in ("by", "date", "year", "week", "species") and not table.has(name):
             raise InputError(
@@ -73,7 +85,10 @@ def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None
             )
     if layout.nights is None and layout.trap_count is None:
         check_no_effort_ignored(table)
-    return Selection(table, wanted)
+    selection = Selection(table, wanted)
+    if layout.one_sheet:
+        selection.name = f"{selection.name} (catches)"
+    return selection
 
 
 def _visits(
@@ -142,8 +157,12 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
     labels = label_columns(selection, own)
     merged = _merged(labels, own)
     visit, named = _visits(selection, layout, own, merged)
-    incomplete = np.isin(visit, visit[unknown_catch(selection, layout, counts, species_column)])
-    reasons = {"not counted": ~counted, "visit not fully counted": incomplete, "no trap nights": effort == 0}
+    unknown, reasons = unknown_catch(selection, layout, counts, species_column), {}
+    if layout.one_sheet:
+        further = further_pools(visit, selection[species_column] if species_column else None, counts)
+        unknown, reasons = unknown & ~further, {"catch in another row": further}
+    incomplete = np.isin(visit, visit[unknown])
+    reasons |= {"not counted": ~counted, "visit not fully counted": incomplete, "no trap nights": effort == 0}
     keep = selection.skip(reasons)
     rows = len(selection)
     if not rows:
@@ -170,6 +189,8 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
         selection.skip({"repeated": repeated})
         counts[:, repeated] = 0
 
+    if layout.one_sheet:
+        selection.notices += empty_trap_notices(selection.table.name, visit, counts.sum(axis=0))
     column, row = counts.nonzero()
     if kinds:
         kinds = kinds.take(row)

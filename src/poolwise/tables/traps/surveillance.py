@@ -18,10 +18,11 @@ from poolwise.tables.rows.selection import Selection
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.labels import case_notices, stacked_labels, stratum_column
 from poolwise.tables.strata.merges import merged_labels
-from poolwise.tables.strata.reading import keep_known_rows, label_columns, placed, row_coordinates
+from poolwise.tables.strata.reading import label_columns, placed, row_coordinates
 from poolwise.tables.strata.strata import Strata
 from poolwise.tables.traps.layout import TrapLayout
-from poolwise.tables.traps.reading import read_traps
+from poolwise.tables.traps.one_sheet import check_has_catches, skip_empty_traps
+from poolwise.tables.traps.reading import Traps, read_traps
 
 MAX_ROWS = 10**7
 
@@ -95,12 +96,28 @@ def _check_common_species(kinds: Column, rows: int, listed_in_traps: Column, wid
         )
 
 
+def _traps_for(pools: Selection, data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Traps:
+    """One catch serves for every target."""
+    if layout.one_sheet:
+        check_has_catches(pools, layout)
+        data = pools.table
+    by = tuple(name for name in grouping.by if name != grouping.target)
+    merges = tuple(merge for merge in grouping.merges if not merge.column or merge.column != grouping.target)
+    traps = read_traps(data, layout, replace(grouping, by=by, merges=merges, target=None), species)
+    if grouping.target is None:
+        return traps
+    targets = pools[grouping.target]
+    return traps.for_each(grouping.target, targets.recoded(np.unique(targets.codes)))
+
+
 def read_surveillance(
     data: Any, layout: Layout, traps_data: Any, trap_layout: TrapLayout, grouping: Grouping, species: str | None
 ) -> Surveillance:
-    selection, size_field = select_pools(data, layout, grouping.wanted() | ({species: "species"} if species else {}))
-    keep_known_rows(selection, grouping)
-    traps = read_traps(traps_data, trap_layout, grouping, species)
+    also = grouping.wanted() | ({species: "species"} if species else {})
+    selection, size_field = select_pools(data, layout, also, grouping)
+    traps = _traps_for(selection, traps_data, trap_layout, grouping, species)
+    if trap_layout.one_sheet and species:
+        skip_empty_traps(selection, size_field, species)
     rows = len(selection)
     rows_apart = [] if layout.totals else list(grouping.by)
     if species:

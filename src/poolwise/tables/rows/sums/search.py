@@ -11,7 +11,7 @@ from poolwise.tables.rows.selection import Selection
 from poolwise.tables.rows.sums.addition import Addition
 from poolwise.tables.rows.sums.doubts import Doubt
 
-MEASURES = ("pools", "size", "catch", "positives", "result")
+MEASURES = ("pools", "individuals", "size", "catch", "positives", "result")
 """The options whose columns a row of sums adds up, with those that best show a row's bulk first."""
 
 _MOST_GROUPINGS = 12
