@@ -19,5 +19,6 @@ if __name__ == "__main__":
             "coverage",
             "vector_index",
             "smoothing",
+            "totals",
         ]:
             importlib.import_module(part).main(Path(folder), *sys.argv[2:])

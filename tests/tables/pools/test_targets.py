@@ -196,6 +196,8 @@ def test_vectorsurv_totals_stay_within_a_virus():
     path = real_file("vectorsurv-sample/sample_pools.csv")
     options = {"size": "num_count", "result": "test_status_name", "by": ["test_target_acronym", "surv_year"]}
     result = poolwise.estimate(path, **options, totals=True)
-    totals = {row["test_target_acronym"]: row["pools"] for row in result if row["surv_year"] == "total"}
+    totals = {
+        row["test_target_acronym"]: row["pools"] for row in result if row["surv_year"] == "total" and row["pools"]
+    }
     tested = pl.read_csv(path, infer_schema=False).filter(pl.col("test_status_name").is_in(["Negative", "Confirmed"]))
     assert totals == dict(tested["test_target_acronym"].value_counts().rows())

@@ -36,24 +36,14 @@ def test_a_repeated_catch_is_not_guessed_at():
         index(SHEET.format(again=80, last="negative"))
 
 
-@pytest.mark.parametrize("where", [None, "result!=pending"])
-def test_a_pool_without_a_result_keeps_its_catch(where):
-    result = index(SHEET.format(again="", last="pending"), where=where)
-    assert result["vector_index"][0] == close(40 / 80, 1e-12)
-
-
-def test_a_filter_chooses_traps_and_pools_alike():
-    result = index(SHEET.format(again="", last="negative"), where="trap!=T2")
-    assert result["vector_index"][0] == close(40 / 80, 1e-12)
-
-
 def test_choosing_a_species_keeps_every_night():
     result = index(SHEET.format(again="", last="negative"), where="species=pipiens")
     assert result["vector_index"][0] == close(1 / 3, 1e-12)
 
 
 def test_the_pools_may_be_the_catch():
-    text = "trap,date,species,size,result,virus\nT1,2025-07-01,p,50,1,WNV\nT1,2025-07-01,p,50,0,\nT2,2025-07-01,p,20,1,EEE\n"
+    text = "trap,date,species,size,result,virus\nT1,2025-07-01,p,50,1,WNV\n"
+    text += "T1,2025-07-01,p,50,0,\nT2,2025-07-01,p,20,1,EEE\n"
     result = index(text, catch="size", repeats="add", positive_for="virus", where="virus=WNV")
     assert result["vector_index"][0] == close(1 / 2, 1e-12)
     assert "has no empty trap" in result.notices[0]

@@ -7,6 +7,8 @@ from poolwise.report.display import counted
 from poolwise.tables.parsing.column import Column
 
 _MOST_TARGETS = 8
+# Past this share of positive pools, unequal sizes that are taken as equal spoil the interval (docs/benchmarks.md).
+_MANY_POSITIVE = 0.1
 
 
 def positive_words(counts: Counts, target: Column | None) -> str:
@@ -34,9 +36,12 @@ def with_sizes(headline: str, counts: Counts, from_totals: bool = False) -> str:
     held = counted(sizes.max(), "individual")
     if sizes.min() < sizes.max():
         held = f"{sizes.min():,.0f} to {held}"
-    if from_totals:
-        return f"{headline} Only totals were given, so each row's pools were taken as nearly equal, of {held}."
-    return f"{headline} Pools held {held}."
+    if not from_totals:
+        return f"{headline} Pools held {held}."
+    text = f"{headline} Only totals were given, so each row's pools were taken as nearly equal, of {held}."
+    if (counts.total_positives > _MANY_POSITIVE * counts.total_pools).any():
+        text += " Where over a tenth are positive, unequal sizes would make the estimate and its limits too low."
+    return text
 
 
 def totals_words(from_totals: bool) -> str:

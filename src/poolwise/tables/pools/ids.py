@@ -9,6 +9,7 @@ from poolwise.errors import MAX_SIZE, InputError, mention, quoted
 from poolwise.numerics.arrays import Flags, Floats, Ints, group
 from poolwise.tables.parsing import headings
 from poolwise.tables.pools.layout import Layout
+from poolwise.tables.pools.target_rows import TargetRows
 from poolwise.tables.rows.filters import Filter, passes
 from poolwise.tables.rows.identities import Key, id_column, identities, number_things, varies_within
 from poolwise.tables.rows.selection import Selection
@@ -182,7 +183,10 @@ def check_not_reused(
     tested = results[~np.isnan(results)]
     if rows.max() == 1 or not len(tested) or np.ptp(tested) > 0:
         return
-    stretches = np.bincount(pool[np.diff(pool, prepend=-1) != 0])
+    in_order = pool
+    if isinstance(selection, TargetRows):
+        in_order = pool[np.argsort(selection[selection.target].codes, kind="stable")]
+    stretches = np.bincount(in_order[np.diff(in_order, prepend=-1) != 0])
     unexplained = stretches > 1 if size is None else np.bincount(pool, rows[pool] != size) > 0
     for name, column in zip(selection.table.header, selection.every_column(), strict=True):
         if not headings.names_only(name, headings.TIME | headings.SPOT | headings.AREA):

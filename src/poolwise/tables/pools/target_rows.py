@@ -17,7 +17,7 @@ _OUTCOME = ""
 
 
 class TargetRows(Selection):
-    """All rows for the first target, then all for the second, with the target in the column `target`.
+    """Each of the table's rows is repeated for each target, which is in the column `target`.
 
     The account and the messages still count each of the table's rows once: it is used if any target uses it.
     """
@@ -32,9 +32,11 @@ class TargetRows(Selection):
             )
         vars(self).update(vars(rows))
         self.target, self.wanted = target, {**rows.wanted, target: option}
-        self._take(np.tile(np.arange(len(rows)), len(outcomes)))
-        self._columns[target] = labels.take(np.repeat(np.arange(len(outcomes)), len(rows)))
-        self._columns[_OUTCOME] = Column(np.concatenate(outcomes), list(MEANINGS))
+        # A message about a target points to the row of the table that it came from.
+        self.positions = {target: min(rows.positions.values())} | rows.positions
+        self._take(np.repeat(np.arange(len(rows)), len(outcomes)))
+        self._columns[target] = labels.take(np.tile(np.arange(len(outcomes)), len(rows)))
+        self._columns[_OUTCOME] = Column(np.column_stack(outcomes).ravel(), list(MEANINGS))
 
     @property
     def outcomes(self) -> Ints:
