@@ -35,7 +35,18 @@ def problem(reply):
 def test_the_file_page_offers_every_option(client, example, task):
     missing = options_of(task.entry.function).keys() - field_names(client.get(example, base_url=BASE).text)
     # These tables are no workbooks.
-    assert missing - {"sheet", "traps_sheet"} == {"config"}
+    assert missing - {"sheet", "traps_sheet"} == {"config", "join", "on", "join_sheet", "join_encoding"}
+
+
+def test_a_form_cannot_name_a_file_to_join(client, example, tmp_path):
+    (path := tmp_path / "zones.csv").write_text("zone,region\nEast,Coast\n")
+    reply = client.get(f"{example}&run=1&size=size&result=result&by=region&join={path}&on=zone", base_url=BASE)
+    assert "has no column 'region'" in problem(reply)
+
+
+def test_a_range_can_be_typed(client, example):
+    reply = client.get(example + "&run=1&size=size&result=result&where=size%3E%3D10", base_url=BASE)
+    assert "Rows where size>=10" in html.unescape(reply.text)
 
 
 @pytest.mark.parametrize("kind", PLANS)

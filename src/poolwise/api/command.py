@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from poolwise.api.config.files import configured
 from poolwise.api.options.declaring import Declared, Option, Options
+from poolwise.api.options.parsing import tables_in
 from poolwise.api.options.typed_lists import check_one_reading
 from poolwise.api.recording import record_of
 from poolwise.api.registry import BY_FUNCTION_NAME
@@ -91,14 +92,14 @@ def description_of(function: Callable[..., Any]) -> str:
 
 
 def input_files(declared: Declared, keywords: Mapping[str, Any]) -> tuple[Source, ...]:
-    files = [value for name, value in keywords.items() if declared[name].is_file]
+    files = [value for name, given in keywords.items() if declared[name].is_file for value in tables_in(given)]
     return tuple(source for file in files for source in files_behind(file))
 
 
 def piped_options(declared: Declared, keywords: Mapping[str, Any]) -> list[str]:
-    """The options that read standard input."""
-    dashes = {name for name, value in keywords.items() if isinstance(value, str) and value == "-"}
-    return [name for name in declared if name in dashes and declared[name].is_file and name != "config"]
+    """The options that read standard input, each as often as it does."""
+    files = [name for name, option in declared.items() if option.is_file and name in keywords and name != "config"]
+    return [name for name in files for value in tables_in(keywords[name]) if isinstance(value, str) and value == "-"]
 
 
 def _check_standard_input(declared: Declared, keywords: Mapping[str, Any]) -> None:
@@ -108,4 +109,8 @@ def _check_standard_input(declared: Declared, keywords: Mapping[str, Any]) -> No
             "Standard input is closed, so there is nothing to read.", piped[0], "Name a file in place of -."
         )
     if len(piped) > 1:
-        raise InputError("Standard input holds one table only.", piped[1], f"Name a file for {mention(piped[1])}.")
+        raise InputError(
+            "Standard input holds one table only.",
+            piped[1],
+            "Name a file in place of the second -." if piped[1] == "data" else f"Name a file for {mention(piped[1])}.",
+        )

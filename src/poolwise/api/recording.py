@@ -8,12 +8,13 @@ from typing import Any
 
 from poolwise.api.config.layers import FILTERS, is_set
 from poolwise.api.options.declaring import Declared, Options
-from poolwise.api.options.parsing import entries_of
+from poolwise.api.options.parsing import entries_of, tables_in
 from poolwise.api.options.typed_lists import has_thousands_shape
 from poolwise.errors import as_flag, quoted
 from poolwise.report.display import percent
 from poolwise.report.record import Record
 from poolwise.tables.parsing import cells
+from poolwise.tables.rows.bounds import COMPARISONS
 
 _FILTERED = {"where": "Rows", "traps_where": "Trap rows", "catch_where": "Catch"}
 _ASSAY = ("sensitivity", "specificity", "retest_sensitivity", "retest_specificity")
@@ -23,9 +24,7 @@ def record_of(command: str, options: Options, typed: Mapping[str, Any]) -> Recor
     """`typed` holds the options as they were given, a config file's included."""
     parsed = vars(options)
     filters = [
-        f"{_FILTERED[name]} where " + " and ".join(_entry_text(entry) for entry in entries_of(typed[name]))
-        for name in FILTERS
-        if parsed.get(name)
+        f"{_FILTERED[name]} where " + " and ".join(map(str, parsed[name])) for name in FILTERS if parsed.get(name)
     ]
     accuracies = {name: getattr(options, name) for name in _ASSAY if getattr(options, name, None) is not None}
     return Record(
@@ -52,9 +51,9 @@ def _command_line(command: str, declared: Declared, typed: Mapping[str, Any]) ->
         if name == "config" or not is_set(value):
             continue
         if name == "data":
-            words.append(_file_text(value, name))
+            words += [_file_text(source, name) for source in tables_in(value)]
         elif option.is_file:
-            words += [as_flag(name), _file_text(value, name)]
+            words += [word for source in tables_in(value) for word in (as_flag(name), _file_text(source, name))]
         elif option.metavar is None:
             words += [as_flag(name)] if value else []
         elif option.repeats:
@@ -81,7 +80,9 @@ def _items(value: Any) -> list[str]:
 
 def _entry_text(entry: Any) -> str:
     if isinstance(entry, tuple) and len(entry) == 2:
-        return f"{cells.text(entry[0])}={','.join(_items(entry[1]))}"
+        left = cells.text(entry[0])
+        equals = "" if left.endswith(tuple(COMPARISONS)) else "="
+        return f"{left}{equals}{','.join(_items(entry[1]))}"
     return str(entry)
 
 

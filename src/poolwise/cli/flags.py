@@ -17,7 +17,7 @@ def help_of(option: Option[Any, Any]) -> str:
 
 def _parameter(option: Option[Any, Any]) -> click.Parameter:
     if option.name == "data":
-        return click.Argument(["data"], required=False, metavar="[FILE]")
+        return click.Argument(["data"], nargs=-1, metavar="[FILE]...")
     if option.metavar is None:
         return click.Option([as_flag(option.name)], is_flag=True, default=None, help=help_of(option))
     names = ["-o", "--output"] if option.name == "output" else [as_flag(option.name)]

@@ -1,6 +1,7 @@
 """The result that users hold: its contents, and the ways to read, convert, plot and save them."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +36,12 @@ class Result(Contents):
     @property
     def skipped(self) -> dict[str, int]:
         """How many rows of the pool table were left out, by reason."""
-        return dict(self.accounts[0].skipped) if self.accounts else {}
+        skipped: Counter[str] = Counter()
+        for place, account in enumerate(self.accounts):
+            if place and not account.is_stacked:
+                break
+            skipped.update(account.skipped)
+        return dict(skipped)
 
     def __len__(self) -> int:
         return len(self.table)

@@ -26,13 +26,13 @@ class Task:
 
     @cached_property
     def options(self) -> Declared:
-        """All of the command's that can serve here. The page reads no config file, and takes no boundaries."""
+        """All of the command's that can serve here. The page takes no config file, boundaries or tables to join."""
         declared = options_of(self.entry.function)
         offered = {option.name: option for option in self.typed_counts}
         for name, option in declared.items():
             lacks_its_table = name == "data" and bool(self.typed_counts)
             can_be_met = not option.needs or any(needed in offered for needed in option.needs)
-            if name not in ("config", "areas") and not lacks_its_table and can_be_met:
+            if name not in ("config", "areas", "join") and not lacks_its_table and can_be_met:
                 offered[name] = option
         return offered
 

@@ -9,6 +9,7 @@ from poolwise.api.command import command
 from poolwise.api.objects.fitted_regression import FittedModel, Regression
 from poolwise.api.options.regression import FitOptions, RegressOptions
 from poolwise.api.steps.reading import context, layout_of
+from poolwise.api.steps.sources import date_order
 from poolwise.api.steps.targets import check_not_the_targets, targets_of
 from poolwise.errors import InputError, listed, mention
 from poolwise.report.columns.regression import terms_table
@@ -53,9 +54,8 @@ def regress(options: RegressOptions) -> Regression | Result:
     retest = Retest(options.retest, options.retest_sensitivity, options.retest_specificity) if options.retest else None
     formulas = [options.formula, options.against] if options.against else [options.formula]
     targets = targets_of(options, [variable.column for formula in formulas for variable in formula.variables])
-    table = read_covariate_table(
-        options.data, layout_of(options, targets, _response(options)), formulas, cluster, retest
-    )
+    layout = layout_of(options, targets, _response(options), date_order(options.day_first, options.month_first))
+    table = read_covariate_table(options.data, layout, formulas, cluster, retest)
 
     model, *others = (FittedModel.of(table, cluster, formula, options.link) for formula in formulas)
     if options.predict is not None:

@@ -53,7 +53,19 @@ def _left_side(entry: Any) -> str:
 
 
 def _same_column(one: Any, other: Any) -> bool:
-    return cells.key(_left_side(one).rstrip("! ")) == cells.key(_left_side(other).rstrip("! "))
+    return cells.key(_left_side(one)) == cells.key(_left_side(other))
+
+
+def _same_choice(one: Any, other: Any) -> bool:
+    """Filters on one column are, but for a bound beside the opposite bound or beside labels to drop."""
+    first, second = parse.row_filter(one), parse.row_filter(other)
+    if cells.key(first.column) != cells.key(second.column):
+        return False
+    if first.bound and second.bound:
+        return first.bound.is_lower == second.bound.is_lower
+    if first.bound or second.bound:
+        return not (first.negated or second.negated)
+    return True
 
 
 def _same_word(one: Any, other: Any) -> bool:
@@ -71,7 +83,8 @@ def _same_labels(one: Any, other: Any) -> bool:
 
 # Options whose entries add up, each with the test of whether two entries are about one thing.
 _ADD_UP: dict[str, Callable[[Any, Any], bool]] = {
-    **dict.fromkeys((*FILTERS, "traps_column", "clusters_across"), _same_column),
+    **dict.fromkeys(FILTERS, _same_choice),
+    **dict.fromkeys(("traps_column", "clusters_across"), _same_column),
     "label": _same_word,
     "merge": _same_labels,
 }

@@ -145,6 +145,19 @@ class Repeated(Option[Passed, tuple[Parsed, ...]]):
         return tuple(parse.checked(self.name, self.parser, entry, self.metavar) for entry in entries)
 
 
+class Tables(Option[Passed, Parsed]):
+    """One table or a list of them. A dict is one table, of columns."""
+
+    repeats = True
+    is_file = True
+
+    def __init__(self, metavar: str, label: str, help: str, **details: Unpack[Details]) -> None:
+        super().__init__(parse.anything, metavar, label, help, **details)
+
+    def checked(self, value: Any) -> Any:
+        return None if isinstance(value, list | tuple) and not value else value
+
+
 class Switch(Option[bool, bool]):
     """A flag with no value."""
 

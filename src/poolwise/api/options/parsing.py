@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from poolwise.errors import MAX_POOLS, MAX_SIZE, InputError, mention, quoted
 from poolwise.inference.strata.priors import Beta, DefaultPrior, Jeffreys, PoolBeta, Prior, Smooth
 from poolwise.tables.parsing import cells
+from poolwise.tables.rows.bounds import COMPARISONS, Bound, Time
 from poolwise.tables.rows.filters import Filter
 from poolwise.tables.strata.grouping import AsOf, Merge
 
@@ -28,6 +29,7 @@ _SPACED_DIGITS = re.compile(r"\d\s+\d")
 # 2.500 is 2500 in much of the world, and few would write 2.5 that way.
 _DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d00")
 _NO_LIMIT = 1e18
+_RANGE = re.compile(r"(?P<column>[^=]*)(?P<comparison>[<>]=|[<>](?=[^=]*$))(?P<limit>.*)", re.DOTALL)
 
 
 def checked(option: str, parser: Parser[Parsed], value: Any, form: str | None = "a number") -> Parsed:
@@ -53,6 +55,11 @@ def boundaries(value: Any) -> Any:
     if not (is_file or isinstance(value, Mapping) or hasattr(value, "__geo_interface__")):
         raise ValueError("a GeoJSON file, or its contents as a dict")
     return value
+
+
+def tables_in(value: Any) -> list[Any]:
+    """The entries of an option that takes one table or a list of them."""
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def anything(value: Any) -> Any:
@@ -300,12 +307,38 @@ def _labels(value: Any) -> tuple[str, ...]:
 
 
 def row_filter(value: Any) -> Filter:
-    column, wanted = _pair(value, "COLUMN=A,B or COLUMN!=A")
-    if not column.removesuffix("!").strip():
+    """The first = ends a column's name, so ct=>40 keeps the label >40. A dict's key may end in a comparison."""
+    if isinstance(value, tuple) and len(value) == 2 and cells.text(value[0]).endswith(tuple(COMPARISONS)):
+        value = cells.text(value[0]) + cells.text(value[1])
+    if isinstance(value, str) and (found := _RANGE.fullmatch(value)):
+        column, limit = found["column"].strip(), cells.text(found["limit"])
+        rule = Filter(column, (limit,), bound=Bound(found["comparison"], _limit(limit)))
+    else:
+        column, wanted = _pair(value, "COLUMN=A,B or COLUMN!=A or COLUMN>=X")
+        rule = Filter(column.removesuffix("!").strip(), _labels(wanted), column.endswith("!"))
+    if not rule.column:
         raise ValueError("must start with a column's name, as in species=tarsalis")
-    if column.endswith(("<", ">")):
-        raise ValueError("must list the values to keep (year=2024,2025) or to drop (year!=2023)")
-    return Filter(column.removesuffix("!").strip(), _labels(wanted), column.endswith("!"))
+    return rule
+
+
+def _limit(text: str) -> float | Time:
+    from poolwise.tables.parsing.dates import readings
+    from poolwise.tables.parsing.weeks import written_period
+
+    if cells.is_number(text):
+        return _number_up_to(text, _NO_LIMIT)
+    if period := written_period(text):
+        return period
+    found = readings(text)
+    days = {day for day in (found.day_first, found.month_first) if day}
+    if len(days) != 1 or found.may_start_with_the_year or ":" in text:
+        raise ValueError("must end in a number, a day such as 2025-08-14, a week such as 2025-W33 or a month: 2025-08")
+    return days.pop()
+
+
+def join_key(value: Any) -> tuple[str, str]:
+    """COLUMN, or COLUMN=ITS_NAME_IN_THE_JOINED_TABLE."""
+    return renaming(value) if isinstance(value, tuple) or "=" in str(value) else (name(value), name(value))
 
 
 def result_word(value: Any) -> tuple[str, str]:

@@ -3,10 +3,11 @@
 from typing import Literal, TypeAlias
 
 from poolwise.api.options import parsing as parse
-from poolwise.api.options.declaring import Option, Options, Repeated, choice
+from poolwise.api.options.declaring import Option, Options, Repeated, Switch, choice
 from poolwise.api.options.inputs import Names, Number, Table
 from poolwise.api.options.method import LevelOption
 from poolwise.api.options.source import AssayColumnOptions, ConfigOption, NeededData, SourceOptions
+from poolwise.api.options.strata import StrataOptions
 from poolwise.errors import mention
 from poolwise.model.links import LINKS
 from poolwise.tables.formula.parser import Formula, parse_formula
@@ -29,7 +30,14 @@ class RetestOptions(Options, section="Retests"):
     )
 
 
-class FitOptions(NeededData, SourceOptions, RetestOptions, LevelOption, AssayColumnOptions):
+class DateOrderOptions(Options):
+    """For ranges and keys, where there are no strata."""
+
+    day_first: Switch = StrataOptions.day_first.but(needs=("data",))
+    month_first: Switch = StrataOptions.month_first.but(needs=("data",))
+
+
+class FitOptions(NeededData, SourceOptions, DateOrderOptions, RetestOptions, LevelOption, AssayColumnOptions):
     """With only these, the result is sure to be the fit itself."""
 
     formula: Option[str, Formula] = Option(

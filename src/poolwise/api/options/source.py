@@ -1,8 +1,9 @@
 """Where the pools are, and how they were tested."""
 
 from poolwise.api.options import parsing as parse
-from poolwise.api.options.declaring import Option, Options, Repeated
+from poolwise.api.options.declaring import Option, Options, Repeated, Tables
 from poolwise.api.options.inputs import FilePath, Names, Number, Numbers, Pairs, Table
+from poolwise.api.options.joins import JoinOptions
 from poolwise.errors import mention
 from poolwise.tables.parsing.ct import MOST_CYCLES
 from poolwise.tables.rows.fields import Field
@@ -19,16 +20,16 @@ class ConfigOption(Options):
 
 
 class DataOption(Options, kw_only=False):
-    data: Option[Table, Table] = Option(
-        parse.anything, "FILE", "Your table of pools", "CSV, TSV, xlsx, xls, ods or Parquet; - is standard input.",
-        is_file=True,
+    data: Tables[Table, Table] = Tables(
+        "FILE", "Your table of pools",
+        "CSV, TSV, xlsx, xls, ods or Parquet; - is standard input. Several are stacked by column name.",
     )  # fmt: skip
 
 
 class NeededData(Options, kw_only=False):
     """For a command that takes no typed counts."""
 
-    data: Option[Table, Table] = DataOption.data.but(required=True)
+    data: Tables[Table, Table] = DataOption.data.but(required=True)
 
 
 class AssayOptions(Options, section="Test accuracy"):
@@ -49,7 +50,7 @@ class AssayColumnOptions(Options, section="Test accuracy"):
     )
 
 
-class SourceOptions(DataOption, AssayColumnOptions, section="Rows and labels"):
+class SourceOptions(DataOption, JoinOptions, AssayColumnOptions, section="Rows and labels"):
     size: Option[Numbers, Field | None] = Option(
         parse.column_or(parse.size), "COL|N", "Pool size",
         "Individuals in a pool: a column (default: size) or a number.",
@@ -89,7 +90,8 @@ class SourceOptions(DataOption, AssayColumnOptions, section="Rows and labels"):
         needs=("data",), choices=parse.MEANINGS,
     )  # fmt: skip
     where: Repeated[Pairs, Filter] = Repeated(
-        parse.row_filter, "COL=A,B", "Keep only rows where", "Keep only these rows; COL!=A drops rows.",
+        parse.row_filter, "COL=A,B", "Keep only rows where",
+        "Keep only these rows. COL!=A drops rows; COL>=X (or >, <, <=) bounds a number or date.",
         needs=("data",),
     )  # fmt: skip
     allow_dependent: Repeated[Names, str] = Repeated(
@@ -97,8 +99,8 @@ class SourceOptions(DataOption, AssayColumnOptions, section="Rows and labels"):
         "Filter or group by this column although it follows the result.",
         needs=("data",), column_of="data",
     )  # fmt: skip
-    sheet: Option[str | int, str | None] = Option(
-        parse.name, "NAME", "Sheet", "A workbook's sheet (default: the first with the named columns).",
+    sheet: Repeated[Names | int, str] = Repeated(
+        parse.name, "NAME", "Sheet", "A workbook's sheet (default: the one with the named columns).",
         needs=("data",), sheet_of="data", section="",
     )  # fmt: skip
     encoding: Option[str, str | None] = Option(

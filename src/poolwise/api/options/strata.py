@@ -13,8 +13,8 @@ from poolwise.tables.strata.grouping import AsOf, Merge
 Period: TypeAlias = Literal["epiweek", "isoweek", "month", "year"]
 
 VERDICTS_SECTION = "Threshold, totals and earlier years"
-# Dates may also be part of an id.
-_DATED = ("date", "pool_id", "visit")
+# Dates may also be part of an id, a range or a key.
+_DATED = ("date", "pool_id", "visit", "where", "traps_where", "catch_where", "join")
 
 
 class StrataOptions(Options, section="Rows and labels"):

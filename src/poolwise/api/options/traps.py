@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias, get_args
 
 from poolwise.api.options import parsing as parse
-from poolwise.api.options.declaring import Option, Options, Repeated, choice
+from poolwise.api.options.declaring import Option, Options, Repeated, Tables, choice
 from poolwise.api.options.inputs import Names, Number, Pairs, Table
 from poolwise.errors import mention
 from poolwise.tables.rows.fields import Field
@@ -11,14 +11,16 @@ from poolwise.tables.rows.filters import Filter
 
 Repeats: TypeAlias = Literal["add", "once"]
 
-SHARED_COLUMN = f"a {mention('by')}, {mention('date')} or {mention('species')} column"
+SHARED_COLUMN = (
+    f"a {mention('by')}, {mention('date')}, {mention('species')}, {mention('where')} or {mention('on')} column"
+)
 _EFFORT = parse.column_or(parse.positive)
 
 
 class TrapOptions(Options, section="Trap rows and effort"):
-    traps: Option[Table, Table] = Option(
-        parse.anything, "FILE", "Your table of trap catches",
-        "The table of trap catches, if they are not in the pool table.", is_file=True, section="",
+    traps: Tables[Table, Table] = Tables(
+        "FILE", "Your table of trap catches",
+        "The table of trap catches, if they are not in the pool table.", section="",
     )  # fmt: skip
     species: Option[str, str | None] = Option(
         parse.name, "COL", "Species", "The column of species. Without it, the species are merged first.",
@@ -55,7 +57,7 @@ class TrapOptions(Options, section="Trap rows and effort"):
     traps_column: Repeated[Pairs, tuple[str, str]] = Repeated(
         parse.renaming, "COL=NAME", "Renamed columns", f"The trap table's name for {SHARED_COLUMN}."
     )
-    traps_sheet: Option[str | int, str | None] = Option(
+    traps_sheet: Repeated[Names | int, str] = Repeated(
         parse.name, "NAME", "Trap sheet", "The trap workbook's sheet.",
         needs=("traps",), sheet_of="traps", section="",
     )  # fmt: skip

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from poolwise.api.options.smoothing import PlaceOptions
 from poolwise.api.options.source import SourceOptions
 from poolwise.api.options.strata import StrataOptions, SurveyOptions
+from poolwise.api.steps.sources import date_order, joins_of, with_calendar
 from poolwise.api.steps.targets import targets_of
 from poolwise.errors import InputError, mention
 from poolwise.model.assay import Assay
@@ -57,7 +58,8 @@ def checked_assay(sensitivity: float, specificity: float) -> Assay:
 
 
 def survey_layout(options: SurveyOptions, *last: str, totals: bool = False) -> Layout:
-    return layout_of(options, targets_of(options, (*options.by, *last)), day_first=_day_first(options), totals=totals)
+    targets, day_first = targets_of(options, (*options.by, *last)), date_order(options.day_first, options.month_first)
+    return layout_of(options, targets, day_first=day_first, totals=totals, period=options.period)
 
 
 def layout_of(
@@ -66,6 +68,7 @@ def layout_of(
     outcome: str | None = None,
     day_first: bool | None = None,
     totals: bool = False,
+    period: str | None = None,
 ) -> Layout:
     """`outcome` names the column of results, or of positives where pools are counted, as a formula's left side does."""
     results, positives = source.result, source.positives
@@ -86,6 +89,7 @@ def layout_of(
         _check_no_typed_counts(source)
     if len(set(source.label)) > len(dict(source.label)):
         source.refuse(SourceOptions.label, reason="gives one word two meanings", remedy="Give it one.")
+    row_filters = [rule for rule in source.where if not (targets and rule in targets.filters)]
     return Layout(
         size=source.size,
         individuals=source.individuals,
@@ -99,12 +103,13 @@ def layout_of(
         sensitivity=source.sensitivity,
         specificity=source.specificity,
         words=dict(source.label),
-        filters=tuple(rule for rule in source.where if not (targets and rule in targets.filters)),
+        filters=with_calendar(row_filters, day_first, period),
         sheet=source.sheet,
         encoding=source.encoding,
         day_first=day_first,
         totals=totals,
         allow_dependent=source.allow_dependent,
+        joins=joins_of(source, day_first),
     )
 
 
@@ -138,14 +143,9 @@ def _check_no_typed_counts(source: SourceOptions) -> None:
         raise InputError(cause, "positives", "For typed counts, leave the file out.")
 
 
-def _day_first(strata: StrataOptions) -> bool | None:
-    return strata.day_first if strata.day_first or strata.month_first else None
-
-
 def grouping_of(strata: SurveyOptions, *last: str) -> Grouping:
     """The strata of the targets, `by` and `date`. The columns in `last` divide them further."""
-    if strata.day_first:
-        strata.refuse(StrataOptions.month_first, reason=f"cannot go with {mention('day_first')}")
+    day_first = date_order(strata.day_first, strata.month_first)
     if strata.date:
         strata.refuse(StrataOptions.year, reason=f"cannot go with {mention('date')}", remedy="Give one of them.")
     by, times = (*strata.by, *last), (strata.year, strata.week, strata.as_of)
@@ -154,7 +154,7 @@ def grouping_of(strata: SurveyOptions, *last: str) -> Grouping:
     if target and target not in by:
         by = (target, *by)
     place = (strata.lat, strata.lon) if isinstance(strata, PlaceOptions) else (None, None)
-    grouping = Grouping(by, strata.date, strata.period, _day_first(strata), strata.merge, *times, *place, target)
+    grouping = Grouping(by, strata.date, strata.period, day_first, strata.merge, *times, *place, target)
     if len({name.casefold() for name in grouping.names}) < len(grouping.names):
         cause = f"A column is named twice among the strata ({mention('date')} adds one named period)."
         raise InputError(cause, "by", "Name each once.")
@@ -180,6 +180,6 @@ def with_totals(strata: Strata, counts: Counts, names: list[str]) -> tuple[Strat
 def context(*sheets: "Selection", notices: tuple[str, ...] = ()) -> dict[str, Any]:
     """What a result should remember of its input."""
     return {
-        "accounts": tuple(sheet.account() for sheet in sheets),
+        "accounts": tuple(account for sheet in sheets for account in sheet.accounts()),
         "notices": tuple(dict.fromkeys([*(notice for sheet in sheets for notice in sheet.notices), *notices])),
     }

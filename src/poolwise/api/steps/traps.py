@@ -1,13 +1,14 @@
 """The trap options, turned into the layout of a trap table."""
 
-from poolwise.api.options.strata import StrataOptions
+from poolwise.api.options.strata import SurveyOptions
 from poolwise.api.options.traps import SHARED_COLUMN, TrapOptions
+from poolwise.api.steps.sources import date_order, with_calendar
 from poolwise.errors import InputError, listed, mention
 from poolwise.tables.parsing import cells
 from poolwise.tables.traps.layout import USUAL_CATCH, TrapLayout
 
 
-def trap_layout(traps: TrapOptions, strata: StrataOptions, totals: bool) -> TrapLayout:
+def trap_layout(traps: TrapOptions, strata: SurveyOptions, totals: bool) -> TrapLayout:
     _check_renamings(traps, strata)
     if len({cells.key(column) for _, column in traps.catch}) < len(traps.catch):
         traps.refuse(TrapOptions.catch, reason="names a column twice, which would double its catch")
@@ -16,13 +17,14 @@ def trap_layout(traps: TrapOptions, strata: StrataOptions, totals: bool) -> Trap
             traps.refuse(option, reason="is a column or one number, not a list")
     if not traps.visit:
         traps.refuse(TrapOptions.repeats, reason=f"needs {mention('visit')}, which says what one visit is")
+    day_first = date_order(strata.day_first, strata.month_first)
     return TrapLayout(
         catches=traps.catch or USUAL_CATCH,
         visit=traps.visit,
         nights=traps.nights,
         trap_count=traps.trap_count,
-        filters=traps.traps_where,
-        catch_filters=traps.catch_where,
+        filters=with_calendar(traps.traps_where, day_first, strata.period),
+        catch_filters=with_calendar(traps.catch_where, day_first, strata.period),
         names=dict(traps.traps_column),
         sheet=traps.traps_sheet,
         encoding=traps.traps_encoding,
@@ -32,8 +34,9 @@ def trap_layout(traps: TrapOptions, strata: StrataOptions, totals: bool) -> Trap
     )
 
 
-def _check_renamings(traps: TrapOptions, strata: StrataOptions) -> None:
+def _check_renamings(traps: TrapOptions, strata: SurveyOptions) -> None:
     shared = {cells.key(name) for name in (*strata.by, strata.date, strata.year, strata.week, traps.species) if name}
+    shared |= {cells.key(rule.column) for rule in strata.where} | {cells.key(ours) for ours, _ in strata.on}
     if strangers := [ours for ours, _ in traps.traps_column if cells.key(ours) not in shared]:
         cause = f"{mention('traps_column')} names {listed(strangers)}, which is not {SHARED_COLUMN}."
         raise InputError(cause, "traps_column")

@@ -1,6 +1,8 @@
 """Dates as people write them."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -92,3 +94,13 @@ def readings(value: Any) -> Readings:
         return Readings(_date(year, second, first), _date(year, first, second), (separator, len(year) == 2))
     day = _unambiguous_date(cell)
     return Readings(day, day)
+
+
+def shown_orders(values: Sequence[Readings]) -> list[set[bool]]:
+    """For each value, the orders that cells of its style show, by fitting no other: True is day first."""
+    shown = defaultdict(set)
+    for value in values:
+        fits_one_order = (value.day_first is None) != (value.month_first is None)
+        if fits_one_order and not value.may_start_with_the_year:
+            shown[value.style].add(value.month_first is None)
+    return [shown[value.style] for value in values]

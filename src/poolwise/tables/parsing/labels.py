@@ -20,6 +20,7 @@ _GENOTYPE = re.compile(r"(?:([a-z])[/ ]?\1 ?)+")
 _NEEDLESS_ENDINGS = (".0", ".00", ",0", ",00")
 _WELL = re.compile(r"\d+[eE]\d+")
 _LONGEST_NUMBER = 15
+_DATES_SAMPLED = 50
 _DIGITS = re.compile(r"\d+")
 # Enough of a date to be worth parsing: three numbers, or a month's name and two.
 _DATE_LIKE = re.compile(r"\d[-/.] ?\d\d?[-/.] ?\d|\d\W*[^\W\d]{3,10}\W*\d\d|[^\W\d]{3}\W+\d\d?\w{0,2}\W+\d\d")
@@ -43,6 +44,12 @@ def written_days(label: str) -> tuple[date, ...]:
     from poolwise.tables.parsing.dates import readings
 
     return tuple(dict.fromkeys(day for day in readings(label)[:2] if day))
+
+
+def seem_to_be_dates(values: Sequence[Any]) -> bool:
+    """Judged by a column's first distinct values. Most must be, since an id such as 25-1-10 may look like one."""
+    labels = [cells.text(value) for value in values[:_DATES_SAMPLED] if not cells.is_missing(value)]
+    return sum(1 for label in labels if written_days(label)) > len(labels) / 2
 
 
 def are_different_codes(one: str, other: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from poolwise.errors import InputError, mention, quoted
+from poolwise.tables.joins.review import review_joins
 from poolwise.tables.parsing import headings
 from poolwise.tables.pools import ids
 from poolwise.tables.pools.dependence import check_independent
@@ -17,7 +18,7 @@ from poolwise.tables.rows.filters import apply_filters
 from poolwise.tables.rows.selection import Selection
 from poolwise.tables.rows.sums.doubts import check_settled
 from poolwise.tables.rows.sums.skipping import skip_sums
-from poolwise.tables.sources.opening import open_table
+from poolwise.tables.sources.several import open_stack
 from poolwise.tables.sources.table import Table
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.reading import keep_known_rows
@@ -56,7 +57,7 @@ def select_pools(
     needed = list(wanted) if size_is_given or layout.pool_id else [_USUAL_SIZE_COLUMN, *wanted]
     if not needed:
         raise InputError("No option names a column of the data.", "data", "Name one, or leave the data out.")
-    table = open_table(data, needed, layout.sheet, layout.encoding)
+    table = layout.joins.joined(open_stack(data, layout.joins.sure_columns(needed), layout.sheet, layout.encoding))
     size_field = _size_field(table, layout)
     if layout.targets:
         check_one_meaning(table, layout, layout.targets)
@@ -64,6 +65,7 @@ def select_pools(
         wanted = {_USUAL_SIZE_COLUMN: "size"} | wanted
     selection = Selection(table, wanted)
     doubts = skip_sums(selection)
+    review_joins(selection)
 
     dividers = [(name, option) for name, option in also.items() if option not in ("retest", "lat", "lon")]
     strata = [name for name, option in dividers if option != "formula"]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from poolwise.tables.joins.lookups import Joins
 from poolwise.tables.rows.fields import Field
 from poolwise.tables.rows.filters import Filter
 
@@ -45,15 +46,16 @@ class Layout:
     specificity: Field = (1.0,)
     words: Mapping[str, str] = field(default_factory=dict)
     filters: tuple[Filter, ...] = ()
-    sheet: str | None = None
+    sheet: tuple[str, ...] = ()
     encoding: str | None = None
     day_first: bool | None = None
     totals: bool = False
     allow_dependent: tuple[str, ...] = ()
+    joins: Joins = field(default_factory=Joins)
 
     def wanted(self) -> dict[str, str]:
         options = ("size", "individuals", "positive_for", "positives", "pools", "sensitivity", "specificity")
         fields = {option: getattr(self, option) for option in options}
         named = {value: option for option, value in fields.items() if isinstance(value, str)}
-        named |= dict.fromkeys(self.results, "result")
-        return named | dict.fromkeys(self.pool_id, "pool_id") | {rule.column: "where" for rule in self.filters}
+        named |= dict.fromkeys(self.results, "result") | dict.fromkeys(self.pool_id, "pool_id")
+        return named | {rule.column: "where" for rule in self.filters if rule.column not in named}

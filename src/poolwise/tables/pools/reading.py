@@ -16,7 +16,7 @@ from poolwise.tables.pools.sizes import account_for_unknown, read_sizes
 from poolwise.tables.pools.tally import Pools
 from poolwise.tables.pools.target_rows import TargetRows
 from poolwise.tables.rows.fields import Field, check_fields, read_field
-from poolwise.tables.rows.identities import Key, check_agreement, identities
+from poolwise.tables.rows.identities import Key, check_agreement, check_one_file, identities
 from poolwise.tables.rows.selection import Selection
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.reading import read_strata
@@ -95,6 +95,7 @@ def read_pools(
             of_one_test = group(rows_read, identities(selection[selection.target]), (named, rows_read))[0]
         ids.check_strata(selection, layout, of_one_test, labels, positives, size)
         pool, first = group(rows_read, (stratum, int(stratum.max()) + 1), (of_one_test, rows_read))
+        check_one_file(selection, layout.pool_id[0], first[pool])
         check_agreement(selection, layout.pool_id[0], first[pool], "pool", "pool_id", result=positives, size=size)
         ids.check_not_reused(selection, layout, pool, positives, None if size_field is None else size)
 

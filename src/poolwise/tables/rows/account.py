@@ -8,12 +8,16 @@ from poolwise.numerics.arrays import Ints
 
 @dataclass(frozen=True)
 class RowAccount:
-    """Where each row of a table went: used + skipped + filtered = read. Wholly empty rows are not rows."""
+    """Where each row of a table went: used + skipped + filtered = read. Wholly empty rows are not rows.
+
+    `is_stacked` says that the rows went below those of the account before, as one table.
+    """
 
     source: str
     read: int
     filtered: int
     skipped_rows: Mapping[str, Ints] = field(repr=False)
+    is_stacked: bool = field(default=False, repr=False)
 
     @property
     def skipped(self) -> Mapping[str, int]:

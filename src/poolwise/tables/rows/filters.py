@@ -3,29 +3,42 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.numerics.arrays import Flags
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.labels import Labels
+from poolwise.tables.rows.bounds import Bound, judge
 from poolwise.tables.rows.selection import Selection
+
+_MOST_ADVISED = 10
 
 
 @dataclass(frozen=True)
 class Filter:
-    """Keep the rows whose column holds (or, if `negated`, does not hold) one of the values."""
+    """Keep the rows whose column holds (or, if `negated`, does not hold) one of the values.
+
+    With a `bound`, keep those within it. The one value is then its limit, as that was typed.
+    """
 
     column: str
     values: tuple[str, ...]
     negated: bool = False
+    bound: Bound | None = None
 
     def __str__(self) -> str:
         """As a user would type it."""
+        if self.bound:
+            return self.column + self.bound.comparison + self.values[0]
         return self.column + ("!=" if self.negated else "=") + ",".join(self.values)
 
 
 def passes(selection: Selection, rule: Filter) -> Flags:
     """The rows that a filter keeps."""
     column = selection[rule.column]
+    if rule.bound:
+        return judge(selection, rule.column, rule.bound).within[column.codes]
     labels = Labels(column.items)
     return labels.marked(labels.match(rule.values).labels)[column.codes] != rule.negated
 
@@ -40,7 +53,7 @@ def checked_passes(selection: Selection, rule: Filter, option: str, applied: Seq
     match, rows = labels.match(rule.values), labels.rows(column.codes)
     keep = labels.marked(match.labels)[column.codes] != rule.negated
     position = selection.positions[rule.column]
-    siblings = [other for other in applied if selection.positions[other.column] == position]
+    siblings = [other for other in applied if selection.positions[other.column] == position and not other.bound]
     named = match.labels | {cells.text(value) for other in siblings for value in other.values}
 
     def unnamed(candidates: list[str]) -> list[str]:
@@ -98,7 +111,59 @@ def _check_second_header(selection: Selection, name: str) -> None:
         selection.fail(name, is_title, "starts a second table with its columns in another order", "Make the two one.")
 
 
+def _checked_range(selection: Selection, rule: Filter, bound: Bound, option: str, among: Flags) -> tuple[Flags, Flags]:
+    """Of the rows `among`: those within the bound, and those that are blank. Stop at any that cannot be compared."""
+    name, column = rule.column, selection[rule.column]
+    within, problems = judge(selection, name, bound)
+    unreadable = np.isin(column.codes, list(problems)) & among
+    if unreadable.any():
+        cause, remedy = problems[int(column.codes[unreadable.argmax()])]
+        if cause.startswith("is not a"):
+            cause += f", so {mention(option, rule)} cannot judge it"
+            remedy = _how_to_mend(selection, name, option, unreadable, among)
+        selection.fail(name, unreadable, cause, remedy)
+    keep = within[column.codes] & among
+    if not keep.any():
+        raise InputError(f"{mention(option, rule)} leaves no rows of {selection.name}.", option, "Check the bound.")
+    return keep, column.missing() & among
+
+
+def _how_to_mend(selection: Selection, name: str, option: str, unreadable: Flags, among: Flags) -> str:
+    column = selection[name]
+    if (unreadable | column.missing() | ~among).all():
+        return "Give a bound of the column's own kind, as in year>=2024, date>=2024-07-01 or period>=2024-W27."
+    items = column.items
+    labels = dict.fromkeys(cells.text(items[code]) for code in np.unique(column.codes[unreadable])[:_MOST_ADVISED])
+    return f"Correct it, or leave such rows out with {mention(option, Filter(name, tuple(labels), negated=True))}."
+
+
+def _ranges_last(filters: Sequence[Filter]) -> list[Filter]:
+    """So that a list of labels can drop the cells that a range could not read."""
+    return sorted(filters, key=lambda rule: rule.bound is not None)
+
+
 def apply_filters(selection: Selection, filters: Sequence[Filter], option: str) -> None:
-    for rule in filters:
+    """A row that is blank under a range is neither in it nor out of it, so it is skipped and not filtered."""
+    for rule in _ranges_last(filters):
         _check_second_header(selection, rule.column)
-        selection.filter(checked_passes(selection, rule, option, filters))
+        if rule.bound:
+            keep, blank = _checked_range(selection, rule, rule.bound, option, np.ones(len(selection), dtype=bool))
+            selection.filter(keep[selection.skip({f"no {rule.column}": blank})])
+        else:
+            selection.filter(checked_passes(selection, rule, option, filters))
+
+
+def rows_passing(selection: Selection, filters: Sequence[Filter], option: str, applied: Sequence[Filter]) -> Flags:
+    """The rows that pass filters which leave no row out, as those on a catch do. `applied` chose the rows."""
+    passing = np.ones(len(selection), dtype=bool)
+    for rule in _ranges_last(filters):
+        if rule.bound:
+            passing, blank = _checked_range(selection, rule, rule.bound, option, passing)
+            if blank.any():
+                selection.notices.append(
+                    f"Rows that are blank in {quoted(rule.column)} ({blank.sum():,}) do not pass "
+                    f"{mention(option, rule)}. The first is {selection.row_name(int(blank.argmax()))}."
+                )
+        else:
+            passing &= checked_passes(selection, rule, option, applied)
+    return passing

@@ -112,8 +112,24 @@ def number_things(selection: Selection, columns: dict[str, Column], thing: str, 
     return alike
 
 
-def row_number(selection: Selection, row: int) -> int:
-    return int(selection.table_rows(np.array([row]))[0]) + selection.table.first_row
+def row_number(selection: Selection, row: int) -> str:
+    """To follow the word row: its number and, if there are several files, its file."""
+    file, number = selection.locate(row)
+    return f"{number} of {file}" if len(selection.table.files()) > 1 else str(number)
+
+
+def check_one_file(selection: Selection, name: str, first: Ints) -> None:
+    """Each row must be in the file of the row `first` of its pool, since ids often start again each year."""
+    if len(selection.table.files()) == 1:
+        return
+    file = selection.file_of_rows()
+    if (elsewhere := file != file[first]).any():
+        selection.fail(
+            name,
+            elsewhere,
+            f"is also the id in row {row_number(selection, first[elsewhere.argmax()])}",
+            f"If they are separate pools, add {mention('pool_id', 'file')}; if they are one, put its rows in one file.",
+        )
 
 
 def check_agreement(selection: Selection, name: str, first: Ints, thing: str, option: str, **fields: Any) -> None:

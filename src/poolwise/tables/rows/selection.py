@@ -1,6 +1,8 @@
 """The rows of a table that a command will use, with an account of those that it will not."""
 
+import copy
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import NoReturn
 
 import numpy as np
@@ -20,6 +22,7 @@ class Selection:
 
     `wanted` maps each column's name to the option that asked for it, and `positions` to its place in the table.
     `index` lists the table's rows (from 0) that are still in use, or is None while all are.
+    `joined_accounts` are those of the tables in which columns were looked up.
     """
 
     def __init__(self, table: Table, wanted: Mapping[str, str], keep_empty_rows: bool = False) -> None:
@@ -30,14 +33,17 @@ class Selection:
         distinct = list(dict.fromkeys(self.positions.values()))
         loaded = dict(zip(distinct, table.columns(distinct), strict=True))
         self._columns = {name: loaded[position] for name, position in self.positions.items()}
+        self._subject = ""
         self.index: Ints | None = None
         self._length = len(loaded[distinct[0]].codes)
         self._skipped: dict[str, Ints] = {}
-        self._filtered = 0
+        self._starts = table.file_starts() if len(table.files()) > 1 else np.array([0, self._length])
+        self._filtered = np.zeros(len(table.files()), dtype=int)
+        self.joined_accounts: list[RowAccount] = []
         if not keep_empty_rows:
             self._drop_empty_rows()
-        self._read = len(self)
-        if not self._read:
+        self._read = self._rows_in_each_file()
+        if not len(self):
             raise InputError(f"{self.name} has no rows below its header.", "data")
 
     def __len__(self) -> int:
@@ -45,6 +51,11 @@ class Selection:
 
     def __getitem__(self, name: str) -> Column:
         return self._columns[name]
+
+    def read_as(self, subject: str) -> None:
+        """Tell this reading of a table from another, in messages and accounts."""
+        self._subject = f" ({subject})"
+        self.name += self._subject
 
     def in_use(self, column: Column) -> Column:
         """One of the table's whole columns, cut to these rows."""
@@ -58,9 +69,33 @@ class Selection:
         """Where some of these rows stand in the table, from 0."""
         return rows if self.index is None else self.index[rows]
 
-    def row_numbers(self, where: Flags) -> Ints:
-        """The numbers by which a user knows the marked rows."""
-        return self.table_rows(where.nonzero()[0]) + self.table.first_row
+    def locate(self, row: int, name: str | None = None) -> tuple[str, int]:
+        """The file, and the number there, by which a user knows one of these rows or its cell in that column."""
+        return self.table.locate(int(self.table_rows(np.array([row]))[0]), self.positions.get(name or ""))
+
+    def row_name(self, row: int, name: str | None = None) -> str:
+        file, number = self.locate(row, name)
+        return f"{file}, row {number}"
+
+    # Stacked files
+
+    def file_of_rows(self) -> Ints:
+        return np.searchsorted(self._starts, self.table_rows(np.arange(len(self))), side="right") - 1
+
+    def _rows_in_each_file(self) -> Ints:
+        files = len(self.table.files())
+        return np.array([len(self)]) if files == 1 else np.bincount(self.file_of_rows(), minlength=files)
+
+    def by_file(self) -> list["Selection"]:
+        """Each file's rows, in order, to be looked at alone."""
+        if len(self.table.files()) == 1:
+            return [self]
+        parts = []
+        for start, end in pairwise(np.cumsum([0, *self._rows_in_each_file()])):
+            if end > start:
+                parts.append(copy.copy(self))
+                parts[-1]._take(np.arange(start, end))
+        return parts
 
     # Leaving rows out
 
@@ -90,7 +125,9 @@ class Selection:
         for reason, marked in reasons.items():
             skipped = marked & keep
             if skipped.any():
-                self._skipped[reason] = np.append(self._skipped.get(reason, []), self.row_numbers(skipped)).astype(int)
+                self._skipped[reason] = np.append(
+                    self._skipped.get(reason, []), self.table_rows(skipped.nonzero()[0])
+                ).astype(int)
                 keep &= ~skipped
         if not keep.all():
             self._keep(keep)
@@ -98,11 +135,20 @@ class Selection:
 
     def filter(self, keep: Flags) -> None:
         """Leave rows out because the user asked for that."""
-        self._filtered += len(self) - int(keep.sum())
+        before = self._rows_in_each_file()
         self._keep(keep)
+        self._filtered += before - self._rows_in_each_file()
 
-    def account(self) -> RowAccount:
-        return RowAccount(self.name, self._read, self._filtered, dict(self._skipped))
+    def accounts(self) -> list[RowAccount]:
+        """One for each file, and then one for each joined table."""
+        accounts = []
+        for place, file in enumerate(self.table.files()):
+            start, end = self._starts[place : place + 2]
+            own = {reason: rows[(rows >= start) & (rows < end)] for reason, rows in self._skipped.items()}
+            skipped = {reason: rows - start + file.first_row for reason, rows in own.items() if len(rows)}
+            read, filtered = int(self._read[place]), int(self._filtered[place])
+            accounts.append(RowAccount(file.name + self._subject, read, filtered, skipped, is_stacked=place > 0))
+        return accounts + self.joined_accounts
 
     # Stopping at a cell
 
@@ -110,7 +156,7 @@ class Selection:
         """Stop at the first of the marked rows. `cause` continues a sentence that names its row, column and value."""
         cell = self[name].cell(int(where.argmax()))
         value = quoted(cell) if cell else "a blank"
-        sentences = f"{self.name}, row {self.row_numbers(where)[0]}, column {quoted(name)}: {value} {cause}."
+        sentences = f"{self.row_name(int(where.argmax()), name)}, column {quoted(name)}: {value} {cause}."
         if more := int(where.sum()) - 1:
             sentences += f" {more:,} more {'row has' if more == 1 else 'rows have'} such a value."
         raise InputError(sentences, self.wanted[name], remedy)
@@ -141,7 +187,13 @@ class Selection:
         """The column's distinct values as numbers, NaN where missing, and what is wrong with any others."""
         not_a_number = Problem("is not a number", self.or_leave_out("Correct it"))
         true_is_one = self.wanted[name] == "positives"
-        return distinct_numbers(self[name], self.table, not_a_number, counting=counting, true_is_one=true_is_one)
+        values, problems = np.full(len(self[name].values), np.nan), {}
+        for file, column, codes in self.table.pieces(self.positions[name], self[name]):
+            values[codes], found = distinct_numbers(
+                column, file, not_a_number, counting=counting, true_is_one=true_is_one
+            )
+            problems.update({int(codes[own]): problem for own, problem in found.items()})
+        return values, problems
 
     def numbers(self, name: str, whole: bool = False, among: Flags | bool = True, counting: bool = False) -> Floats:
         """One number a row, NaN where missing. Only the rows `among` have to make sense."""

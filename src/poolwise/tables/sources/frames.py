@@ -66,6 +66,13 @@ class PolarsTable(Table):
             found[position] = self._column(self._collected(query).to_series())
         return found
 
+    def texts(self, position: int) -> Any:
+        import polars as pl
+
+        (series,) = self._series([position])
+        is_plain = series.dtype in (pl.String, pl.Categorical, pl.Enum) or series.dtype.is_integer()
+        return series.cast(pl.String) if is_plain else super().texts(position)
+
     def blank_rows(self, position: int) -> Flags:
         import polars as pl
 
@@ -118,6 +125,9 @@ class PolarsTable(Table):
 
 class PandasTable(Table):
     """`data` is a pandas frame."""
+
+    def length(self) -> int:
+        return len(self.data)
 
     def columns(self, positions: list[int]) -> list[Column]:
         unique = self.data.columns.is_unique

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from poolwise.tables.sources.table import LONGEST_CAUSE, ListTable, Table
 MAX_FILE = 4 * 10**9
 _PIECE = 2**24
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET_MARK = b"PAR1"
 
 
 def path_of(data: Any) -> Path | None:
@@ -101,35 +103,68 @@ def _from_parquet(raw: bytes, name: str) -> Table:
     return PolarsTable(name, frame.columns, frame)
 
 
+@dataclass(frozen=True)
+class Loaded:
+    """What was passed as `data`, with its name and, if it is a file, its bytes."""
+
+    data: Any
+    name: str
+    raw: bytes = field(default=b"", repr=False)
+    is_file: bool = False
+
+    @property
+    def is_workbook(self) -> bool:
+        return self.raw.startswith(WORKBOOK_MARKS)
+
+    @property
+    def is_text(self) -> bool:
+        return self.is_file and not self.raw.startswith((*WORKBOOK_MARKS, _PARQUET_MARK))
+
+
+def load(data: Any) -> Loaded:
+    if not isinstance(data, str | os.PathLike) and not callable(getattr(type(data), "read", None)):
+        return Loaded(data, "The data")
+    raw, name = contents_of(data)
+    check_format(raw, name)
+    return Loaded(data, name, raw, is_file=True)
+
+
 def open_table(data: Any, wanted: Sequence[str], sheet: str | None = None, encoding: str | None = None) -> Table:
     """`wanted` names the columns by which the header row is recognised."""
-    is_file = isinstance(data, str | os.PathLike) or callable(getattr(type(data), "read", None))
-    raw, name = contents_of(data) if is_file else (b"", "The data")
-    check_format(raw, name)
-    is_workbook, is_parquet = raw.startswith(WORKBOOK_MARKS), raw.startswith(b"PAR1")
-    if sheet is not None and not is_workbook:
+    return open_loaded(load(data), wanted, sheet, encoding)
+
+
+def open_loaded(source: Loaded, wanted: Sequence[str], sheet: str | None, encoding: str | None) -> Table:
+    raw, name = source.raw, source.name
+    if sheet is not None and not source.is_workbook:
         raise InputError(f"{name} is not a workbook, so it has no sheets.", "sheet", f"Leave out {mention('sheet')}.")
-    if encoding is not None and (is_workbook or is_parquet or not is_file):
+    if encoding is not None and not source.is_text:
         raise InputError(f"{name} is not a text file.", "encoding", f"Leave out {mention('encoding')}.")
-    if is_workbook:
+    if source.is_workbook:
         from poolwise.tables.sources.workbook import open_workbook
 
         return open_workbook(raw, name, wanted, sheet)
-    if is_parquet:
+    if raw.startswith(_PARQUET_MARK):
         return _from_parquet(raw, name)
-    if is_file:
+    if source.is_file:
         from poolwise.tables.sources.delimited import open_delimited
 
         if not raw or raw.isspace():
             raise InputError(f"{name} is empty.", "data", "It needs a header row and one row a pool.")
         return open_delimited(raw, name, wanted, encoding)
+    table = _from_memory(source.data)
+    table.name = name
+    return table
+
+
+def _from_memory(data: Any) -> Table:
     if callable(getattr(type(data), "to_polars", None)):
         data = data.to_polars()
     if isinstance(data, Mapping):
         return _from_dict(data)
     if (polars := sys.modules.get("polars")) and isinstance(data, polars.DataFrame | polars.LazyFrame):
         return PolarsTable(
-            name, data.columns if isinstance(data, polars.DataFrame) else data.collect_schema().names(), data
+            "The data", data.columns if isinstance(data, polars.DataFrame) else data.collect_schema().names(), data
         )
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
         return _from_pandas(data)

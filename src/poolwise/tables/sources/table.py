@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,17 @@ def holds_stem(values: Any, stems: Sequence[str]) -> bool:
 
 def holds_ids(distinct: int, rows: int) -> bool:
     return distinct > max(_FEW_VALUES, rows / 2)
+
+
+class Piece(NamedTuple):
+    """One file's share of a column: the file, the column as it has it, and the whole column's code for each value.
+
+    A file's separator and other cells settle what its numbers and dates mean, so each piece is parsed alone.
+    """
+
+    table: "Table"
+    column: Column
+    codes: Ints
 
 
 @dataclass
@@ -61,6 +72,32 @@ class Table(ABC):
     @abstractmethod
     def columns_holding(self, stems: Sequence[str]) -> dict[int, Column]:
         """By position, the columns with a cell that holds one of the stems. Their other cells may be left blank."""
+
+    def length(self) -> int:
+        return len(self.blank_rows(0)) if self.header else 0
+
+    def files(self) -> list["Table"]:
+        """The files or sheets whose rows these are."""
+        return [self]
+
+    def file_starts(self) -> Ints:
+        """The row at which each of the files starts, and then the number of rows."""
+        return np.array([0, self.length()])
+
+    def locate(self, row: int, position: int | None = None) -> tuple[str, int]:
+        """The file, and the number there, by which a user knows a row (from 0) or its cell at `position`."""
+        return self.name, row + self.first_row
+
+    def pieces(self, position: int, column: Column) -> list[Piece]:
+        """Where the values come from of `column`, which has been read from that position."""
+        return [Piece(self, column, np.arange(len(column.values)))]
+
+    def texts(self, position: int) -> Any:
+        """A column as a polars series of text, whose spacing may not have been tidied."""
+        import polars as pl
+
+        (column,) = self.columns([position])
+        return pl.Series(list(map(cells.text, column.items)), dtype=pl.String).gather(column.codes)
 
     def blank_rows(self, position: int) -> Flags:
         column = self.columns([position])[0]
@@ -99,6 +136,9 @@ class Table(ABC):
 
 class ListTable(Table):
     """`data` is a list of columns."""
+
+    def length(self) -> int:
+        return len(self.data[0]) if self.data else 0
 
     def columns(self, positions: list[int]) -> list[Column]:
         try:

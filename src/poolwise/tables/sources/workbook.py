@@ -130,7 +130,7 @@ class Workbook:
         best = max(self.visible, key=lambda title: self._fit(title, wanted))
         return [best, *(title for title in self.visible if title != best)]
 
-    def named_title(self, sheet: str) -> str:
+    def title_for(self, sheet: str) -> str | None:
         """A sheet by its name, or by its number among the tabs that a user sees."""
         titles = self.visible + self.hidden
         if sheet in titles:
@@ -140,7 +140,13 @@ class Workbook:
             return alike[0]
         if sheet.isdecimal() and 1 <= int(sheet) <= len(self.visible):
             return self.visible[int(sheet) - 1]
-        raise InputError(f"{self._name} has no sheet {quoted(sheet)}. Its sheets are {listed(titles)}.", "sheet")
+        return None
+
+    def named_title(self, sheet: str) -> str:
+        if (title := self.title_for(sheet)) is None:
+            titles = listed(self.visible + self.hidden)
+            raise InputError(f"{self._name} has no sheet {quoted(sheet)}. Its sheets are {titles}.", "sheet")
+        return title
 
     def only_title(self, wanted: Sequence[str]) -> str:
         """The one visible sheet that holds the wanted columns, or else the nearest to it."""

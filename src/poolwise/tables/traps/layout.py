@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from poolwise.tables.joins.lookups import Lookup
 from poolwise.tables.parsing import cells
 from poolwise.tables.rows.fields import Field
 from poolwise.tables.rows.filters import Filter
@@ -16,7 +17,8 @@ class TrapLayout:
 
     `names` gives the trap table's name for a column of the pool table. `filters` choose visits, and
     `catch_filters` the rows of those visits that count as catch. `repeats` is add, once or None, and `totals` says
-    that strata will be added up. `one_sheet` says that the table is the pool table itself.
+    that strata will be added up. `one_sheet` says that the table is the pool table itself. The pools'
+    `offered_filters` and `lookups` serve here too, where they fit.
     """
 
     catches: tuple[tuple[str | None, str], ...]
@@ -26,11 +28,13 @@ class TrapLayout:
     filters: tuple[Filter, ...]
     catch_filters: tuple[Filter, ...]
     names: Mapping[str, str]
-    sheet: str | None = None
+    sheet: tuple[str, ...] = ()
     encoding: str | None = None
     repeats: str | None = None
     totals: bool = False
     one_sheet: bool = False
+    offered_filters: tuple[Filter, ...] = ()
+    lookups: tuple[Lookup, ...] = ()
 
     @property
     def amounts(self) -> list[str]:

@@ -9,9 +9,11 @@ import numpy as np
 
 from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.numerics.arrays import Floats, Ints, group
+from poolwise.tables.joins.lookups import joined_as_needed
+from poolwise.tables.joins.review import review_joins
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
-from poolwise.tables.rows.filters import Filter, apply_filters, checked_passes
+from poolwise.tables.rows.filters import Filter, apply_filters, rows_passing
 from poolwise.tables.rows.identities import (
     check_agreement,
     id_column,
@@ -22,7 +24,7 @@ from poolwise.tables.rows.identities import (
 from poolwise.tables.rows.selection import Selection
 from poolwise.tables.rows.sums.doubts import check_settled
 from poolwise.tables.rows.sums.skipping import skip_sums
-from poolwise.tables.sources.opening import open_table
+from poolwise.tables.sources.several import open_stack
 from poolwise.tables.sources.table import Table
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.merges import merged_labels
@@ -32,6 +34,7 @@ from poolwise.tables.traps.amounts import check_no_effort_ignored, read_amounts,
 from poolwise.tables.traps.layout import TrapLayout
 from poolwise.tables.traps.one_sheet import empty_trap_notices, further_pools
 from poolwise.tables.traps.repeats import repeated_rows
+from poolwise.tables.traps.shared_filters import with_shared_filters
 from poolwise.tables.traps.traits import traits_of
 
 _OWN_OPTIONS = {"data": "traps", "where": "traps_where", "sheet": "traps_sheet", "encoding": "traps_encoding"}
@@ -68,13 +71,24 @@ def _with_trap_options() -> Iterator[None]:
         raise error.renamed(_OWN_OPTIONS) from None
 
 
-def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Selection:
+def _own_table(data: Any, layout: TrapLayout, wanted: list[str], day_first: bool | None) -> Table:
+    """With the joined columns that it needs."""
+    own = [name for name in wanted if not any(lookup.table.has(name) for lookup in layout.lookups)]
+    table = open_stack(data, own, layout.sheet, layout.encoding)
+    of_use = [*wanted, *(rule.column for rule in layout.offered_filters)]
+    return joined_as_needed(table, layout.lookups, of_use, layout.own_name, day_first)
+
+
+def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> tuple[Selection, TrapLayout]:
+    """The table, and the layout with the filters that it shares with the pools."""
     wanted = grouping.wanted() | dict.fromkeys(layout.visit, "visit") | {name: "catch" for _, name in layout.catches}
     efforts = {"nights": layout.nights, "trap_count": layout.trap_count}
     wanted |= {field: option for option, field in efforts.items() if isinstance(field, str)}
     wanted |= {rule.column: "traps_where" for rule in layout.filters}
     wanted |= {rule.column: "catch_where" for rule in layout.catch_filters} | ({species: "species"} if species else {})
-    table = data if isinstance(data, Table) else open_table(data, list(wanted), layout.sheet, layout.encoding)
+    table = data if isinstance(data, Table) else _own_table(data, layout, list(wanted), grouping.day_first)
+    layout, shared = with_shared_filters(layout, table)
+    wanted = {rule.column: "where" for rule in shared} | wanted
     for name, option in wanted.items():
         if option in ("by", "date", "year", "week", "species") and not table.has(name):
             raise InputError(
@@ -87,8 +101,14 @@ def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None
         check_no_effort_ignored(table)
     selection = Selection(table, wanted)
     if layout.one_sheet:
-        selection.name = f"{selection.name} (catches)"
-    return selection
+        selection.read_as("catches")
+    elif shared:
+        selection.notices.append(
+            f"{mention('where')} chose among the rows of {table.name} too, by "
+            f"{listed(dict.fromkeys(rule.column for rule in shared))}. To choose otherwise there, give "
+            f"{mention('traps_where')} or {mention('catch_where')} on that column."
+        )
+    return selection, layout
 
 
 def _visits(
@@ -128,6 +148,8 @@ def _choose_visits(
     selection: Selection, layout: TrapLayout, grouping: Grouping, species_column: str | None, filters: Sequence[Filter]
 ) -> None:
     doubts = skip_sums(selection)
+    if not layout.one_sheet:
+        review_joins(selection, is_second_table=True)
     if layout.visit:
         visits.check_effort_kept(selection, layout.visit, filters)
     else:
@@ -149,7 +171,7 @@ def _with_own_names(grouping: Grouping, layout: TrapLayout) -> Grouping:
 def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Traps:
     own = _with_own_names(grouping, layout)
     species_column = layout.own_name(species) if species and not layout.wide else None
-    selection = _open(data, layout, own, species_column)
+    selection, layout = _open(data, layout, own, species_column)
     on_visits, on_catch = _filters_by_subject(layout, species_column)
     _choose_visits(selection, layout, own, species_column, on_visits)
 
@@ -172,8 +194,7 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
             f"Check {mention('catch')} and {mention('nights')}.",
         )
     counts, effort = np.nan_to_num(counts[:, keep]), effort[keep]
-    for rule in on_catch:
-        counts[:, ~checked_passes(selection, rule, "catch_where", on_visits)] = 0
+    counts[:, ~rows_passing(selection, on_catch, "catch_where", on_visits)] = 0
     visit, first = group(rows, (visit[keep], len(keep)))
     kinds = selection[species_column] if species_column else None
 

@@ -103,7 +103,7 @@ def repeated_rows(selection: Selection, layout: TrapLayout, entry: Ints, counts:
     _check_one_setting(selection, entry, copies if settled or again.any() else again, traits, layout.visit, settled)
     if again.any() and not settled:
         raise InputError(
-            f"{selection.name}, row {selection.row_numbers(again)[0]} repeats an earlier row's visit, species and "
+            f"{selection.row_name(int(again.argmax()))} repeats an earlier row's visit, species and "
             f"catch (rows that do: {again.sum():,}).",
             "repeats",
             f"Give {mention('repeats', 'once')} if they are copies, or {mention('repeats', 'add')} if they are "

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.errors import InputError, listed, mention, quoted
+from poolwise.errors import InputError, listed, mention
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Floats, Ints
-from poolwise.tables.parsing import cells, headings
+from poolwise.tables.joins.lookups import lookups_of
+from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.pools.choosing import select_pools
 from poolwise.tables.pools.layout import Layout
@@ -23,6 +24,7 @@ from poolwise.tables.strata.strata import Strata
 from poolwise.tables.traps.layout import TrapLayout
 from poolwise.tables.traps.one_sheet import check_has_catches, skip_empty_traps
 from poolwise.tables.traps.reading import Traps, read_traps
+from poolwise.tables.traps.shared_filters import offered_filters
 
 MAX_ROWS = 10**7
 
@@ -45,27 +47,6 @@ class Surveillance:
     kind: Ints
     count: Floats
     fewer_traps: bool
-
-
-def _check_same_choice(traps: Selection, layout: Layout, trap_layout: TrapLayout, rows_apart: Sequence[str]) -> None:
-    """Pools chosen by a column of both tables must not meet the catch of all traps unasked.
-
-    The columns in `rows_apart` need no filter, since their other labels get rows of their own.
-    """
-    trap_filters = [rule.column for rule in (*trap_layout.filters, *trap_layout.catch_filters)]
-    settled = set(map(cells.key, (*rows_apart, *trap_filters, *trap_layout.amounts)))
-    for rule in layout.filters:
-        name = trap_layout.own_name(rule.column)
-        if not traps.table.has(name) or settled & {cells.key(name), cells.key(rule.column)}:
-            continue
-        option = "catch_where" if headings.mentions(name, headings.CATCH) else "traps_where"
-        same = replace(rule, column=name)
-        raise InputError(
-            f"{mention('where')} chooses pools by {quoted(rule.column)}, but the abundance would come from all of "
-            f"{traps.name}, which has that column too.",
-            option,
-            f"Add {mention(option, same)} to choose alike there. To use the others as well, list them there too.",
-        )
 
 
 def _has_fewer_traps(selection: Selection, layout: Layout, trap_layout: TrapLayout, rows_apart: Sequence[str]) -> bool:
@@ -115,14 +96,15 @@ def read_surveillance(
 ) -> Surveillance:
     also = grouping.wanted() | ({species: "species"} if species else {})
     selection, size_field = select_pools(data, layout, also, grouping)
-    traps = _traps_for(selection, traps_data, trap_layout, grouping, species)
+    offered = offered_filters(layout.filters, trap_layout, selection, grouping, species)
+    shared = replace(trap_layout, offered_filters=offered, lookups=tuple(lookups_of(selection.table)))
+    traps = _traps_for(selection, traps_data, shared, grouping, species)
     if trap_layout.one_sheet and species:
         skip_empty_traps(selection, size_field, species)
     rows = len(selection)
     rows_apart = [] if layout.totals else list(grouping.by)
     if species:
         rows_apart.append(species)
-    _check_same_choice(traps.selection, layout, trap_layout, rows_apart)
     fewer_traps = _has_fewer_traps(selection, layout, trap_layout, rows_apart)
     pairs = {name: (column, traps.labels[name]) for name, column in label_columns(selection, grouping).items()}
     if species and traps.species:

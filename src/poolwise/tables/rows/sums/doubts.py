@@ -35,7 +35,7 @@ def check_settled(selection: Selection, doubts: Sequence[Doubt], applied: Sequen
     if not doubts:
         return
     # Any row that is left has passed the filters, so its label is among those that they list.
-    kept_by_name = {selection.positions[rule.column] for rule in applied if not rule.negated}
+    kept_by_name = {selection.positions[rule.column] for rule in applied if not rule.negated and not rule.bound}
     rows = selection.table_rows(np.arange(len(selection)))
     for doubt in doubts:
         if doubt.position in kept_by_name:
@@ -48,7 +48,8 @@ def check_settled(selection: Selection, doubts: Sequence[Doubt], applied: Sequen
 
 def _error(table: Table, doubt: Doubt, row: int) -> InputError:
     label = f"the label {quoted(doubt.labels[0])}" if doubt.labels[0] else "no label"
-    cause = f"{table.name}, row {row + table.first_row} may be a sum of other rows: it has {label}, {doubt.reason}."
+    file, number = table.locate(row)
+    cause = f"{file}, row {number} may be a sum of other rows: it has {label}, {doubt.reason}."
     if doubt.position is None:
         return InputError(cause, "data", "If it is a sum, delete it; if not, move it among the other rows.")
     title = cells.text(table.header[doubt.position])

@@ -19,12 +19,17 @@ def skip_sums(selection: Selection) -> list[Doubt]:
     measures = [name for name, option in selection.wanted.items() if option in MEASURES]
     if not measures:
         return []
-    search = Search(selection)
-    judge_words(search)
-    judge_blanks(search)
-    judge_layout(search)
-    selection.skip({"total row": search.sums, "footnote": _footnotes(selection, measures)})
-    return search.doubts
+    # A sum or a footnote belongs to its own file, and adds up no rows of another.
+    files = selection.by_file()
+    searches = list(map(Search, files))
+    for search in searches:
+        judge_words(search)
+        judge_blanks(search)
+        judge_layout(search)
+    sums = np.concatenate([search.sums for search in searches])
+    footnotes = np.concatenate([_footnotes(file, measures) for file in files])
+    selection.skip({"total row": sums, "footnote": footnotes})
+    return [doubt for search in searches for doubt in search.doubts]
 
 
 def _footnotes(selection: Selection, measures: list[str]) -> Flags:

@@ -1,0 +1,113 @@
+"""What a join did: the rows of either table that found no partner, and the columns that both have."""
+
+import numpy as np
+
+from poolwise.errors import InputError, listed, mention, quoted
+from poolwise.numerics.arrays import Ints
+from poolwise.tables.joins.joined import NO_ROW, SHADOWED, JoinedTable
+from poolwise.tables.parsing import cells
+from poolwise.tables.parsing.column import Column
+from poolwise.tables.rows.account import RowAccount
+from poolwise.tables.rows.selection import Selection
+
+_OUTCOMES = ("result", "positives", "positive_for")
+_KEYS_SHOWN = 3
+
+
+def review_joins(selection: Selection, is_second_table: bool = False) -> None:
+    """Before filtering: add each joined table's account and notices to the selection's."""
+    table = selection.table
+    joins: list[JoinedTable] = []
+    while isinstance(table, JoinedTable):
+        joins.insert(0, table)
+        table = table.main
+    for join in joins:
+        _review_unmatched(selection, join)
+        _review_shadowed(selection, join)
+        name = f"{join.lookup.name}, joined to {join.name}" if is_second_table else join.lookup.name
+        selection.joined_accounts.append(account := _account(join, name))
+        _review_lost_results(selection, join, account)
+        if join.respelled:
+            ours, theirs = next(iter(join.respelled.items()))
+            selection.notices.append(
+                f"Keys that {join.lookup.name} spells in another way ({len(join.respelled):,}) were matched, such as "
+                f"{quoted(ours)} with {quoted(theirs)}."
+            )
+
+
+def _our_keys(join: JoinedTable, rows: Ints) -> str:
+    found = join.main.rows(rows[:_KEYS_SHOWN])
+    return listed(dict.fromkeys(", ".join(cells.text(row[ours]) for ours, _ in join.keys) for row in found))
+
+
+def _their_keys(join: JoinedTable, rows: Ints) -> str:
+    found = join.lookup.rows(rows[:_KEYS_SHOWN]) if len(rows) else []
+    keys = (", ".join(cells.text(row[theirs]) for _, theirs in join.keys) for row in found)
+    return listed(dict.fromkeys(keys)) or "none"
+
+
+def _review_unmatched(selection: Selection, join: JoinedTable) -> None:
+    rows = selection.table_rows(np.arange(len(selection)))
+    unmatched = rows[join.match[rows] == NO_ROW]
+    if not len(unmatched):
+        return
+    if len(unmatched) == len(rows):
+        raise InputError(
+            f"No row of {join.name} matches one of {join.lookup.name}. Its keys start {_our_keys(join, rows)}, and "
+            f"theirs {_their_keys(join, np.arange(len(join.first)))}.",
+            "on",
+            f"Check {mention('on')}.",
+        )
+    name, row = join.main.locate(int(unmatched[0]))
+    selection.notices.append(
+        f"Rows of {join.name} that match no row of {join.lookup.name} ({len(unmatched):,}) are blank in its columns. "
+        f"The first is {name}, row {row}; their keys start {_our_keys(join, unmatched)}."
+    )
+
+
+def _account(join: JoinedTable, name: str) -> RowAccount:
+    lookup = join.lookup
+    unmatched = np.flatnonzero(join.first == NO_ROW)
+    # Wholly empty rows are not rows.
+    empty = unmatched
+    for position in dict.fromkeys([*(theirs for _, theirs in join.keys), *range(len(lookup.header))]):
+        if len(empty):
+            empty = empty[lookup.blank_rows(position)[empty]]
+    skipped = {"unmatched": np.setdiff1d(unmatched, empty, assume_unique=True), "repeated key": join.repeats()}
+    numbered = {reason: rows + lookup.first_row for reason, rows in skipped.items() if len(rows)}
+    return RowAccount(name, len(join.first) - len(empty), 0, numbered)
+
+
+def _review_lost_results(selection: Selection, join: JoinedTable, account: RowAccount) -> None:
+    """A list of traps may well have more than were used. A result without a pool is a result lost."""
+    options = [option for name, option in selection.wanted.items() if selection.positions[name] in join.added]
+    if "unmatched" in account.skipped_rows and set(options).intersection(_OUTCOMES):
+        rows = account.skipped_rows["unmatched"]
+        selection.notices.append(
+            f"Results in {join.lookup.name} that match no row of {join.name} ({len(rows):,}) were left out. The first "
+            f"is in row {rows[0]}; their keys start {_their_keys(join, rows - join.lookup.first_row)}."
+        )
+
+
+def _review_shadowed(selection: Selection, join: JoinedTable) -> None:
+    """A join adds only the columns that a table lacks. Say so where that matters, and stop if it is the result."""
+    rows = selection.table_rows(np.arange(len(selection)))
+    for name, option in selection.wanted.items():
+        if selection.positions[name] >= len(join.main.header) or not join.has(SHADOWED + name):
+            continue
+        if any(cells.key(other) == cells.key(SHADOWED + name) for other in selection.wanted):
+            continue
+        (whole,) = join.columns([join.position(SHADOWED + name, option)])
+        ours, theirs = selection[name], whole.take(rows)
+        labels = Column.of([cells.key(value) for value in (*ours.items, *theirs.items)]).codes
+        differs = (labels[ours.codes] != labels[theirs.codes + len(ours.values)]) & ~theirs.missing()
+        if not differs.any():
+            continue
+        cause = (
+            f"Both {join.name} and {join.lookup.name} have a column {quoted(name)}, and they differ "
+            f"(rows: {differs.sum():,})."
+        )
+        other = f"For that of {join.lookup.name}, name the column {quoted(SHADOWED + name)}"
+        if option in _OUTCOMES:
+            raise InputError(cause, option, f"{other}. For the other, rename one of them.")
+        selection.notices.append(f"{cause} That of {join.name} was used. {other}.")
