@@ -123,3 +123,13 @@ def test_a_range_on_the_catch_keeps_the_effort_and_tells_of_blanks():
     result = index(catch_where="mass>=2")
     assert only(result)["abundance"] == pytest.approx(110 / 3)
     assert "blank in 'mass' (1)" in " ".join(result.notices)
+
+
+def test_in_one_sheet_a_filter_on_the_test_does_not_drop_empty_traps_unasked():
+    def one_sheet(**options):
+        sheet = "trap,zone,lab,catch,size,result\nT1,N,A,30,10,1\nT2,N,B,30,10,0\nT3,N,,0,,\nT4,S,A,100,10,0\n"
+        return only(poolwise.vector_index(io.StringIO(sheet), visit="trap", **options))["abundance"]
+
+    assert one_sheet(where="zone=N") == 20
+    alike, every = advised(refusal(one_sheet, where="lab=A"), "--traps-where")
+    assert (one_sheet(where="lab=A", traps_where=alike), one_sheet(where="lab=A", traps_where=every)) == (65, 40)

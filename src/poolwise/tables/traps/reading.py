@@ -34,7 +34,7 @@ from poolwise.tables.traps.amounts import check_no_effort_ignored, read_amounts,
 from poolwise.tables.traps.layout import TrapLayout
 from poolwise.tables.traps.one_sheet import empty_trap_notices, further_pools
 from poolwise.tables.traps.repeats import repeated_rows
-from poolwise.tables.traps.shared_filters import with_shared_filters
+from poolwise.tables.traps.shared_filters import check_not_of_the_pools, with_shared_filters
 from poolwise.tables.traps.traits import traits_of
 
 _OWN_OPTIONS = {"data": "traps", "where": "traps_where", "sheet": "traps_sheet", "encoding": "traps_encoding"}
@@ -101,6 +101,7 @@ def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None
         check_no_effort_ignored(table)
     selection = Selection(table, wanted)
     if layout.one_sheet:
+        check_not_of_the_pools(selection, shared)
         selection.read_as("catches")
     elif shared:
         selection.notices.append(

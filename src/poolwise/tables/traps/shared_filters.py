@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from poolwise.errors import InputError, mention, quoted
 from poolwise.tables.parsing import cells, headings
-from poolwise.tables.rows.filters import Filter
+from poolwise.tables.rows.filters import Filter, passes
 from poolwise.tables.rows.selection import Selection
 from poolwise.tables.rows.sums.search import MEASURES
 from poolwise.tables.sources.table import Table
 from poolwise.tables.strata.grouping import Grouping, Merge
 from poolwise.tables.traps.layout import TrapLayout
+from poolwise.tables.traps.traits import Trait
+
+_NO_SUCH_LABEL = "(nothing)"
 
 
 def offered_filters(
@@ -50,3 +54,18 @@ def with_shared_filters(layout: TrapLayout, table: Table) -> tuple[TrapLayout, l
     on_visits = [rule for rule in shared if rule not in on_catch]
     filters, catch_filters = (*layout.filters, *on_visits), (*layout.catch_filters, *on_catch)
     return replace(layout, filters=filters, catch_filters=catch_filters), shared
+
+
+def check_not_of_the_pools(catches: Selection, shared: Sequence[Filter]) -> None:
+    """In one sheet every column is shared. One about the test, such as its lab, must not drop the empty traps."""
+    for rule in shared:
+        trait = Trait(rule.column, catches[rule.column])
+        if trait.of_the_visit or trait.of_the_catch or passes(catches, rule).all():
+            continue
+        every_row = Filter(rule.column, (_NO_SUCH_LABEL,), negated=True)
+        raise InputError(
+            f"{mention('where')} chooses pools by {quoted(rule.column)}, which may or may not describe the traps too.",
+            "traps_where",
+            f"To leave out the same rows' catch and effort, add {mention('traps_where', rule)}; to keep them, add "
+            f"{mention('traps_where', every_row)}.",
+        )
