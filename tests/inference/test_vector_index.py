@@ -60,11 +60,10 @@ def test_effort_is_never_lost_or_doubled():
     assert (added["trap_nights"], added["caught"], once["trap_nights"], once["caught"]) == (6, 70, 6, 40)
     assert pip(LONG | {"catch": [30, 4, None, 0, 6]})[0]["abundance"] == 10
     assert pip(where="zone=A", traps_where="zone=A")[0]["trap_nights"] == 5
+    assert pip(where="zone=A")[0]["trap_nights"] == pip(where="zone=A", by="zone", totals=True)[0]["trap_nights"] == 5
     assert pip(where="zone=A", traps_where="zone=A,C")[0]["trap_nights"] == 6
     for options, message in (
         ({"visit": None}, "--visit"),
-        ({"where": "zone=A"}, "--traps-where zone=A"),
-        ({"where": "zone=A", "by": "zone", "totals": True}, "--traps-where zone=A"),
         ({"species": None, "by": "spp"}, "--species"),
         ({"traps": LONG | {"nights": [2, 1, 3, 3, 1]}}, "another effort"),
     ):

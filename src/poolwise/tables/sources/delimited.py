@@ -22,6 +22,8 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 _SEPARATORS = ",;\t|"
 # Up to this size the csv module has finished before polars has been imported.
 _SMALL_FILE = 2**22
+# Once it has been, polars is the quicker from about this size.
+_SMALL_PART = 2**18
 _HEAD = 2**18
 # Rows are turned into columns a few at a time, before the garbage collector has cause to walk them.
 _BATCH = 256
@@ -177,7 +179,8 @@ def _check_last_row(body: str, table: Table, used: list[int]) -> None:
         )
 
 
-def open_delimited(raw: bytes, name: str, wanted: Sequence[str], encoding: str | None) -> Table:
+def open_delimited(raw: bytes, name: str, wanted: Sequence[str], encoding: str | None, bytes_beside: int = 0) -> Table:
+    """`bytes_beside` is the size of the other files that are read with this one."""
     # The csv module's limit on a cell is the whole process's, and polars has none.
     csv.field_size_limit(_LONGEST_CELL)
     text = _decoded(raw, name, encoding)
@@ -191,7 +194,8 @@ def open_delimited(raw: bytes, name: str, wanted: Sequence[str], encoding: str |
     del text
     keys = set(map(cells.key, wanted))
     used = [position for position, title in enumerate(table.header) if cells.key(title) in keys]
-    if len(body) > _SMALL_FILE and (scanned := _scanned(body, table)):
+    is_large = len(body) > _SMALL_FILE or (len(body) > _SMALL_PART and len(body) + bytes_beside > _SMALL_FILE)
+    if is_large and (scanned := _scanned(body, table)):
         table = scanned
     else:
         table.data, spanning = _parsed(body, table)

@@ -105,12 +105,13 @@ def _from_parquet(raw: bytes, name: str) -> Table:
 
 @dataclass(frozen=True)
 class Loaded:
-    """What was passed as `data`, with its name and, if it is a file, its bytes."""
+    """What was passed as `data`, with its name and, if it is a file, its bytes, and the size of the files read with it."""
 
     data: Any
     name: str
     raw: bytes = field(default=b"", repr=False)
     is_file: bool = False
+    bytes_beside: int = 0
 
     @property
     def is_workbook(self) -> bool:
@@ -151,7 +152,7 @@ def open_loaded(source: Loaded, wanted: Sequence[str], sheet: str | None, encodi
 
         if not raw or raw.isspace():
             raise InputError(f"{name} is empty.", "data", "It needs a header row and one row a pool.")
-        return open_delimited(raw, name, wanted, encoding)
+        return open_delimited(raw, name, wanted, encoding, source.bytes_beside)
     table = _from_memory(source.data)
     table.name = name
     return table

@@ -42,7 +42,8 @@ def load_all(given: Sequence[Any], noun: str) -> list[Loaded]:
     for place, source in enumerate(sources):
         if uses[source.name] > 1:
             sources[place] = replace(source, name=str(path_of(source.data) or f"{noun} {place + 1}"))
-    return sources
+    total = sum(len(source.raw) for source in sources)
+    return [replace(source, bytes_beside=total - len(source.raw)) for source in sources]
 
 
 def check_has_use(sources: Sequence[Loaded], sheets: Sequence[str], encoding: str | None) -> None:
