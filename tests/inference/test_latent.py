@@ -36,7 +36,7 @@ def prior_covariance(sds):
 
 
 def poisson(counts):
-    return lambda eta: Sites(counts - np.exp(eta), np.exp(eta), -np.exp(eta))
+    return lambda eta, _: Sites(counts - np.exp(eta), np.exp(eta), -np.exp(eta))
 
 
 COUNTS = RANDOM.poisson(
@@ -55,7 +55,8 @@ def laplace_log_likelihood(sds):
 
 def test_with_normal_results_it_is_kriging():
     y, weight = RANDOM.normal(size=len(SITES)), RANDOM.uniform(0.5, 9, len(SITES))
-    found = Laplace(LatentModel(DESIGN, SITES, lambda eta: Sites(weight * (y - eta), weight, 0 * eta)), SDS, 0 * y)
+    model = LatentModel(DESIGN, SITES, lambda eta, _: Sites(weight * (y - eta), weight, 0 * eta))
+    found = Laplace(model, SDS, 0 * y, 0 * y)
     prior = prior_covariance(SDS)
 
     def kriged(used):
@@ -95,8 +96,7 @@ def test_the_mean_is_nearer_the_truth_than_the_mode():
     eta, found = np.linspace(-12, 6, 2000), None
     density = np.exp(3 * eta - np.exp(eta) - eta**2 / (2 * 4.25))
     for _ in range(8):
-        found = Laplace(
-            LatentModel(design, np.array([0]), poisson(3)), np.array([2.0, 0.5]), found.mode if found else np.ones(1)
-        )
+        model = LatentModel(design, np.array([0]), poisson(3))
+        found = Laplace(model, np.array([2.0, 0.5]), found.mode if found else np.ones(1), np.zeros(1))
     truth = density @ eta / density.sum()
     assert abs(found.mean.item() - truth) < 0.01 < 0.1 < abs(found.mode.item() - truth)

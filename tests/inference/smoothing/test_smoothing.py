@@ -55,6 +55,20 @@ def test_it_is_closer_than_firth_and_still_covers(years, assay):
     assert ours["truth"].is_between(ours["lower"], ours["upper"]).mean() >= 0.93
 
 
+@pytest.mark.parametrize("zones", [dict.fromkeys("ABCD", 1), {"A": 50, "B": 1, "C": 1, "D": 1}])
+def test_false_positives_do_not_make_a_quiet_zone_look_quieter(zones):
+    assay = {"sensitivity": 0.95, "specificity": 0.97}
+    for seed in range(8):
+        data = pools(mondays(range(2022, 2025)), lambda _: 0.0002, 5, seed, zones, **assay)
+        table = beside_the_truth(data, **SMOOTH, **assay)
+        assert (table["upper"] > table["truth"] / 2).all()
+
+
+def test_pools_that_are_nearly_all_positive_are_not_smoothed():
+    result = poolwise.estimate(pools(mondays([2024]), lambda _: 0.3), **SMOOTH)
+    assert "at most 90% of pools positive" in " ".join(result.notices)
+
+
 def test_a_hot_spot_shows():
     data = pools(mondays(range(2021, 2025)))
     spot = pools([dt.date(2024, 6, 24)], lambda _: 0.03, each=40, zones={"C": 1})

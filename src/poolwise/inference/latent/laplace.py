@@ -31,7 +31,7 @@ from poolwise.numerics.arrowhead import Arrowhead, Inverse
 
 # Each SD has a Gamma prior of this scale.
 _SD_SCALE = 0.5
-_MOST_ROUNDS = 60
+_MOST_ROUNDS, _ROUNDS_AT_A_PACE = 120, 15
 # The SDs wait until a step moves no site's predictor by more than this.
 _NEAR_MODE = 1.0
 # It has converged once no predictor moves further, and the SDs' step promises no more log posterior, than these.
@@ -51,11 +51,14 @@ class Sites(NamedTuple):
 
 @dataclass(frozen=True)
 class LatentModel:
-    """`sites` are the observed places on the flattened grid, and `likelihood` takes the predictor at each."""
+    """`sites` are the observed places on the flattened grid, and `likelihood` takes the predictor at each.
+
+    It also takes the predictor's latest variance, which it may average over.
+    """
 
     design: LatentDesign
     sites: Ints
-    likelihood: Callable[[Floats], Sites]
+    likelihood: Callable[[Floats, Floats], Sites]
     noise_shape: float = 1.0
 
     def on_grid(self, by_site: Floats) -> Floats:
@@ -78,9 +81,9 @@ class _Solution(NamedTuple):
 class Laplace:
     """The normal approximation around a predictor at the sites. `sds` are the terms', and last the noise's."""
 
-    def __init__(self, model: LatentModel, sds: Floats, predictor: Floats) -> None:
+    def __init__(self, model: LatentModel, sds: Floats, predictor: Floats, variance: Floats) -> None:
         self.model, self.sds, self._design = model, sds, model.design
-        self._likelihood = model.likelihood(predictor)
+        self._likelihood = model.likelihood(predictor, variance)
         self._noise_variance, weight = sds[-1] ** 2, self._likelihood.information
         self._kept = 1 / (1 + self._noise_variance * weight)
         self._weight = self._kept * weight
@@ -121,6 +124,11 @@ class Laplace:
     def variance(self) -> Floats:
         """Of eta, on the grid."""
         return self.kept**2 * self.smooth_variance + self.kept * self._noise_variance
+
+    @property
+    def noise_variance_error(self) -> float:
+        """The standard error of s^2, whose information is half the sum of (kept w)^2. Its prior bounds it."""
+        return float((self._weight @ self._weight / 2 + _SD_SCALE**-4) ** -0.5)
 
     @cached_property
     def _skew(self) -> Floats:
@@ -184,15 +192,17 @@ class NotConverged(Exception):
 
 def fit_latent(model: LatentModel, predictor: Floats, sds: Floats) -> Laplace:
     """From a start for the predictor at the sites, and for the SDs."""
+    variance = np.zeros(len(predictor))
     for round_number in range(_MOST_ROUNDS):
-        found = Laplace(model, sds, predictor)
+        found = Laplace(model, sds, predictor, variance)
         moved = np.abs(found.mode - predictor).max()
         # Late steps are shortened, which settles a fit that swings from side to side.
-        share = 1 if round_number < _MOST_ROUNDS // 4 else 0.5
+        share = 1 / (1 + round_number // _ROUNDS_AT_A_PACE)
         predictor = predictor + share * (found.mode - predictor).clip(-_LONGEST_STEP, _LONGEST_STEP)
         if moved > _NEAR_MODE:
             continue
         step, gain = found.sd_step()
+        variance += (model.at_sites(found.variance) - variance) / 2
         if moved < _PREDICTOR_TOLERANCE and gain < _GAIN_TOLERANCE:
             return found
         if gain >= _GAIN_TOLERANCE:

@@ -3,6 +3,9 @@
 Each is the chance that a difference of log hazards is positive, under the latent model's normal posterior, which knows
 how far neighbours move together. That model would flatten a hot spot. So where a stratum's exact posterior lies
 elsewhere, its mean is moved towards that, and the square of the move is added to its variance.
+
+The fit takes the strata's independent noise as known, and few pools seldom tell a little noise from none. So each
+chance is averaged over the fitted noise and a larger one.
 """
 
 from typing import NamedTuple
@@ -14,22 +17,33 @@ from poolwise.numerics.arrays import Floats, Ints, sums
 
 # The latent model's mean is kept within this many SDs of the exact posterior's.
 _LEEWAY = 0.5
+_WEIGHT_OF_MORE_NOISE = 1 / 3
 
 
 class Moments(NamedTuple):
-    """By stratum: the estimate of p, and the mean and variance of u. `moved` adds to that variance."""
+    """By stratum: the estimate of p, and the mean and variance of u. `moved` adds to it, and `unseen` may."""
 
     prevalence: Floats
     mean: Floats
     latent_variance: Floats
     moved: Floats
+    unseen: Floats
 
     @classmethod
-    def of(cls, prevalence: Floats, exact: tuple[Floats, Floats], latent: tuple[Floats, Floats]) -> "Moments":
+    def of(
+        cls, prevalence: Floats, exact: tuple[Floats, Floats], latent: tuple[Floats, Floats], unseen: Floats
+    ) -> "Moments":
         """From a mean and a variance of each kind."""
         leeway = _LEEWAY * np.sqrt(exact[1])
         mean = np.clip(latent[0], exact[0] - leeway, exact[0] + leeway)
-        return cls(prevalence, mean, latent[1], (mean - latent[0]) ** 2)
+        return cls(prevalence, mean, latent[1], (mean - latent[0]) ** 2, unseen)
+
+
+def _prob_positive(mean: Floats, variance: Floats, unseen: Floats) -> Floats:
+    from scipy.special import ndtr
+
+    fitted, noisier = ndtr(mean / np.sqrt(variance)), ndtr(mean / np.sqrt(variance + unseen))
+    return fitted + _WEIGHT_OF_MORE_NOISE * (noisier - fitted)
 
 
 def previous_strata(positions: Positions) -> Ints:
@@ -42,10 +56,9 @@ def previous_strata(positions: Positions) -> Ints:
 
 def prob_rising(moments: Moments, previous: Ints, covariance: Floats) -> Floats:
     """`covariance` is the latent model's, between each stratum and the previous."""
-    from scipy.special import ndtr
-
-    variance = moments.latent_variance + moments.moved
-    return ndtr((moments.mean - moments.mean[previous]) / np.sqrt(variance + variance[previous] - 2 * covariance))
+    variance, rise = moments.latent_variance + moments.moved, moments.mean - moments.mean[previous]
+    unseen = moments.unseen + moments.unseen[previous]
+    return _prob_positive(rise, variance + variance[previous] - 2 * covariance, unseen)
 
 
 class EarlierYears:
@@ -82,8 +95,6 @@ def usual_and_prob_above(positions: Positions, moments: Moments, variances: Floa
     `variances` are those of `SmoothModel.variances_between_seasons`. In the log of a mean, each year counts by its
     share of that mean.
     """
-    from scipy.special import ndtr
-
     earlier = EarlierYears(positions)
     years = np.maximum(earlier.count, 1)
     t = np.exp(moments.mean + moments.latent_variance / 2)
@@ -93,5 +104,6 @@ def usual_and_prob_above(positions: Positions, moments: Moments, variances: Floa
     common = np.maximum(moments.latent_variance - variances[0], 0)
     variance_of_usual = earlier.total(t * t * own) / total**2
     log_usual = np.log(total / years) - (variance_of_usual + earlier.total(t * common) / total) / 2
-    above = ndtr((moments.mean - log_usual) / np.sqrt(own + variances[1] + variance_of_usual))
+    unseen = moments.unseen + earlier.total(t * t * moments.unseen) / total**2
+    above = _prob_positive(moments.mean - log_usual, own + variances[1] + variance_of_usual, unseen)
     return earlier.mean(moments.prevalence), above

@@ -17,6 +17,7 @@ from poolwise.model.links import cloglog
 from poolwise.model.observation import Observations, Tests
 from poolwise.model.positions import Positions
 from poolwise.numerics.arrays import Floats, Ints
+from poolwise.numerics.gaussian import hermite_rule
 
 NOISE = "noise"
 """The name of the strata's independent term."""
@@ -24,6 +25,7 @@ MOST_GRID = 2 * 10**7
 _FIRST_NOISE_SD = 0.4
 # The third derivative is the change in the second over this step of u.
 _STEP = 1e-4
+_NODES = 7
 
 
 @dataclass(frozen=True)
@@ -49,17 +51,27 @@ class _Likelihood:
         self._counts, self._overall = counts, overall
         self._observations = Observations(counts.size, Tests.of(counts))
 
-    def __call__(self, predictor: Floats) -> Sites:
+    def __call__(self, predictor: Floats, variance: Floats) -> Sites:
         counts = self._counts
         u = self._overall + predictor[counts.stratum]
-        here, further = (self._observations.log_likelihood(cloglog(each)) for each in (u, u + _STEP))
-        information = -here.curvature
         if self._observations.imperfect:
-            # A positive that may be false has a likelihood that is convex in places. Fisher's information never is.
-            t = np.exp(u)
-            information = counts.pools * t * t * pool_information(counts.assay, counts.size, t)
+            return self._averaged(u, np.sqrt(variance)[counts.stratum])
+        here, further = (self._observations.log_likelihood(cloglog(each)) for each in (u, u + _STEP))
         third = (further.curvature - here.curvature) / _STEP
-        return Sites(counts.total(here.score), counts.total(information), counts.total(third))
+        return Sites(counts.total(here.score), counts.total(-here.curvature), counts.total(third))
+
+    def _averaged(self, u: Floats, sd: Floats) -> Sites:
+        """The score and Fisher's information, averaged over the posterior of u (Opper and Archambeau, 2009).
+
+        Where a test's errors could explain the results, the likelihood is flat on one side and convex in places, so its
+        derivatives at one point mislead. The average leads to the posterior's mean, and needs no third derivative.
+        """
+        counts, score, information = self._counts, np.zeros(len(u)), np.zeros(len(u))
+        for node, weight in zip(*hermite_rule(_NODES), strict=True):
+            t = np.exp(u + node * sd)
+            score += weight * self._observations.log_likelihood(cloglog(u + node * sd)).score
+            information += weight * counts.pools * t * t * pool_information(counts.assay, counts.size, t)
+        return Sites(counts.total(score), counts.total(information), np.zeros(counts.strata))
 
 
 class SmoothModel:
@@ -87,8 +99,8 @@ class SmoothModel:
         try:
             self._fit = fit_latent(model, predictor, np.array(sds))
         except NotConverged:
-            remedy = f"Use fewer {mention('by')} columns, or leave {mention('prior')} out."
-            raise InputError("The smoothing model did not settle on these data.", "prior", remedy) from None
+            cause = "The smoothing model did not settle, as when nearly all of many strata's pools are positive."
+            raise InputError(cause, "prior", f"Leave {mention('prior')} out, or leave those strata out.") from None
 
     def _by_stratum(self, on_grid: Floats) -> Floats:
         return on_grid.ravel()[self._place]
@@ -110,6 +122,10 @@ class SmoothModel:
     def posterior(self) -> Floats:
         """Two rows: the mean and variance of u, given the stratum's own results too."""
         return np.stack([self.overall + self._by_stratum(self._fit.mean), self._by_stratum(self._fit.variance)])
+
+    def unseen_noise(self) -> Floats:
+        """The variance that u would gain, were the noise's variance one standard error above its estimate."""
+        return self._by_stratum(self._fit.kept) ** 2 * self._fit.noise_variance_error
 
     def covariance_with(self, earlier: Ints) -> Floats:
         """Of u with that of a stratum of the same series a little earlier. NaN if that is in another season."""

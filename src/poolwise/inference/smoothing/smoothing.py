@@ -16,15 +16,24 @@ from poolwise.model.counts import Counts
 from poolwise.model.positions import Positions
 from poolwise.numerics.arrays import Floats
 
-FEWEST_STRATA, FEWEST_RESULTS = 3, 3
+FEWEST_STRATA, FEWEST_RESULTS, MOST_POSITIVE_SHARE = 3, 3, 0.9
+_STANDARD_ERRORS = 3
+# A season has a peak to speak of if its highest period is this many times its lowest.
+_LEAST_PEAK = 1.5
 CHANGES = ("prob_rising", "usual", "prob_above_usual")
 
 
 def can_smooth(counts: Counts) -> bool:
-    """Whether there are enough tested strata, and enough pools of each result, to learn anything from."""
-    positives = counts.positives.sum()
-    results = min(positives, counts.pools.sum() - positives)
-    return bool(np.count_nonzero(counts.cells) >= FEWEST_STRATA and results >= FEWEST_RESULTS)
+    """Whether there are enough tested strata, and enough pools of each result, to learn anything from.
+
+    Results that the test's errors could explain do not count. They bound the log hazard on one side only, and the
+    normal approximation would then be sure of a prevalence far beyond what the pools can tell.
+    """
+    positives, pools = counts.positives.sum(), counts.pools.sum()
+    errors = np.array([counts.pools @ (1 - counts.specificity), counts.pools @ (1 - counts.sensitivity)])
+    real = np.array([positives, pools - positives]) - errors - _STANDARD_ERRORS * np.sqrt(errors)
+    has_results = real.min() >= FEWEST_RESULTS and positives <= MOST_POSITIVE_SHARE * pools
+    return bool(np.count_nonzero(counts.cells) >= FEWEST_STRATA and has_results)
 
 
 @dataclass(frozen=True)
@@ -81,7 +90,7 @@ class Smoothing:
         """A row for each of `CHANGES`."""
         positions, (latent_mean, latent_variance) = self._positions, model.posterior()
         assert positions.calendar
-        moments = Moments.of(prevalence, (mean, variance), (latent_mean, latent_variance))
+        moments = Moments.of(prevalence, (mean, variance), (latent_mean, latent_variance), model.unseen_noise())
         previous = previous_strata(positions)
         changes = np.full((len(CHANGES), len(previous)), np.nan)
         changes[0] = prob_rising(moments, previous, model.covariance_with(previous))
@@ -96,8 +105,9 @@ class Smoothing:
         period = self._positions.period[tested]
         peak = None
         if calendar and calendar.steps_in_a_year and np.ptp(period):
-            step = calendar.step[period]
-            peak = int(np.argmax(np.bincount(step, np.exp(self.prior.mean[tested])) / np.maximum(np.bincount(step), 1)))
+            steps, step = np.unique(calendar.step[period], return_inverse=True)
+            course = np.bincount(step, np.exp(self.prior.mean[tested])) / np.bincount(step)
+            peak = int(steps[course.argmax()]) if course.max() > _LEAST_PEAK * course.min() else None
         seasons = len(np.unique(self._cuts[0].season[period]))
         scale = self._field.scale_km if self._field else None
         return Learned(

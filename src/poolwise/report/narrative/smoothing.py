@@ -8,7 +8,7 @@ import numpy as np
 from poolwise.errors import listed, mention, quoted
 from poolwise.inference.smoothing.groups import SmoothedRows
 from poolwise.inference.smoothing.model import NOISE
-from poolwise.inference.smoothing.smoothing import FEWEST_RESULTS, FEWEST_STRATA, Learned
+from poolwise.inference.smoothing.smoothing import FEWEST_RESULTS, FEWEST_STRATA, MOST_POSITIVE_SHARE, Learned
 from poolwise.inference.smoothing.terms import Source
 from poolwise.inference.strata.method import Estimates
 from poolwise.model.counts import Counts
@@ -63,7 +63,8 @@ def smoothing_notices(rows: SmoothedRows, strata: Strata) -> tuple[str, ...]:
     if rows.main is None:
         return (
             f"Nothing was smoothed or forecast: that needs {FEWEST_STRATA} tested strata, {FEWEST_RESULTS} positive "
-            f"pools and {FEWEST_RESULTS} negative ones. Each stratum has its own default estimate.",
+            f"pools and {FEWEST_RESULTS} negative ones beyond what the test's errors could explain, and at most "
+            f"{MOST_POSITIVE_SHARE:.0%} of pools positive. Each stratum has its own default estimate.",
         )
     learned = rows.main.learned
     notices = []
@@ -95,6 +96,8 @@ def smoothing_summary(strata: Strata, counts: Counts, found: Estimates, singles:
     place = " / ".join(column.cell(top) or "(blank)" for name, column in strata.columns.items() if name != PERIOD)
     subject = f"highest smoothed prevalence, in {place}," if place and len(latest) > 1 else "smoothed prevalence"
     text = f"In {period.cell(top)} the {subject} is {in_units(found['estimate'][top] * per, per)}"
+    if "lower" in found.columns and "upper" in found.columns:
+        text += f" ({' to '.join(in_units(found[end][top] * per, per) for end in ('lower', 'upper'))})"
     chances = {"rising": found["prob_rising"][top], "above the usual": found["prob_above_usual"][top]}
     known = [
         f"{min(max(chance, 0.01), 0.99):.0%} likely to be {what}"
