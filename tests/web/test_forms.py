@@ -34,8 +34,8 @@ def problem(reply):
 @pytest.mark.parametrize("task", FILE_TASKS.values(), ids=FILE_TASKS)
 def test_the_file_page_offers_every_option(client, example, task):
     missing = options_of(task.entry.function).keys() - field_names(client.get(example, base_url=BASE).text)
-    # These tables are no workbooks.
-    assert missing - {"sheet", "traps_sheet"} == {"config", "join", "on", "join_sheet", "join_encoding"}
+    # These tables are no workbooks, and the page takes no boundaries.
+    assert missing - {"sheet", "traps_sheet", "areas", "area_name"} == {"config", "join", "on", "join_sheet", "join_encoding"}
 
 
 def test_a_form_cannot_name_a_file_to_join(client, example, tmp_path):

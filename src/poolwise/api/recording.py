@@ -1,6 +1,7 @@
 """What a call asked for, in words that go into its result: the command, the filters and the assay."""
 
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from poolwise.tables.parsing import cells
 from poolwise.tables.rows.bounds import COMPARISONS
 
 _FILTERED = {"where": "Rows", "traps_where": "Trap rows", "catch_where": "Catch"}
+_CHOICE = re.compile(r"([^=!<>]+)=(.+)")
 _ASSAY = ("sensitivity", "specificity", "retest_sensitivity", "retest_specificity")
 
 
@@ -32,7 +34,18 @@ def record_of(command: str, options: Options, typed: Mapping[str, Any]) -> Recor
         "; ".join(filters),
         ", ".join(f"{name.replace('_', ' ')} {_accuracy_text(value)}" for name, value in accuracies.items()),
         perfect_test=all(value in (1, (1,)) for value in accuracies.values()),
+        subject=_subject(typed["where"]) if parsed.get("where") else "",
     )
+
+
+def _subject(filters: Any) -> str:
+    """The labels that the filters ask for. What they leave out, and their ranges, are left to the small print.
+
+    >>> _subject(["species=pipiens,tarsalis", "zone!=East", "size>=5", "Virus = WNV"])
+    'species pipiens, tarsalis; Virus WNV'
+    """
+    choices = (_CHOICE.fullmatch(_entry_text(entry)) for entry in entries_of(filters))
+    return "; ".join(f"{choice[1].strip()} {choice[2].strip().replace(',', ', ')}" for choice in choices if choice)
 
 
 def _with_pools_for_each_size(typed: Mapping[str, Any], parsed: Mapping[str, Any]) -> Mapping[str, Any]:

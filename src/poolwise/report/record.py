@@ -5,12 +5,16 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Record:
-    """`command` repeats the result. `filters` and `assay` are phrases, empty where the call had none."""
+    """`command` repeats the result. `filters` and `assay` are phrases, empty where the call had none.
+
+    `subject` is what the filters chose, such as a species or a virus, as a title names it.
+    """
 
     command: str = ""
     filters: str = ""
     assay: str = ""
     perfect_test: bool = True
+    subject: str = ""
 
     @property
     def entries(self) -> dict[str, str]:

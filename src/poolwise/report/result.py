@@ -15,6 +15,7 @@ from poolwise.report.contents import Contents
 if TYPE_CHECKING:
     import pandas
     import polars
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _ROWS_IN_A_REPR = 40
@@ -73,11 +74,14 @@ class Result(Contents):
 
         write(self, Path(path), self._sources)
 
-    def plot(self) -> "Figure":
-        """A matplotlib figure, of a kind chosen to fit the result."""
+    def plot(self, ax: "Axes | None" = None, *, number: int = 0) -> "Figure":
+        """A matplotlib figure, of a kind chosen to fit the result. Given `ax`, it is drawn there.
+
+        A result with a map has that first, and its usual plot as `number=1`.
+        """
         from poolwise.report.files.images import figure_of
 
-        return figure_of(self)
+        return figure_of(self, number, axes=ax)
 
     def __repr__(self) -> str:
         from poolwise.report.files.text import as_table

@@ -31,7 +31,9 @@ class Task:
         offered = {option.name: option for option in self.typed_counts}
         for name, option in declared.items():
             lacks_its_table = name == "data" and bool(self.typed_counts)
-            can_be_met = not option.needs or any(needed in offered for needed in option.needs)
+            # Columns such as the latitude and the longitude need each other, so neither can come first.
+            is_a_column = option.column_of in offered and "join" not in option.needs
+            can_be_met = not option.needs or is_a_column or any(needed in offered for needed in option.needs)
             if name not in ("config", "areas", "join") and not lacks_its_table and can_be_met:
                 offered[name] = option
         return offered

@@ -78,7 +78,7 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
             method_words(used), found.method, totals_words(options.from_totals), assay_words(counts), rollups
         ),
         figures=(Plot(partial(estimate_picture, options.per, drawn, counts, names)),),
-        **context(*survey.sheets, notices=found.notices),
+        **context(*survey.sheets, notices=found.notices + words.history_notices(table, options.history)),
     )
     quantity = "Smoothed prevalence" if found.method else "Prevalence"
     totalled = table.labels if options.totals else []

@@ -72,7 +72,7 @@ def estimate_clustered(options: EstimateOptions) -> Result:
             words.rollup_words(options.totals, options.history, target_name(options)),
         ),
         figures=(Plot(partial(estimate_picture, options.per, method, None, labelled.labels)),),
-        **context(*survey.sheets),
+        **context(*survey.sheets, notices=words.history_notices(labelled, options.history)),
     )
     totalled = labelled.labels if options.totals else levels
     return with_map(result, options, "estimate", "Mean prevalence", totalled, options.threshold_in_units)

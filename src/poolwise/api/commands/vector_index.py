@@ -27,7 +27,7 @@ from poolwise.report.columns.vector_index import index_result_table, species_row
 from poolwise.report.figures.pictures import Plot
 from poolwise.report.figures.vector_index import index_picture
 from poolwise.report.narrative import vector_index as words
-from poolwise.report.narrative.estimate import rollup_words
+from poolwise.report.narrative.estimate import history_notices, rollup_words
 from poolwise.report.narrative.methods import assay_words, method_words, signed
 from poolwise.report.narrative.priors import prior_notices
 from poolwise.report.narrative.smoothing import smoothing_notices, smoothing_words
@@ -92,6 +92,7 @@ def vector_index(options: VectorIndexOptions) -> Result:
     rows = species_rows(rollup.strata, options.species, read.species) if options.species else rollup.strata
     table = index_result_table(found, rows, read.species, options.per, options.threshold, options.history)
     summary = words.summary(surveyed, table, rollup.is_total, method, options.threshold, target_column(options, strata))
+    notices += history_notices(table, options.history)
     result = Result(
         words.title(stratum_names(options, strata)),
         table,

@@ -18,6 +18,7 @@ from poolwise.report.display import shown
 from poolwise.report.figures.prevalence import posterior_chart
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _SMALLEST_TAIL = 1e-30
@@ -111,10 +112,12 @@ class Posterior:
         return float(self._posterior.prob_absent[0])
 
     @usual_floats
-    def plot(self) -> "Figure":
-        from poolwise.report.figures.plots import draw
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
+        """The prior and the posterior. Given `ax`, they are drawn there."""
+        from poolwise.report.figures.plots import draw, draw_on
 
-        return draw([posterior_chart(self._fit, 1, self.hpd(), "95% HPD interval", {})], "Prior and posterior")
+        picture, title = [posterior_chart(self._fit, 1, self.hpd(), "95% HPD interval", {})], "Prior and posterior"
+        return draw(picture, title) if ax is None else draw_on(ax, picture, title)
 
     def __repr__(self) -> str:
         lower, upper = map(shown, self.hpd())

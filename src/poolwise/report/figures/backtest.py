@@ -15,10 +15,11 @@ def _chart(trial: Trial, unit: str) -> Chart:
     for predictor, style in ((Predictor.SMOOTHED, "line"), (rival, "points")):
         _, chance, share = trial.calibration(predictor)
         name = f"{predictor_name(predictor, unit)}: log loss {trial.log_loss(predictor):.3f}"
-        lines.append(Line(name, 100 * chance, 100 * share, style))
+        lines.append(Line(name, chance, share, style))
     top = max(line.x.max() for line in lines)
     lines.append(Line("as predicted", [0, top], [0, top], "dashed"))
-    return Chart(f"predicted % of pools positive, {lead_words(trial.ahead, unit)}", "% that were positive", lines)
+    predicted = f"predicted chance of a positive pool, {lead_words(trial.ahead, unit)}"
+    return Chart(predicted, "pools that were positive", lines, shares=("x", "y"))
 
 
 def calibration_picture(trials: Sequence[Trial], unit: str) -> list[Chart]:

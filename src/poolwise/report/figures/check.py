@@ -10,4 +10,4 @@ def positivity_picture(table: ResultTable) -> Picture:
         Line("expected", size, table["expected"] / pools),
         Line("observed", size, table["positives"] / pools, "points"),
     ]
-    return [Chart("pool size", "share of pools positive", lines)]
+    return [Chart("pool size", "pools that were positive", lines, shares=("y",))]

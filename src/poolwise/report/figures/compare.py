@@ -4,7 +4,7 @@ import numpy as np
 
 from poolwise.report.display import percent
 from poolwise.report.figures.pictures import Forest, Picture
-from poolwise.report.figures.strata import row_names
+from poolwise.report.figures.strata import is_share, row_names
 from poolwise.report.table import ResultTable
 
 
@@ -13,5 +13,7 @@ def differences_picture(level: float, table: ResultTable) -> Picture:
     *leading, last = table.labels
     sides = zip(row_names(table, leading, every), row_names(table, [last], every), strict=True)
     names = [f"{first} \N{MINUS SIGN} {second}" for first, second in sides]
-    axis = f"difference in {table.meaning('difference').unit}, with {percent(level, 8)} interval"
-    return Forest(names, table["difference"], *table.limits("difference"), axis, {"": 0.0})
+    share = is_share(table, "difference")
+    unit = "prevalence (percentage points)" if share else table.meaning("difference").unit
+    axis = f"difference in {unit}, with {percent(level, 8)} interval"
+    return Forest(names, table["difference"], *table.limits("difference"), axis, {"": 0.0}, is_share=share)

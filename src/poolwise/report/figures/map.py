@@ -18,7 +18,7 @@ from poolwise.report.figures import style
 from poolwise.report.figures.map_areas import area_path, point_within
 from poolwise.report.figures.map_labels import label_centres
 from poolwise.report.figures.map_surface import LEAST_SUPPORT, reach_of, surface_over
-from poolwise.report.figures.pictures import Map
+from poolwise.report.figures.pictures import PREDICTED, Map
 from poolwise.report.narrative import maps as words
 from poolwise.tables.geography.plane import Plane
 
@@ -135,7 +135,7 @@ def _kinds(picture: Map) -> list[tuple[str, Flags, str, float]]:
     has_value = ~np.isnan(picture.value)
     kinds = [
         ("not tested", ~picture.is_tested & ~has_value, "X", 6),
-        ("not tested; predicted", ~picture.is_tested & has_value, "s", 5),
+        (PREDICTED, ~picture.is_tested & has_value, "s", 5),
         ("no positives", picture.is_tested & ~picture.is_positive, "o", 7.5),
         ("positive pools", picture.is_positive, "^", 10.5),
     ]
@@ -164,10 +164,13 @@ def _name_places(axes: Axes, picture: Map, frame: _Frame) -> None:
     is_high = picture.is_tested & (picture.value > 0) & ~picture.is_far_off
     high, far = (highest_first[rows[highest_first]][:_MOST_NAMED] for rows in (is_high, picture.is_far_off))
     names = {row: style.short(picture.names[row], _LONGEST_NAME) for row in (*high, *far)}
-    texts = [f"{names[row]}: {words.amount(picture.value[row], picture.is_share)}" for row in high]
+    texts = []
+    for row in high:
+        amount = words.amount(picture.value[row], picture.is_share)
+        texts.append(f"{names[row]}: {amount} {style.short(picture.which[row], _LONGEST_NAME)}".strip())
     texts += [f"{names[row]}: off the map" for row in far]
     axes.apply_aspect()
-    points_a_km = axes.bbox.width / axes.figure.dpi * _POINTS_AN_INCH / frame.size[0]
+    points_a_km = style.width_of(axes) * _POINTS_AN_INCH / frame.size[0]
     # The scale bar's strip is kept clear.
     corner = frame.low + np.array([0, _FOOT * frame.size[0]])
     places, rows = (frame.points - corner) * points_a_km, list(names)
@@ -236,6 +239,10 @@ def _fill(axes: Axes, picture: Map, frame: _Frame) -> list[str]:
     return [words.SURFACE, *picture.notes] if has_surface else list(picture.notes)
 
 
+def key_height(picture: Map) -> float:
+    return _KEY_HEIGHT + (_LEGEND_ROW if len(_kinds(picture)) > _MOST_IN_A_ROW else 0)
+
+
 def draw_map_on(axes: Axes, picture: Map) -> list[str]:
     """Gives the sentences that belong beneath it."""
     return _fill(axes, picture, _Frame.of(picture))
@@ -245,8 +252,7 @@ def draw_map(figure: Figure, picture: Map) -> list[str]:
     """Gives the sentences that belong beneath it."""
     frame = _Frame.of(picture)
     width, height = frame.size
-    key_height = _KEY_HEIGHT + (_LEGEND_ROW if len(_kinds(picture)) > _MOST_IN_A_ROW else 0)
-    figure.set_size_inches(_WIDTH, (_WIDTH - 2 * _SIDE) * height / width + _ABOVE + key_height)
+    figure.set_size_inches(_WIDTH, (_WIDTH - 2 * _SIDE) * height / width + _ABOVE + key_height(picture))
     figure.subplots_adjust(left=_SIDE / _WIDTH, right=1 - _SIDE / _WIDTH)
-    style.set_margins(figure, below=key_height, above=_ABOVE)
+    style.set_margins(figure, below=key_height(picture), above=_ABOVE)
     return _fill(figure.add_subplot(), picture, frame)

@@ -12,6 +12,10 @@ from poolwise.tables.parsing.periods import Period
 if TYPE_CHECKING:
     from poolwise.tables.geography.areas import Area
 
+CUT = "runs off the axis"
+"""A legend's words for an interval that is not shown whole."""
+PREDICTED = "not tested; predicted"
+
 
 @dataclass(frozen=True)
 class Line:
@@ -25,7 +29,9 @@ class Line:
 
 @dataclass(frozen=True)
 class Chart:
-    """Lines on one pair of axes. The marks are named reference lines."""
+    """Lines on one pair of axes. The marks are named reference lines. `shares` names the axes, "x" or "y", whose
+    values are shares, to be shown as percentages.
+    """
 
     x_label: str
     y_label: str
@@ -34,11 +40,15 @@ class Chart:
     log_y: bool = False
     x_marks: Mapping[str, float] = field(default_factory=dict)
     y_marks: Mapping[str, float] = field(default_factory=dict)
+    shares: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Forest:
-    """Named estimates with their intervals. `left_out` says which of the result's rows are not among them."""
+    """Named estimates with their intervals. `left_out` says which of the result's rows are not among them.
+
+    `is_predicted` marks the rows that have an estimate but no pools of their own.
+    """
 
     names: Sequence[str]
     estimate: Floats
@@ -47,6 +57,8 @@ class Forest:
     axis: str
     marks: Mapping[str, float] = field(default_factory=dict)
     left_out: str = ""
+    is_share: bool = False
+    is_predicted: Flags | None = None
 
 
 @dataclass(frozen=True)
@@ -68,9 +80,11 @@ class Map:
     """Named places in one period, with their latitudes and longitudes. The colours of `value` run from 0 to `top`.
 
     `areas` are outlines, unless the places are areas themselves: `area` then gives each one's number among them.
+    Where a place has several rows, such as species or viruses, `which` names the one that is shown.
     """
 
     names: Sequence[str]
+    which: Sequence[str]
     coordinates: Floats
     value: Floats
     is_tested: Flags

@@ -132,6 +132,12 @@ def _colour_top(now: Floats, ever: Floats) -> float:
     return max(tops) or float(np.nan_to_num(now, posinf=0).max(initial=0))
 
 
+def _names(table: ResultTable, columns: Sequence[str], rows: Ints) -> list[str]:
+    in_order = np.sort(rows)
+    names = row_names(table, columns, np.isin(np.arange(len(table)), in_order))
+    return [names[place] for place in np.searchsorted(in_order, rows)]
+
+
 def _map_picture(subject: Subject, layout: _Layout, table: ResultTable) -> Map:
     strata, areas = table.strata, table.areas
     assert strata
@@ -154,7 +160,7 @@ def _map_picture(subject: Subject, layout: _Layout, table: ResultTable) -> Map:
         if (is_now & (codes != codes[best][place]) & ~is_sum[best][place]).any():
             rivals.append(name)
 
-    names = np.array(row_names(table, layout.where, np.ones(len(table), dtype=bool)), dtype=object)[shown]
+    names = np.array(_names(table, layout.where, shown), dtype=object)
     area = areas.of_stratum[shown] if areas and areas.of_stratum is not None else None
     if areas and area is not None:
         middles = np.array([centres(each.corners, np.zeros(len(each.corners), int), 1)[0] for each in areas.shapes])
@@ -180,6 +186,7 @@ def _map_picture(subject: Subject, layout: _Layout, table: ResultTable) -> Map:
     ever = table[subject.value][layout.rows[table["pools"][layout.rows] > 0]]
     return Map(
         names=names[is_known].tolist(),
+        which=_names(table, rivals, shown[is_known]) if rivals else [""] * int(is_known.sum()),
         coordinates=coordinates[is_known],
         value=value[is_known],
         is_tested=is_tested[is_known],

@@ -32,10 +32,16 @@ def _best_design(table: ResultTable) -> tuple[int, int]:
     return int(table["pools"][0]), int(table["size"][0])
 
 
+def _shares(measure: str) -> tuple[str, ...]:
+    """Widths and chances are shares. A squared error is not."""
+    return () if measure.lower() == "mse" else ("y",)
+
+
 def _against_pools(table: ResultTable, pools: Ints, values: Floats, label: str, goal: float | None) -> Picture:
     count, size = _best_design(table)
     line = Line(f"pools of {size}", pools, values)
-    return [Chart("pools", label, [line], x_marks={"this plan": count}, y_marks={"": goal} if goal else {})]
+    goals = {"goal": goal} if goal else {}
+    return [Chart("pools", label, [line], x_marks={"this plan": count}, y_marks=goals, shares=_shares(label))]
 
 
 def precision_picture(
@@ -65,7 +71,7 @@ def clustered_picture(plan: ClusteredPlan, _: ResultTable) -> Picture:
     clusters = np.union1d(_around(middle, MAX_POOLS, _SIMULATED if plan.simulated else _USUAL), [middle])
     values = [plan.chooser.achieved(plan.design, count)[measure] for count in clusters.tolist()]
     marks = {"this plan": plan.clusters} if plan.clusters else {}
-    return [Chart("clusters", measure, [Line("", clusters, values)], x_marks=marks)]
+    return [Chart("clusters", measure, [Line("", clusters, values)], x_marks=marks, shares=_shares(measure))]
 
 
 def acceptance_picture(lots: Acceptance, table: ResultTable) -> Picture:
@@ -73,11 +79,13 @@ def acceptance_picture(lots: Acceptance, table: ResultTable) -> Picture:
     prevalence = np.linspace(max(lots.good - gap, 0), min(lots.bad + gap / 2, 1), _FINE)
     line = Line("", prevalence, lots.accepted(prevalence, *_best_design(table), table["accept"][0]))
     marks = {"good": lots.good, "bad": lots.bad}
-    return [Chart("prevalence in the lot", "chance of acceptance", [line], x_marks=marks)]
+    return [Chart("prevalence in the lot", "chance of acceptance", [line], x_marks=marks, shares=("x", "y"))]
 
 
 def screening_picture(prevalence: float, assay: Assay, table: ResultTable) -> Picture:
     best = int(table["size"][0])
     sizes = np.union1d([1, 2], _around(2 * best, MAX_SIZE, _FINE))
     line = Line("", sizes, operating_characteristics(prevalence, sizes, assay, Costs())["tests_per_individual"])
-    return [Chart("pool size", "tests per individual", [line], x_marks={"this plan": best}, y_marks={"": 1.0})]
+    return [
+        Chart("pool size", "tests per individual", [line], x_marks={"this plan": best}, y_marks={"no pooling": 1.0})
+    ]

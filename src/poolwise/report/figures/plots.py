@@ -5,21 +5,24 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from poolwise.numerics.floats import usual_floats
 from poolwise.report.display import printable
 from poolwise.report.figures import style
-from poolwise.report.figures.charts import draw_charts
-from poolwise.report.figures.forest import draw_forest
-from poolwise.report.figures.map import draw_map
+from poolwise.report.figures.charts import draw_charts, draw_charts_on
+from poolwise.report.figures.forest import draw_forest, draw_forest_on
+from poolwise.report.figures.map import draw_map, draw_map_on, key_height
 from poolwise.report.figures.pictures import Forest, Map, Picture, Season
-from poolwise.report.figures.season import draw_season
+from poolwise.report.figures.season import draw_season, draw_season_on
 
 _POINTS_AN_INCH = 72
 # As shares of the type's size.
 _LINE_HEIGHT, _LETTER_WIDTH, _BOLD = 1.35, 0.56, 1.15
-_TITLE_SIZE, _MAP_PRINT = 11, 9
+_TITLE_SIZE, _MAP_PRINT, _TITLE_PAD = 11, 9, 6
+# In inches.
+_ROOM_FOR_AN_AXIS, _NARROWEST_TEXT = 0.6, 3.0
 _MOST_TITLE_LINES, _MOST_FOOTER_LINES = 3, 6
 _DOTS_AN_INCH, _FEWEST_DOTS_ACROSS = 150, 1100
 
@@ -91,6 +94,35 @@ def draw(picture: Picture, title: str, caption: str = "") -> Figure:
             draw_charts(figure, picture)
             _add_footer(figure, [caption])
         _add_title(figure, title)
+    return figure
+
+
+@usual_floats
+def draw_on(axes: Axes, picture: Picture, title: str, caption: str = "") -> Figure:
+    """In a user's own axes, with the title above and the small print below. Several panels share the axes' room."""
+    with style.styled():
+        room_above, room_below, sentences = 0.0, _ROOM_FOR_AN_AXIS, [caption]
+        if isinstance(picture, Map):
+            room_below, sentences = key_height(picture), [*draw_map_on(axes, picture), caption]
+        elif isinstance(picture, Forest):
+            room_above, sentences = draw_forest_on(axes, picture), [caption, picture.left_out]
+        elif isinstance(picture, Season):
+            room_above, sentences = draw_season_on(axes, picture), [caption, picture.rows.left_out]
+        else:
+            room_above = draw_charts_on(axes, picture)
+        width = max(style.width_of(axes), _NARROWEST_TEXT)
+        lines = _wrapped(title, width, _BOLD * _TITLE_SIZE, _MOST_TITLE_LINES)
+        # A single panel's own title moves up, after the figure's.
+        lines += [name] if (name := axes.get_title("left")) else []
+        pad = _TITLE_PAD + room_above * _POINTS_AN_INCH
+        axes.set_title("\n".join(lines), loc="left", y=1, pad=pad, size=_TITLE_SIZE, weight="bold", parse_math=False)
+        lines = [line for text in sentences for line in _wrapped(text, width, style.SMALL_PRINT, _MOST_FOOTER_LINES)]
+        if lines:
+            below: dict[str, Any] = {"xytext": (0, -room_below * _POINTS_AN_INCH), "textcoords": "offset points"}
+            look: dict[str, Any] = {"va": "top", "size": style.SMALL_PRINT, "color": style.GREY}
+            axes.annotate("\n".join(lines), (0, 0), xycoords="axes fraction", **below, **look)
+    figure = axes.get_figure(root=True)
+    assert figure
     return figure
 
 

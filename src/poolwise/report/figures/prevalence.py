@@ -8,7 +8,7 @@ from poolwise.inference.strata.method import Method
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Floats
 from poolwise.report.display import percent
-from poolwise.report.figures.pictures import Chart, Line, Picture
+from poolwise.report.figures.pictures import CUT, Chart, Line, Picture
 from poolwise.report.figures.strata import by_strata
 from poolwise.report.narrative.methods import axis_name
 from poolwise.report.table import ResultTable
@@ -31,7 +31,8 @@ def estimate_picture(
         marks = {"estimate": result["estimate"][0] / per} | marks
         return [posterior_chart(method.fit(counts), per, limits, level, marks)]
     scaled = {name: mark * per for name, mark in marks.items()}
-    return by_strata(result, labels, "estimate", f"{axis_name(per)}, with {level}", scaled)
+    quantity = f"smoothed {axis_name(per)}" if method.prior.per_stratum else axis_name(per)
+    return by_strata(result, labels, "estimate", f"{quantity}, with {level}", scaled)
 
 
 def posterior_chart(fit: Fit, per: float, limits: tuple[float, float], name: str, marks: dict[str, float]) -> Chart:
@@ -41,8 +42,10 @@ def posterior_chart(fit: Fit, per: float, limits: tuple[float, float], name: str
     lines = [Line("posterior", p * per, height), Line("prior", p * per, prior_density(fit, p), "dashed")]
     inside = (p >= limits[0]) & (p <= limits[1])
     if inside.any():
+        name += f" ({CUT})" if limits[1] > p[-1] + (p[1] - p[0]) else ""
         lines.append(Line(name, p[inside] * per, height[inside], "area"))
-    return Chart(axis_name(per), "density", lines, x_marks={label: mark * per for label, mark in marks.items()})
+    scaled = {label: mark * per for label, mark in marks.items()}
+    return Chart(axis_name(per), "density", lines, x_marks=scaled, shares=("x",) if per == 1 else ())
 
 
 def _prevalences_to_draw(fit: Fit, limits: tuple[float, float], marks: list[float]) -> Floats:

@@ -17,7 +17,10 @@ def mse_ratio_picture(design: PriorChoice, prior: Beta | PoolBeta, low: float, h
     if low < high:
         marks[""] = high
     label = "MSE over the default method's"
-    return [Chart("true prevalence", label, [line], log_x=True, log_y=True, x_marks=marks, y_marks={"": 1.0})]
+    chart = Chart(
+        "true prevalence", label, [line], log_x=True, log_y=True, x_marks=marks, y_marks={"": 1.0}, shares=("x",)
+    )
+    return [chart]
 
 
 def belief_picture(belief: Beta, guess: float, at_most: float, sure: float, _: ResultTable) -> Picture:
@@ -28,4 +31,4 @@ def belief_picture(belief: Beta, guess: float, at_most: float, sure: float, _: R
     density = np.exp((alpha - 1) * np.log(p) + (beta - 1) * np.log1p(-p) - betaln(alpha, beta))
     believed = p <= at_most
     lines = [Line(str(belief), p, density), Line(percent(sure), p[believed], density[believed], "area")]
-    return [Chart("prevalence", "density", lines, x_marks={"guess": guess})]
+    return [Chart("prevalence", "density", lines, x_marks={"guess": guess}, shares=("x",))]

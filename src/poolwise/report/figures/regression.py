@@ -4,7 +4,7 @@ import numpy as np
 
 from poolwise.report.display import percent
 from poolwise.report.figures.pictures import Forest, Picture
-from poolwise.report.figures.strata import row_names
+from poolwise.report.figures.strata import is_share, row_names
 from poolwise.report.table import ResultTable
 from poolwise.tables.formula.covariates import INTERCEPT
 
@@ -19,4 +19,4 @@ def terms_picture(level: float, table: ResultTable) -> Picture:
 def predictions_picture(level: float, table: ResultTable) -> Picture:
     names = row_names(table, table.labels, np.ones(len(table), dtype=bool))
     axis = f"{table.meaning('estimate').unit}, with {percent(level, 8)} interval"
-    return Forest(names, table["estimate"], *table.limits("estimate"), axis)
+    return Forest(names, table["estimate"], *table.limits("estimate"), axis, is_share=is_share(table, "estimate"))

@@ -8,6 +8,7 @@ from poolwise.report.figures.strata import row_names
 from poolwise.report.table import ResultTable
 
 _MOST_LINES = 30
+_SHARES = ("prevalence", "bias", "coverage", "width")
 # Values that span more than this ratio get a logarithmic axis.
 _WIDE_RATIO = 20
 
@@ -30,5 +31,6 @@ def risk_picture(table: ResultTable) -> Picture:
     for measure in MEASURES:
         lines = [Line(name, x[rows], table[measure][rows]) for name, rows in rows_of_line.items()]
         log_y = measure == "mse" and table["mse"].min() > 0
-        charts.append(Chart(x_name, measure, lines, log_x, log_y, y_marks=ideal.get(measure, {})))
+        shares = tuple(axis for axis, name in (("x", x_name), ("y", measure)) if name in _SHARES)
+        charts.append(Chart(x_name, measure, lines, log_x, log_y, y_marks=ideal.get(measure, {}), shares=shares))
     return charts

@@ -44,11 +44,15 @@ def by_strata(
     """`labels` are the columns that name a row, and `value` is its estimate. `rows` picks totals to draw alone."""
     chosen = np.ones(len(table), dtype=bool) if rows is None else rows
     lower, upper = table.limits(value)
+    (sample_size,) = table.named(Role.SAMPLE_SIZE)
+    # Where nothing was caught, an index is 0 with no need of a test.
+    is_predicted = (table[sample_size] == 0) & (table[value] > 0)
 
     def forest(drawn: Flags, columns: Sequence[str], reasons: Mapping[str, Flags]) -> Forest:
         names = row_names(table, columns, drawn)
         left_out = _left_out({"that the drawn totals sum": ~chosen, **reasons})
-        return Forest(names, table[value][drawn], lower[drawn], upper[drawn], axis, marks, left_out)
+        estimates = table[value][drawn], lower[drawn], upper[drawn]
+        return Forest(names, *estimates, axis, marks, left_out, is_share(table, value), is_predicted[drawn])
 
     timing = Timing.of(table.strata) if table.strata else None
     if timing is None:
@@ -65,7 +69,6 @@ def by_strata(
     if len(set(periods)) < _FEWEST_PERIODS or not each_has_its_place:
         return forest(chosen, labels, {})
 
-    (sample_size,) = table.named(Role.SAMPLE_SIZE)
     history = table.named(Role.HISTORY, of=value)
     return Season(
         curves, periods, timing.unit, table[sample_size][drawn], table[history[0]][drawn] if history else None

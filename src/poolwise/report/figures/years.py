@@ -36,9 +36,17 @@ class Years:
         calendar = Calendar(unit, np.tile(np.arange(steps), year_number.max() + 1))
         cut, *other_cuts = cuts_of(calendar, number[is_tested] if is_tested.any() else number, number)
         if other_cuts:
-            return by_calendar
+            return by_calendar._with_forecast_run_on(is_tested, steps)
         season, slot = cut.season[number], cut.slot[number]
         return cls(season, slot, [_name(year[season == each]) for each in range(season.max() + 1)])
+
+    def _with_forecast_run_on(self, is_tested: Flags, steps: int) -> "Years":
+        """A forecast that passes New Year continues the year that was tested."""
+        last = len(self.names) - 1
+        is_last = self.season == last
+        if last == 0 or is_tested[is_last].any() or int(self.names[-1]) != int(self.names[-2]) + 1:
+            return self
+        return Years(self.season.clip(max=last - 1), np.where(is_last, self.slot + steps, self.slot), self.names[:-1])
 
 
 def _name(years: Ints) -> str:

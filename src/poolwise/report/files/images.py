@@ -1,18 +1,24 @@
 """A result's figures, drawn, and as PNG, SVG or PDF. Importing this loads matplotlib."""
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from poolwise.errors import InputError
 from poolwise.report.contents import Contents
-from poolwise.report.display import printable
-from poolwise.report.figures.plots import draw, saved
+from poolwise.report.display import counted, printable
+from poolwise.report.figures.plots import draw, draw_on, saved
 
 
-def figure_of(result: Contents, number: int = 0, titled: bool = True) -> Figure:
+def figure_of(result: Contents, number: int = 0, titled: bool = True, axes: Axes | None = None) -> Figure:
     if not result.figures:
         raise InputError("This result has no plot.", remedy="Write it as a table.")
-    title = result.figures[number].title or result.title
-    return draw(result.pictures[number], title if titled else "", result.record.caption)
+    if not 0 <= number < len(result.figures):
+        raise InputError(f"This result has {counted(len(result.figures), 'plot')}.", remedy="They are numbered from 0.")
+    title, subject = result.figures[number].title or result.title, result.record.subject
+    if subject:
+        title = f"{title}: {subject}"
+    parts = result.pictures[number], title if titled else "", result.record.caption
+    return draw(*parts) if axes is None else draw_on(axes, *parts)
 
 
 def rendered(result: Contents, form: str, titled: bool = True, number: int = 0) -> bytes:

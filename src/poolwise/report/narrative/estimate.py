@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from poolwise.errors import quoted
+from poolwise.errors import mention, quoted
 from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.inference.strata.method import Method
 from poolwise.inference.verdicts import ABOVE, BELOW, INCONCLUSIVE
@@ -15,6 +15,7 @@ from poolwise.numerics.arrays import Flags, Texts
 from poolwise.report.display import counted, percent, shown
 from poolwise.report.narrative.methods import in_units, interval_words
 from poolwise.report.narrative.tested import positive_words
+from poolwise.report.table import ResultTable
 from poolwise.tables.parsing.column import Column
 
 
@@ -63,6 +64,15 @@ def verdict_words(verdicts: Texts, threshold: str) -> str:
         return f" Against the threshold of {threshold}: {verdicts[0]}." if verdicts[0] else ""
     tally = ", ".join(f"{int((verdicts == word).sum()):,} {word}" for word in (ABOVE, BELOW, INCONCLUSIVE))
     return f" Against the threshold of {threshold}: {tally}."
+
+
+def history_notices(table: ResultTable, years: int | None) -> tuple[str, ...]:
+    if not years or table["history_years"].any():
+        return ()
+    return (
+        f"{mention('history')} found no earlier year with the same stratum and time of year, so its column is blank. "
+        f"Add earlier years to the table, and do not filter them out with {mention('where')}.",
+    )
 
 
 def rollup_words(totals: bool, earlier_years: int | None, target: str | None = None) -> str:
