@@ -14,7 +14,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import poolwise
 from poolwise.report.figures.map_surface import LEAST_SUPPORT, reach_of, surface_over
-from poolwise.report.figures.pictures import Map, Season
+from poolwise.report.figures.pictures import Forest, Map
 from poolwise.report.files.images import rendered
 
 PLACED = {"lat": "lat", "lon": "lon"}
@@ -77,7 +77,7 @@ def written(result, folder):
 def test_the_map_is_of_the_last_period_with_tested_pools():
     result = estimate(**PLACED)
     picture = result.picture
-    assert [type(each) for each in result.pictures] == [Map, Season]
+    assert [type(each) for each in result.pictures] == [Map, Forest]
     assert by_name(picture, picture.value) == pytest.approx({"A": 1 / 30, "B": 0, "C": 0, "D": np.nan}, nan_ok=True)
     assert by_name(picture, picture.is_positive) == {"A": True, "B": False, "C": False, "D": False}
     assert by_name(picture, picture.is_tested) == {"A": True, "B": True, "C": True, "D": False}

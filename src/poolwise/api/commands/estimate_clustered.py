@@ -74,8 +74,8 @@ def estimate_clustered(options: EstimateOptions) -> Result:
         figures=(Plot(partial(estimate_picture, options.per, method, None, labelled.labels)),),
         **context(*survey.sheets, notices=words.history_notices(labelled, options.history)),
     )
-    totalled = labelled.labels if options.totals else levels
-    return with_map(result, options, "estimate", "Mean prevalence", totalled, options.threshold_in_units)
+    with_rollups = labelled.labels if options.totals else levels
+    return with_map(result, options, "estimate", "Mean prevalence", with_rollups, options.threshold_in_units)
 
 
 def _method(options: EstimateOptions, prior: ClusterPrior) -> Method:

@@ -62,7 +62,8 @@ def _intervals(axes: Axes, forest: Forest, rows: Ints, *, named: bool) -> None:
         axes.hlines(place, lower, upper, color=style.MAIN, lw=1.5)
         for row in place[np.isnan(estimate)]:
             axes.text(start, row, " no estimate", va="center", fontsize=style.SMALL_PRINT, color=style.GREY)
-        axes.set_yticks(place, [style.short(forest.names[row]) for row in rows])
+        # A caller's axes were not made in our style, and would read a dollar sign as mathematics.
+        axes.set_yticks(place, [style.short(forest.names[row]) for row in rows], parse_math=False)
     else:
         axes.fill_betweenx(place, lower, upper, color=style.MAIN, alpha=0.25, lw=0, step="mid")
         axes.set_yticks([])

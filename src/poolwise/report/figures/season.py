@@ -74,7 +74,7 @@ def _top(season: Season, panels: dict[str, list[int]], time: TimeAxis) -> float:
     latest, earlier = rows[is_latest], _not_negligible(season, rows[~is_latest])
     tops = [axis_end(season.rows, _not_negligible(season, latest), share=0.995)] if len(latest) else []
     if len(earlier):
-        tops.append(_HEADROOM * np.quantile(estimate[earlier], _EARLIER_SHOWN))
+        tops.append(_HEADROOM * float(np.quantile(estimate[earlier], _EARLIER_SHOWN)))
     tops += list(_HEADROOM * estimate[latest[_is_predicted(season)[latest]]])
     return float(max(tops)) or 1.0
 
@@ -133,7 +133,9 @@ def _latest_year(axes: Axes, season: Season, rows: Ints, is_forecast: Flags, tim
         axes.plot(time.place[predicted], estimate[predicted], ls="", mfc="white", label=PREDICTED, **look)
     if len(ahead):
         onward = np.append(past[time.place[past] == time.place[ahead].min() - 1], ahead)
-        axes.plot(*time.line(estimate, onward), ls=":", mfc="white", label="forecast", **look | {"zorder": 2.5})
+        # It starts behind the last estimate, which keeps its own marker.
+        look["zorder"] -= 0.5
+        axes.plot(*time.line(estimate, onward), ls=":", mfc="white", label="forecast", **look)
         _band(axes, season, ahead, time, top, facecolor="none", edgecolor=_HATCHING, hatch="/////")
     _mark_cuts(axes, time.place[rows[np.fmax(season.rows.upper[rows], estimate[rows]) > top]], top, style.MAIN)
     # With one earlier year, the mean is that year, which is drawn already.

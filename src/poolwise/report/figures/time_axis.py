@@ -99,4 +99,4 @@ class TimeAxis:
             room_needed = self.length * panels_across * len(self.ticks[at]) / _LETTERS_ACROSS_A_FIGURE
             if kept[-1] - at >= room_needed:
                 kept.append(at)
-        return {at: self.ticks[at] for at in kept}
+        return {at: self.ticks[at] for at in sorted(kept)}
