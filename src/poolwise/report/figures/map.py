@@ -166,8 +166,8 @@ def _name_places(axes: Axes, picture: Map, frame: _Frame) -> None:
     names = {row: style.short(picture.names[row], _LONGEST_NAME) for row in (*high, *far)}
     texts = []
     for row in high:
-        amount = words.amount(picture.value[row], picture.is_share)
-        texts.append(f"{names[row]}: {amount} {style.short(picture.which[row], _LONGEST_NAME)}".strip())
+        which = f" ({style.short(picture.which[row], _LONGEST_NAME)})" if picture.which[row] else ""
+        texts.append(f"{names[row]}{which}: {words.amount(picture.value[row], picture.is_share)}")
     texts += [f"{names[row]}: off the map" for row in far]
     axes.apply_aspect()
     points_a_km = style.width_of(axes) * _POINTS_AN_INCH / frame.size[0]
@@ -177,9 +177,10 @@ def _name_places(axes: Axes, picture: Map, frame: _Frame) -> None:
     centres = label_centres(texts, places[rows], places, (frame.high - corner) * points_a_km, FONT_SIZE)
     box = {"boxstyle": "round,pad=0.18", "fc": "white", "ec": _BORDER, "lw": 0.5}
     line = {"arrowstyle": "-", "color": _INK, "lw": 0.8, "shrinkA": 0, "shrinkB": 3}
-    for text, row, centre in zip(texts, rows, centres, strict=True):
-        look: dict[str, Any] = {"ha": "center", "va": "center", "size": FONT_SIZE, "color": _INK, "zorder": 5}
-        axes.annotate(text, frame.points[row], corner + centre / points_a_km, bbox=box, arrowprops=line, **look)
+    for text, row, centre in zip(texts, rows, corner + centres / points_a_km, strict=True):
+        # Every pointer runs beneath every name.
+        axes.annotate("", frame.points[row], centre, arrowprops=line, zorder=4)
+        axes.annotate(text, centre, bbox=box, ha="center", va="center", size=FONT_SIZE, color=_INK, zorder=5)
 
 
 def _draw_scale_bar(axes: Axes, frame: _Frame) -> None:
