@@ -35,7 +35,8 @@ def problem(reply):
 def test_the_file_page_offers_every_option(client, example, task):
     missing = options_of(task.entry.function).keys() - field_names(client.get(example, base_url=BASE).text)
     # These tables are no workbooks, and the page takes no boundaries.
-    assert missing - {"sheet", "traps_sheet", "areas", "area_name"} == {"config", "join", "on", "join_sheet", "join_encoding"}
+    missing -= {"sheet", "traps_sheet", "areas", "area_name"}
+    assert missing == {"config", "join", "on", "join_sheet", "join_encoding"}
 
 
 def test_a_form_cannot_name_a_file_to_join(client, example, tmp_path):
