@@ -60,7 +60,7 @@ def _check_distinct(selection: Selection, column: str, names: Sequence[str], mer
                 f"{selection.name}, column {quoted(column)} has {quoted(name)}, which may be {quoted(shorter)} or "
                 "another target.",
                 "positive_for",
-                f"If they are one, give {mention('merge', f'{shorter}={name}')}; if not, "
+                f"If they are one, spell them alike or give {mention('merge', f'{shorter}={name}')}; if not, "
                 f"{mention('merge', f'{name}={name}')} keeps it apart. Two targets in a cell need a comma.",
             )
 
