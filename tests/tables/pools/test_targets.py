@@ -177,6 +177,14 @@ def test_a_row_for_each_target_is_not_added_up_either():
     assert (set(result["virus"]), result["pools"].max()) == ({"A", "B"}, 2)
 
 
+def test_stacked_files_keep_their_own_accounts(tmp_path):
+    (tmp_path / "one.csv").write_text("id,size,a,b\np,5,1,\nq,5,,\n")
+    (tmp_path / "two.csv").write_text("B;A;size;id\n1;0;5;r\n0;0;NA;s\n0;0;5;t\n")
+    result = poolwise.estimate([tmp_path / "one.csv", tmp_path / "two.csv"], result=["a", "b"], pool_id="id")
+    assert by_target(result) == {"a": (1, 3), "b": (1, 2)}
+    assert [(account.read, account.used) for account in result.accounts] == [(2, 1), (3, 2)]
+
+
 def test_a_flag_replaces_a_config_files_layout(tmp_path):
     config = tmp_path / "job.toml"
     config.write_text('result = ["virus_a", "virus_b"]\nsize = "size"\n')

@@ -36,6 +36,17 @@ def test_a_repeated_catch_is_not_guessed_at():
         index(SHEET.format(again=80, last="negative"))
 
 
+@pytest.mark.parametrize("where", [None, "result!=pending"])
+def test_a_pool_without_a_result_keeps_its_catch(where):
+    result = index(SHEET.format(again="", last="pending"), where=where)
+    assert result["vector_index"][0] == close(40 / 80, 1e-12)
+
+
+def test_a_filter_chooses_traps_and_pools_alike():
+    result = index(SHEET.format(again="", last="negative"), where="trap!=T2")
+    assert result["vector_index"][0] == close(40 / 80, 1e-12)
+
+
 def test_choosing_a_species_keeps_every_night():
     result = index(SHEET.format(again="", last="negative"), where="species=pipiens")
     assert result["vector_index"][0] == close(1 / 3, 1e-12)
@@ -49,3 +60,10 @@ def test_the_pools_may_be_the_catch():
     assert "has no empty trap" in result.notices[0]
     with refused("--traps or.*--catch"):
         index(text)
+
+
+def test_a_note_below_the_table_is_no_empty_trap():
+    text = SHEET.format(again="", last="negative") + "Counted on Tuesday,,,,,\n"
+    with refused("row 7.*may be a note or an empty trap.*--traps-where"):
+        index(text)
+    assert index(text, traps_where="trap!=Counted on Tuesday")["vector_index"][0] == close(1 / 3, 1e-12)

@@ -177,6 +177,7 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
     _choose_visits(selection, layout, own, species_column, on_visits)
 
     counts, effort, counted = read_amounts(selection, layout, species_column)
+    visits.check_no_stray_note(selection, layout.visit, counted & np.isnan(counts).all(axis=0))
     labels = label_columns(selection, own)
     merged = _merged(labels, own)
     visit, named = _visits(selection, layout, own, merged)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from poolwise.errors import InputError, mention, quoted
-from poolwise.numerics.arrays import Floats, Ints, group
+from poolwise.numerics.arrays import Flags, Floats, Ints, group
 from poolwise.tables.parsing import cells, headings
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.rows.filters import Filter, passes
@@ -67,6 +67,22 @@ def _parts(rows: int, placing: Sequence[Trait], others: Sequence[Trait]) -> list
 def _names_trap_and_day(placing: Sequence[Trait]) -> bool:
     has_trap = any(headings.names_only(trait.name, frozenset({"trap"})) for trait in placing)
     return has_trap and any(holds_dates(trait.column) for trait in placing)
+
+
+def check_no_stray_note(selection: Selection, names: Sequence[str], seems_empty: Flags) -> None:
+    """A line of text in the table would pass for a trap that caught nothing, and add a night."""
+    if len(names) < 2:
+        return
+    filled = {name: ~selection[name].missing() for name in names}
+    rows = np.flatnonzero(seems_empty & (np.sum(list(filled.values()), axis=0) == 1))
+    if not len(rows):
+        return
+    stands_alone = np.zeros(len(selection), dtype=bool)
+    cells_of_rows = selection.table.rows(selection.table_rows(rows))
+    stands_alone[rows] = [sum(1 for cell in row if cells.text(cell)) == 1 for row in cells_of_rows]
+    for name in names:
+        cause = "is all that its row holds, which may be a note or an empty trap"
+        selection.check(name, stands_alone & filled[name], cause, selection.or_leave_out("Complete it"))
 
 
 def check_effort_kept(selection: Selection, names: Sequence[str], rules: Sequence[Filter]) -> None:
