@@ -172,7 +172,7 @@ def test_unknown_words_are_offered_for_mapping(page):
     page.goto("/")
     page.set_input_files("#data_file", {"name": "pools.csv", "mimeType": "text/csv", "buffer": POOLS})
     page.click("#run")
-    assert "'weak' is not a known result" in page.inner_text(".field:has(#result) .error")
+    assert "'weak' is not a known result" in page.inner_text("fieldset:has([name=result]) .error")
     page.select_option("#meaning1", "positive")
     page.click("#run")
     assert page.inner_text(".headline").startswith("2 of 3 pools")

@@ -61,7 +61,7 @@ def test_totals_serve_the_other_commands():
             for size in ({"size": "k"}, {"individuals": "total"})
         ]
         assert results[1][column] == close(results[0][column], 1e-9)
-        assert results[0].summary.endswith("Pools held 8 to 50 individuals.")
+        assert results[0].summary.endswith("Each pool held 8 to 50 individuals.")
         assert "nearly equal, of 8 to 50 individuals. Where over a tenth are positive" in results[1].summary
     assert poolwise.check(table, pools="n", positives="y", size="k").summary.endswith("8 to 50 individuals.")
     with refused("no pool's own size"):

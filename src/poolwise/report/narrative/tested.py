@@ -37,7 +37,7 @@ def with_sizes(headline: str, counts: Counts, from_totals: bool = False) -> str:
     if sizes.min() < sizes.max():
         held = f"{sizes.min():,.0f} to {held}"
     if not from_totals:
-        return f"{headline} Pools held {held}."
+        return f"{headline} Each pool held {held}."
     text = f"{headline} Only totals were given, so each row's pools were taken as nearly equal, of {held}."
     if (counts.total_positives > _MANY_POSITIVE * counts.total_pools).any():
         text += " Where over a tenth are positive, unequal sizes would make the estimate and its limits too low."
