@@ -45,10 +45,8 @@ def shared_codes(ours: Side, theirs: Side, day_first: bool | None) -> Keys:
     import polars as pl
 
     our_texts, their_texts = _key_texts(ours, theirs, day_first)
-    categories = pl.Categories.random()
-    coded = [texts.fill_null("").cast(pl.Categorical(categories)) for texts in (our_texts, their_texts)]
-    distinct = categories.to_series()
-    our_codes, their_codes = (each.to_physical().cast(pl.Int32).to_numpy() for each in coded)
+    every_code, distinct = _coded(pl.concat([our_texts, their_texts]).fill_null("").rechunk())
+    our_codes, their_codes = np.split(every_code, [len(our_texts)])
     is_ours, is_theirs = (np.bincount(codes, minlength=len(distinct)) > 0 for codes in (our_codes, their_codes))
 
     recoded = np.arange(len(distinct))
@@ -67,6 +65,20 @@ def shared_codes(ours: Side, theirs: Side, day_first: bool | None) -> Keys:
     return keys
 
 
+def _coded(texts: Any) -> tuple[Ints, Any]:
+    """A code for each text, and the distinct texts. Sorting their hashes takes a third of the time of grouping them."""
+    seed = 0
+    while True:
+        hashes, codes = np.unique(texts.hash(seed).to_numpy(), return_inverse=True)
+        some_row = np.empty(len(hashes), dtype=np.intp)
+        some_row[codes] = np.arange(len(codes))
+        distinct = texts.gather(some_row)
+        if distinct.gather(codes).equals(texts):
+            return codes, distinct
+        # Two texts had one hash.
+        seed += 1
+
+
 def _look_alikes(distinct: Any) -> tuple[list[tuple[list[int], list[str]]], Ints]:
     """The codes and texts of each group of keys that may be one label, and the codes of those that are no key."""
     import polars as pl
@@ -75,12 +87,11 @@ def _look_alikes(distinct: Any) -> tuple[list[tuple[list[int], list[str]]], Ints
     keys = pl.LazyFrame({"text": distinct}).with_row_index("code").with_columns(loose=loose).collect()
     empty = keys.filter(pl.col("loose").is_in(list(cells.MISSING))).select("code", "text").iter_rows()
     missing = np.array([code for code, text in empty if cells.is_missing(text)], dtype=np.intp)
-    # Sorting the hashes is several times quicker than grouping the texts.
     hashes = keys["loose"].hash().to_numpy()
     in_order = np.sort(hashes)
     recurs = np.isin(hashes, in_order[1:][in_order[1:] == in_order[:-1]])
     recurs[missing] = False
-    groups = keys.filter(recurs).group_by("loose", maintain_order=True).agg("code", "text")
+    groups = keys.filter(recurs).sort("text").group_by("loose", maintain_order=True).agg("code", "text")
     return groups.select("code", "text").rows(), missing
 
 

@@ -105,7 +105,7 @@ def _from_parquet(raw: bytes, name: str) -> Table:
 
 @dataclass(frozen=True)
 class Loaded:
-    """What was passed as `data`, with its name and, if it is a file, its bytes, and the size of the files read with it."""
+    """What was passed as `data`, with its name and, if it is a file, its bytes and the size of those beside it."""
 
     data: Any
     name: str
