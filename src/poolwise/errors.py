@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
 MAX_SIZE = 10**6
@@ -90,6 +91,15 @@ class InputError(ValueError):
 
     def __repr__(self) -> str:
         return f"InputError({str(self)!r})"
+
+
+@contextmanager
+def options_renamed(options: dict[str, str]) -> Iterator[None]:
+    """The readers of tables and cells advise the pool table's options. For another table they must be its own."""
+    try:
+        yield
+    except InputError as error:
+        raise error.renamed(options) from None
 
 
 def quoted(value: object) -> str:

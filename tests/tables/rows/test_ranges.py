@@ -53,6 +53,10 @@ def test_a_week_that_the_bound_divides_stops():
         kept(WEEKS, "week>=2025-03-05")
 
 
+def test_a_row_of_sums_is_told_under_a_range_of_sizes():
+    assert kept("site,size,result\nA,1,1\nB,2,0\nC,4,0\nTotal,7,\n", "size>1") == 6
+
+
 def test_blanks_are_skipped_and_counted():
     result = read("t,size,result\n5,1,0\n,2,1\nNA,4,0\n1,8,0\n", where="t>2")
     assert str(result.accounts[0]) == "The file: 4 rows read, 1 used, 2 skipped (no t: 2), 1 filtered out."

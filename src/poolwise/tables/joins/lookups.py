@@ -1,12 +1,11 @@
 """The tables that a user joins: opening them, and which keys belong to each."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from poolwise.errors import InputError, listed, mention, quoted
+from poolwise.errors import InputError, listed, mention, options_renamed, quoted
 from poolwise.tables.parsing import cells
 
 if TYPE_CHECKING:
@@ -16,14 +15,6 @@ On: TypeAlias = tuple[str, str]
 """A key column's name in the main table, and in the joined one."""
 
 _OWN_OPTIONS = {"data": "join", "sheet": "join_sheet", "encoding": "join_encoding"}
-
-
-@contextmanager
-def _with_join_options() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise error.renamed(_OWN_OPTIONS) from None
 
 
 @dataclass(frozen=True)
@@ -54,7 +45,7 @@ class Joins:
 
         names = [theirs for _, theirs in self.on]
         tables = []
-        with _with_join_options():
+        with options_renamed(_OWN_OPTIONS):
             sources = load_all(self.sources, "Joined table")
             check_has_use(sources, self.sheets, self.encoding)
             if self.sheets and len(self.sheets) != sum(source.is_workbook for source in sources):

@@ -63,6 +63,9 @@ def select_pools(
         check_one_meaning(table, layout, layout.targets)
     if size_field and not size_is_given:
         wanted = {_USUAL_SIZE_COLUMN: "size"} | wanted
+        if wanted[_USUAL_SIZE_COLUMN] == "where":
+            # A range of sizes must not hide from the search for sums that these are the sizes.
+            wanted[_USUAL_SIZE_COLUMN] = "size"
     selection = Selection(table, wanted)
     doubts = skip_sums(selection)
     review_joins(selection)

@@ -1,13 +1,12 @@
 """A table of trap catches, checked and reduced to visits and their catches."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from poolwise.errors import InputError, listed, mention, quoted
+from poolwise.errors import InputError, listed, mention, options_renamed, quoted
 from poolwise.numerics.arrays import Floats, Ints, group
 from poolwise.tables.joins.lookups import joined_as_needed
 from poolwise.tables.joins.review import review_joins
@@ -60,15 +59,6 @@ class Traps:
         visit = self.visit[each_catch] + visits * np.repeat(np.arange(copies), len(self.count))
         species = self.species.take(each_catch) if self.species else None
         return Traps(self.selection, columns, self.effort[each_visit], visit, species, self.count[each_catch])
-
-
-@contextmanager
-def _with_trap_options() -> Iterator[None]:
-    """The readers of tables and cells advise the pool table's options. Here they must be the trap table's."""
-    try:
-        yield
-    except InputError as error:
-        raise error.renamed(_OWN_OPTIONS) from None
 
 
 def _own_table(data: Any, layout: TrapLayout, wanted: list[str], day_first: bool | None) -> Table:
@@ -168,7 +158,7 @@ def _with_own_names(grouping: Grouping, layout: TrapLayout) -> Grouping:
     return replace(grouping, by=by, date=date, year=year, week=week, lat=None, lon=None)
 
 
-@_with_trap_options()
+@options_renamed(_OWN_OPTIONS)
 def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Traps:
     own = _with_own_names(grouping, layout)
     species_column = layout.own_name(species) if species and not layout.wide else None
