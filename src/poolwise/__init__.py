@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from poolwise.api.commands.estimate import estimate as estimate
     from poolwise.api.commands.example import example as example
     from poolwise.api.commands.regress import regress as regress
+    from poolwise.api.commands.report import report as report
     from poolwise.api.commands.reproduce import reproduce as reproduce
     from poolwise.api.commands.risk import risk as risk
     from poolwise.api.commands.sample_posterior import posterior as posterior
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from poolwise.inference.strata.priors import Beta as Beta
     from poolwise.inference.strata.priors import Jeffreys as Jeffreys
     from poolwise.inference.strata.priors import PoolBeta as PoolBeta
-    from poolwise.report.result import Result as Result
+    from poolwise.output.result import Result as Result
     from poolwise.web.server import serve as serve
 else:
     # Type checkers are kept from this, so that they report a name that is not above.
@@ -39,7 +40,7 @@ else:
         "PoolBeta": "poolwise.inference.strata.priors",
         "Posterior": "poolwise.api.objects.distribution",
         "Regression": "poolwise.api.objects.fitted_regression",
-        "Result": "poolwise.report.result",
+        "Result": "poolwise.output.result",
         "plan": "poolwise.plan",
         "posterior": "poolwise.api.commands.sample_posterior",
     }

@@ -14,8 +14,8 @@ from poolwise.api.recording import record_of
 from poolwise.api.registry import BY_FUNCTION_NAME
 from poolwise.errors import InputError, as_keyword, mention, worded
 from poolwise.numerics.floats import usual_floats
-from poolwise.report.inputs import Source, files_behind
-from poolwise.report.result import Result
+from poolwise.output.inputs import Source, files_behind
+from poolwise.output.result import Result
 
 Keywords = ParamSpec("Keywords")
 Group = TypeVar("Group", bound=Options)
@@ -57,10 +57,17 @@ def command(group: Callable[Keywords, Group]) -> Callable[[Callable[[Group], Ret
 
         public.__name__, public.__qualname__, public.__module__ = name, name, function.__module__
         public.__doc__ = _docstring(function, declared)
-        vars(public).update(__signature__=signature, options=declared)
+        vars(public).update(__signature__=signature, options=declared, options_class=options_class, function=function)
         return public
 
     return decorate
+
+
+def run(public: Callable[..., Returned], options: Options, **changes: Any) -> Returned:
+    """A command, on those of another's options that it takes. `changes` are values as parsing would give them."""
+    own = object.__new__(vars(public)["options_class"])
+    vars(own).update({name: value for name, value in (vars(options) | changes).items() if name in own.declared})
+    return vars(public)["function"](own)
 
 
 def _signature(function: Callable[..., Any], declared: Declared) -> inspect.Signature:

@@ -12,8 +12,8 @@ from poolwise.api.options.declaring import Declared, Options
 from poolwise.api.options.parsing import entries_of, tables_in
 from poolwise.api.options.typed_lists import has_thousands_shape
 from poolwise.errors import as_flag, quoted
-from poolwise.report.display import percent
-from poolwise.report.record import Record
+from poolwise.output.display import percent
+from poolwise.output.record import Record
 from poolwise.tables.parsing import cells
 from poolwise.tables.rows.bounds import COMPARISONS
 

@@ -53,6 +53,11 @@ COMMANDS = (
         "Vector index",
     ),
     Entry(
+        "report",
+        "This week's report, with the season, a forecast and a map.",
+        ("pools.csv --by zone --date date --threshold 0.5% -o week.html -o week.xlsx",),
+    ),
+    Entry(
         "backtest",
         "Replay past seasons, to see whether smoothing and forecasts help.",
         ("pools.csv --by zone --date date -o backtest.html",),

@@ -17,10 +17,10 @@ from poolwise.api.options.declaring import Option, Options, Repeated, choice, op
 from poolwise.cli.progress import progress_bar
 from poolwise.cli.targets import WatchedInput, check_no_real_data_is_replaced, check_targets
 from poolwise.errors import InputError, as_flag, mention
-from poolwise.report.display import printable
-from poolwise.report.files.text import FORMATS
-from poolwise.report.files.writing import REFUSABLE_ENDINGS
-from poolwise.report.result import Result
+from poolwise.output.display import printable
+from poolwise.output.files.text import FORMATS
+from poolwise.output.files.writing import REFUSABLE_ENDINGS
+from poolwise.output.result import Result
 
 
 def _path(text: str) -> Path:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from poolwise.errors import InputError
-from poolwise.report.files.writing import WRITERS, check_target, input_error
-from poolwise.report.inputs import Source
-from poolwise.report.result import Result
+from poolwise.output.files.writing import WRITERS, check_target, input_error
+from poolwise.output.inputs import Source
+from poolwise.output.result import Result
 
 _TABLE_ENDINGS = (".csv", ".xlsx", ".parquet")
 

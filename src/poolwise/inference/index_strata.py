@@ -12,8 +12,13 @@ from poolwise.inference.strata.totals import apply_with_totals
 from poolwise.inference.vector_index import Catches, index_table
 from poolwise.inference.verdicts import BELOW, INCONCLUSIVE, verdicts
 from poolwise.model.counts import Counts
-from poolwise.numerics.arrays import Flags, Floats, Ints, Texts
-from poolwise.numerics.normal import limit_z
+from poolwise.numerics.arrays import TINY, Flags, Floats, Ints, Texts
+from poolwise.numerics.normal import limit_z, normal_cdf
+
+# Standard deviations beyond which a normal has no mass that a float can hold.
+_FAR = 40
+# With no positive pool the estimate is 0. Jeffreys's median is then about this share of the upper limit.
+_MEDIAN_OF_NOTHING = 0.09
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,21 @@ class VectorIndex:
         found = verdicts(self.lower.ravel(), self.upper.ravel(), threshold).reshape(self.index.shape)
         found[(found == BELOW) & (self.ceiling > threshold)] = INCONCLUSIVE
         return found
+
+    def prob_below(self, threshold: float) -> Floats:
+        """The index's cube root (Wilson and Hilferty, 1931) is taken as normal on each side of the estimate.
+
+        So it is a half at the estimate, and agrees with each limit. It is NaN where a part of the index is missing.
+        """
+        method = self.rates.methods[0]
+        if method.bound != "both":
+            return np.full(self.index.shape, np.nan)
+        median = np.where(self.index > 0, self.index, _MEDIAN_OF_NOTHING * self.upper)
+        limit = np.where(threshold > median, self.upper, self.lower)
+        sd = np.maximum(np.abs(np.cbrt(limit) - np.cbrt(median)), TINY) / limit_z(method.level, "both")
+        z = np.clip(np.cbrt(threshold) - np.cbrt(median), -_FAR * sd, _FAR * sd) / sd
+        below = np.reshape([normal_cdf(each) for each in z.ravel().tolist()], z.shape)
+        return np.where(np.isfinite(self.ceiling), below, np.nan)
 
     def rates_with_totals(self) -> Estimates:
         """For the method of each row. A total names its species' if they share one, and else the one asked for."""

@@ -17,10 +17,10 @@ from poolwise.api.options.source import SourceOptions
 from poolwise.api.options.traps import TrapOptions
 from poolwise.api.preview import Preview, preview
 from poolwise.errors import InputError
+from poolwise.output.files import html
+from poolwise.output.files.writing import WRITERS
+from poolwise.output.result import Result
 from poolwise.progress import listener
-from poolwise.report.files import html
-from poolwise.report.files.writing import WRITERS
-from poolwise.report.result import Result
 from poolwise.web.forms import form_of
 from poolwise.web.guards import guard
 from poolwise.web.tasks import CALCULATOR, FILE_TASKS, PLANS, Task

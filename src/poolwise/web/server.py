@@ -26,7 +26,7 @@ def _warm_up() -> None:
     import polars  # noqa: F401
 
     from poolwise.api.commands.estimate import estimate
-    from poolwise.report.files.images import rendered
+    from poolwise.output.files.images import rendered
 
     rendered(estimate(positives=1, pools=10, size=10), "svg")
 

@@ -13,13 +13,13 @@ from poolwise.api.steps.reading import context, read_survey, stratum_names
 from poolwise.api.steps.targets import check_one_target
 from poolwise.errors import InputError, mention
 from poolwise.inference.smoothing.backtest import replay, replayed_periods
-from poolwise.report.columns.backtest import backtest_table, calibration_table
-from poolwise.report.figures.backtest import calibration_picture
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.narrative import backtest as words
-from poolwise.report.narrative.methods import assay_words, signed
-from poolwise.report.narrative.tested import totals_words, with_sizes
-from poolwise.report.result import Result
+from poolwise.output.columns.backtest import backtest_table, calibration_table
+from poolwise.output.figures.backtest import calibration_picture
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.narrative import backtest as words
+from poolwise.output.narrative.methods import assay_words, signed
+from poolwise.output.narrative.tested import totals_words, with_sizes
+from poolwise.output.result import Result
 from poolwise.tables.strata.positions import Timeline, dated, positions_of
 
 

@@ -8,13 +8,13 @@ from poolwise.api.steps.reading import context, read_survey
 from poolwise.api.steps.targets import check_one_target
 from poolwise.errors import mention
 from poolwise.inference.size_check import check_sizes
-from poolwise.report.columns.check import check_table
-from poolwise.report.figures.check import positivity_picture
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.narrative import check as words
-from poolwise.report.narrative.methods import assay_words, signed
-from poolwise.report.narrative.tested import with_sizes
-from poolwise.report.result import Result
+from poolwise.output.columns.check import check_table
+from poolwise.output.figures.check import positivity_picture
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.narrative import check as words
+from poolwise.output.narrative.methods import assay_words, signed
+from poolwise.output.narrative.tested import with_sizes
+from poolwise.output.result import Result
 
 
 class CheckOptions(SurveyOptions, LevelOption, AssayColumnOptions, ConfigOption):

@@ -24,15 +24,15 @@ from poolwise.inference.compare.pairs import PAIR_INTERVALS
 from poolwise.inference.strata.estimators import MEDIAN
 from poolwise.inference.strata.method import Method
 from poolwise.numerics.arrays import Ints
-from poolwise.report.columns.compare import comparison_table
-from poolwise.report.figures.compare import differences_picture
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.narrative import compare as words
-from poolwise.report.narrative.estimate import cluster_model_words
-from poolwise.report.narrative.methods import assay_words, signed
-from poolwise.report.narrative.priors import prior_notices
-from poolwise.report.narrative.tested import totals_words, with_sizes
-from poolwise.report.result import Result
+from poolwise.output.columns.compare import comparison_table
+from poolwise.output.figures.compare import differences_picture
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.narrative import compare as words
+from poolwise.output.narrative.estimate import cluster_model_words
+from poolwise.output.narrative.methods import assay_words, signed
+from poolwise.output.narrative.priors import prior_notices
+from poolwise.output.narrative.tested import totals_words, with_sizes
+from poolwise.output.result import Result
 from poolwise.tables.clusters.totals import told_apart
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column

@@ -12,15 +12,15 @@ from poolwise.api.steps.methods import as_prevalence, is_smoothed, methods_of
 from poolwise.api.steps.reading import Survey, context, read_survey, stratum_names, with_totals
 from poolwise.api.steps.targets import target_column, target_name, totalled_columns
 from poolwise.inference.strata.totals import apply_with_totals
-from poolwise.report.columns.estimate import Estimated, estimate_columns, interleaved, prevalence_roles
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.figures.prevalence import estimate_picture
-from poolwise.report.narrative import estimate as words
-from poolwise.report.narrative.methods import assay_words, method_words, signed
-from poolwise.report.narrative.priors import prior_notices
-from poolwise.report.narrative.tested import totals_words, with_sizes
-from poolwise.report.result import Result
-from poolwise.report.table import ResultTable
+from poolwise.output.columns.estimate import Estimated, estimate_columns, interleaved, prevalence_roles
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.figures.prevalence import estimate_picture
+from poolwise.output.narrative import estimate as words
+from poolwise.output.narrative.methods import assay_words, method_words, signed
+from poolwise.output.narrative.priors import prior_notices
+from poolwise.output.narrative.tested import totals_words, with_sizes
+from poolwise.output.result import Result
+from poolwise.output.table import ResultTable
 
 
 @command(EstimateOptions)

@@ -16,14 +16,14 @@ from poolwise.inference.clusters.method import estimate_clusters
 from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.inference.strata.estimators import MEDIAN
 from poolwise.inference.strata.method import Method
-from poolwise.report.columns.estimate import Estimated, cluster_columns, estimate_columns, prevalence_roles
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.figures.prevalence import estimate_picture
-from poolwise.report.narrative import estimate as words
-from poolwise.report.narrative.methods import assay_words, signed
-from poolwise.report.narrative.tested import totals_words, with_sizes
-from poolwise.report.result import Result
-from poolwise.report.table import ResultTable, constant
+from poolwise.output.columns.estimate import Estimated, cluster_columns, estimate_columns, prevalence_roles
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.figures.prevalence import estimate_picture
+from poolwise.output.narrative import estimate as words
+from poolwise.output.narrative.methods import assay_words, signed
+from poolwise.output.narrative.tested import totals_words, with_sizes
+from poolwise.output.result import Result
+from poolwise.output.table import ResultTable, constant
 from poolwise.tables.clusters.totals import told_apart
 
 

@@ -11,7 +11,7 @@ from poolwise.api.steps.reading import Survey, grouping_of, with_totals
 from poolwise.api.steps.smoothing import check_has_neighbours, completed, smoothed_rows
 from poolwise.api.steps.targets import target_name, totalled_columns
 from poolwise.inference.strata.method import Method
-from poolwise.report.narrative.smoothing import smoothing_notices, smoothing_summary, smoothing_words
+from poolwise.output.narrative.smoothing import smoothing_notices, smoothing_summary, smoothing_words
 
 
 def estimate_smoothed(options: EstimateOptions, methods: list[Method], survey: Survey) -> Estimation:

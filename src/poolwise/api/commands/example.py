@@ -7,9 +7,9 @@ import numpy as np
 
 from poolwise.api.command import command
 from poolwise.api.options.declaring import Option, Options, choice
-from poolwise.report.narrative import example as words
-from poolwise.report.result import Result
-from poolwise.report.table import ResultTable
+from poolwise.output.narrative import example as words
+from poolwise.output.result import Result
+from poolwise.output.table import ResultTable
 
 TableName: TypeAlias = Literal["pools", "traps", "survey", "seasons", "season-traps"]
 

@@ -12,12 +12,12 @@ from poolwise.api.steps.reading import context, layout_of
 from poolwise.api.steps.sources import date_order
 from poolwise.api.steps.targets import check_not_the_targets, targets_of
 from poolwise.errors import InputError, listed, mention
-from poolwise.report.columns.regression import terms_table
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.figures.regression import terms_picture
-from poolwise.report.narrative import regression as words
-from poolwise.report.narrative.tested import with_sizes
-from poolwise.report.result import Result
+from poolwise.output.columns.regression import terms_table
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.figures.regression import terms_picture
+from poolwise.output.narrative import regression as words
+from poolwise.output.narrative.tested import with_sizes
+from poolwise.output.result import Result
 from poolwise.tables.formula.reading import Retest, read_covariate_table
 from poolwise.tables.parsing import cells
 

@@ -9,10 +9,10 @@ from poolwise.api.options.inputs import FilePath
 from poolwise.api.options.simulation import SimulationOptions
 from poolwise.api.options.source import ConfigOption
 from poolwise.api.steps.outcomes import simulation_of
-from poolwise.report.narrative import thesis as words
-from poolwise.report.narrative.methods import signed
-from poolwise.report.result import Result
-from poolwise.report.table import ResultTable
+from poolwise.output.narrative import thesis as words
+from poolwise.output.narrative.methods import signed
+from poolwise.output.result import Result
+from poolwise.output.table import ResultTable
 from poolwise.thesis.printed import recomputed
 
 
@@ -37,7 +37,7 @@ def reproduce(options: ReproduceOptions) -> Result:
     summary = words.agreement_summary(tables, simulation)
     if options.output:
         # The page's templates are slow to load, and only a folder needs them.
-        from poolwise.report.files.thesis_folder import INDEX, write_folder
+        from poolwise.output.files.thesis_folder import INDEX, write_folder
 
         write_folder(Path(options.output).expanduser(), tables, words.introduction(summary))
         summary += words.pointer(Path(options.output) / INDEX)

@@ -16,12 +16,12 @@ from poolwise.api.steps.methods import methods_of
 from poolwise.api.steps.outcomes import refuse_learned_prior, simulation_of
 from poolwise.api.steps.reading import checked_assay
 from poolwise.errors import MAX_POOLS, InputError, mention
+from poolwise.output.columns.plans import risk_table
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.figures.risk import risk_picture
+from poolwise.output.narrative.risk import RISK_TITLE, risk_method
+from poolwise.output.result import Result
 from poolwise.planning.risk import PoolDesign, risks
-from poolwise.report.columns.plans import risk_table
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.figures.risk import risk_picture
-from poolwise.report.narrative.risk import RISK_TITLE, risk_method
-from poolwise.report.result import Result
 
 _MOST_ROWS = 10**6
 _POOLS = parse.whole(1, MAX_POOLS)

@@ -8,10 +8,10 @@ from poolwise.api.options.simulation import SimulationOptions
 from poolwise.api.options.source import AssayOptions, ConfigOption
 from poolwise.api.steps.reading import checked_assay
 from poolwise.errors import MAX_OUTCOMES
+from poolwise.output.narrative.risk import SIMULATION_TITLE, simulation_method
+from poolwise.output.result import Result
+from poolwise.output.table import ResultTable
 from poolwise.planning.simulation import simulated_pools
-from poolwise.report.narrative.risk import SIMULATION_TITLE, simulation_method
-from poolwise.report.result import Result
-from poolwise.report.table import ResultTable
 
 _COUNT = parse.whole(1, MAX_OUTCOMES)
 

@@ -23,16 +23,16 @@ from poolwise.api.steps.traps import trap_layout
 from poolwise.inference.index_strata import TrappedStrata, estimate_index, plain_rates
 from poolwise.inference.strata.method import Estimates, Method
 from poolwise.inference.vector_index import Catches
-from poolwise.report.columns.vector_index import index_result_table, species_rows
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.figures.vector_index import index_picture
-from poolwise.report.narrative import vector_index as words
-from poolwise.report.narrative.estimate import history_notices, rollup_words
-from poolwise.report.narrative.methods import assay_words, method_words, signed
-from poolwise.report.narrative.priors import prior_notices
-from poolwise.report.narrative.smoothing import smoothing_notices, smoothing_words
-from poolwise.report.narrative.tested import totals_words, with_sizes
-from poolwise.report.result import Result
+from poolwise.output.columns.vector_index import index_result_table, species_rows
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.figures.vector_index import index_picture
+from poolwise.output.narrative import vector_index as words
+from poolwise.output.narrative.estimate import history_notices, rollup_words
+from poolwise.output.narrative.methods import assay_words, method_words, signed
+from poolwise.output.narrative.priors import prior_notices
+from poolwise.output.narrative.smoothing import smoothing_notices, smoothing_words
+from poolwise.output.narrative.tested import totals_words, with_sizes
+from poolwise.output.result import Result
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.strata.rollups import roll_up
 from poolwise.tables.strata.strata import Strata

@@ -14,8 +14,8 @@ from poolwise.model.counts import Counts
 from poolwise.model.scale import log_hazard
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.floats import usual_floats
-from poolwise.report.display import shown
-from poolwise.report.figures.prevalence import posterior_chart
+from poolwise.output.display import shown
+from poolwise.output.figures.prevalence import posterior_chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -114,7 +114,7 @@ class Posterior:
     @usual_floats
     def plot(self, ax: "Axes | None" = None) -> "Figure":
         """The prior and the posterior. Given `ax`, they are drawn there."""
-        from poolwise.report.figures.plots import draw, draw_on
+        from poolwise.output.figures.plots import draw, draw_on
 
         picture, title = [posterior_chart(self._fit, 1, self.hpd(), "95% HPD interval", {})], "Prior and posterior"
         return draw(picture, title) if ax is None else draw_on(ax, picture, title)

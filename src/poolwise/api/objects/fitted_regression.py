@@ -14,12 +14,12 @@ from poolwise.inference.latent.significance import LikelihoodRatio, aic, likelih
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.floats import usual_floats
 from poolwise.numerics.normal import two_sided_z
-from poolwise.report.columns.regression import likelihood_ratio_table, predictions_table
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.figures.regression import predictions_picture
-from poolwise.report.inputs import files_behind
-from poolwise.report.narrative import regression as words
-from poolwise.report.result import Result
+from poolwise.output.columns.regression import likelihood_ratio_table, predictions_table
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.figures.regression import predictions_picture
+from poolwise.output.inputs import files_behind
+from poolwise.output.narrative import regression as words
+from poolwise.output.result import Result
 from poolwise.tables.formula.covariates import Coding
 from poolwise.tables.formula.new_rows import read_new_rows, row_labels
 from poolwise.tables.formula.parser import Formula

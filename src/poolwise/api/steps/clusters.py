@@ -15,7 +15,7 @@ from poolwise.inference.clusters.priors import POOLTESTR_PRIOR, ClusterPrior, St
 from poolwise.inference.strata.method import Estimates
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Ints
-from poolwise.report.columns.estimate import Estimated
+from poolwise.output.columns.estimate import Estimated
 from poolwise.tables.clusters.reading import read_clusters
 from poolwise.tables.strata.rollups import with_total
 from poolwise.tables.strata.strata import Strata

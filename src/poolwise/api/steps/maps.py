@@ -7,8 +7,8 @@ import numpy as np
 
 from poolwise.api.options.smoothing import AreaOptions, MapOptions
 from poolwise.errors import mention
-from poolwise.report.narrative.maps import NO_COORDINATES
-from poolwise.report.result import Result
+from poolwise.output.narrative.maps import NO_COORDINATES
+from poolwise.output.result import Result
 
 
 def with_map(
@@ -18,7 +18,7 @@ def with_map(
     if not options.lat and not options.has(AreaOptions.areas):
         return result
     # Most calls have no map, and start sooner without these.
-    from poolwise.report.figures.places import Subject, map_plot
+    from poolwise.output.figures.places import Subject, map_plot
     from poolwise.tables.geography.areas import matched
     from poolwise.tables.geography.checks import check_areas_are_near, check_places
     from poolwise.tables.geography.geojson import read_areas

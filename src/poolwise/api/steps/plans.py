@@ -24,16 +24,16 @@ from poolwise.errors import InputError, mention
 from poolwise.inference.strata.method import Method
 from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Ints
+from poolwise.output.columns.plans import PLAN_ROLES
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.narrative.methods import signed
+from poolwise.output.narrative.plans import PlanWords, accuracy_words, size_limit_notice
+from poolwise.output.result import Result
+from poolwise.output.table import ResultTable
 from poolwise.planning.costs import Costs
 from poolwise.planning.designs.clustered.catch import Catch
 from poolwise.planning.designs.clustered.setting import USUAL_MOST_POOLS, Setting
 from poolwise.planning.ranking import Table
-from poolwise.report.columns.plans import PLAN_ROLES
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.narrative.methods import signed
-from poolwise.report.narrative.plans import PlanWords, accuracy_words, size_limit_notice
-from poolwise.report.result import Result
-from poolwise.report.table import ResultTable
 
 NOT_WITH_CLUSTERS = f"cannot go with {mention('icc')} or {mention('catch')}"
 CLUSTERED_DESIGN = f"A clustered survey has {mention('clusters')} and {mention('pools_per_cluster')}."

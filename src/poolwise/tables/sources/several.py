@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from poolwise.errors import InputError, listed, mention, quoted
@@ -11,8 +11,19 @@ from poolwise.tables.sources.opening import Loaded, load, open_loaded, path_of
 from poolwise.tables.sources.table import Table
 
 
+@dataclass
+class OpenedOnce:
+    """Data that several commands will read in the same way. The first opens it for them all."""
+
+    data: Any
+    table: Table | None = None
+
+
 def open_stack(data: Any, wanted: Sequence[str], sheets: Sequence[str] = (), encoding: str | None = None) -> Table:
     """`sheets` are for the workbooks among the files, and `encoding` for the text files."""
+    if isinstance(data, OpenedOnce):
+        data.table = data.table or open_stack(data.data, wanted, sheets, encoding)
+        return data.table
     sources = load_all(data if isinstance(data, list | tuple) else [data], "Table")
     if len(sources) == 1 and len(sheets) <= 1:
         return open_loaded(sources[0], wanted, sheets[0] if sheets else None, encoding)

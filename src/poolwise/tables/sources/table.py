@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -135,24 +136,35 @@ class Table(ABC):
 
 
 class ListTable(Table):
-    """`data` is a list of columns."""
+    """`data` is a list of columns. Several checks read each, so what was made of one is kept."""
+
+    @cached_property
+    def _columns(self) -> dict[int, Column]:
+        return {}
+
+    @cached_property
+    def _holding(self) -> dict[tuple[str, ...], dict[int, Column]]:
+        return {}
 
     def length(self) -> int:
         return len(self.data[0]) if self.data else 0
 
     def columns(self, positions: list[int]) -> list[Column]:
         try:
-            return [Column.of(self.data[position]) for position in positions]
+            self._columns.update({new: Column.of(self.data[new]) for new in positions if new not in self._columns})
         except TypeError as error:
             raise InputError(f"{self.name} has a cell that is not a single value ({error}).") from None
+        return [self._columns[position] for position in positions]
 
     def rows(self, rows: Ints) -> list[Sequence[Any]]:
         return [[column[row] for column in self.data] for row in rows if self.data and row < len(self.data[0])]
 
     def columns_holding(self, stems: Sequence[str]) -> dict[int, Column]:
-        found = {}
-        for position, values in enumerate(self.data):
-            may_be_text = not isinstance(values, np.ndarray) or values.dtype.kind in "OUT"
-            if may_be_text and holds_stem(values, stems):
-                found[position] = self.columns([position])[0]
-        return found
+        if tuple(stems) not in self._holding:
+            found = {}
+            for position, values in enumerate(self.data):
+                may_be_text = not isinstance(values, np.ndarray) or values.dtype.kind in "OUT"
+                if may_be_text and holds_stem(values, stems):
+                    found[position] = self.columns([position])[0]
+            self._holding[tuple(stems)] = found
+        return dict(self._holding[tuple(stems)])

@@ -8,6 +8,7 @@ from poolwise.errors import InputError, mention, quoted
 from poolwise.numerics.arrays import Flags, Floats, Ints, group
 from poolwise.tables.parsing import cells, headings
 from poolwise.tables.parsing.column import Column
+from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.rows.filters import Filter, passes
 from poolwise.tables.rows.identities import holds_dates, identities, varies_within
 from poolwise.tables.rows.selection import Selection
@@ -128,9 +129,12 @@ def check_strata(selection: Selection, named: Ints, strata: Mapping[str, Column]
         caught = np.bincount(piece, catch)
         alike = ~varies_within(unit[first], caught) & (np.bincount(unit, catch) > 0)
         if totals and alike[divided].mean() > 0.5:
+            column = (
+                f"the column of weeks or dates with {mention('visit')}" if name == PERIOD else mention("visit", name)
+            )
             raise InputError(
                 f"{selection.name} lists the same visits and catches under more than one {quoted(name)}, which "
                 f"{mention('totals')} would count twice.",
                 "visit",
-                f"Correct them or, if they are separate visits, add {mention('visit', name)}.",
+                f"Correct them or, if they are separate visits, add {column}.",
             )

@@ -10,12 +10,12 @@ from poolwise.api.options.inputs import Whole
 from poolwise.api.options.source import ConfigOption
 from poolwise.api.steps import plans
 from poolwise.errors import mention
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.figures.plans import clustered_picture, detection_picture
+from poolwise.output.narrative.plans import clustered_detection_words, detection_words
+from poolwise.output.result import Result
 from poolwise.planning.designs.clustered.plans import plan_detection
 from poolwise.planning.designs.detection import USUAL_CONFIDENCE, Detection
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.figures.plans import clustered_picture, detection_picture
-from poolwise.report.narrative.plans import clustered_detection_words, detection_words
-from poolwise.report.result import Result
 
 
 class PopulationOption(Options):

@@ -11,15 +11,15 @@ from poolwise.api.options.source import ConfigOption
 from poolwise.api.steps import plans
 from poolwise.api.steps.methods import pair_method
 from poolwise.errors import InputError, mention
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.figures.plans import clustered_picture, power_picture
+from poolwise.output.narrative.plans import clustered_power_words, power_words
+from poolwise.output.result import Result
 from poolwise.planning.designs.clustered import plans as clustered
 from poolwise.planning.designs.power.choice import plan_power
 from poolwise.planning.designs.power.curve import MOST_POOLS, USUAL_POWER, PowerCurve
 from poolwise.planning.designs.power.threshold import ThresholdPower
 from poolwise.planning.designs.power.two_groups import TwoGroupPower
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.figures.plans import clustered_picture, power_picture
-from poolwise.report.narrative.plans import clustered_power_words, power_words
-from poolwise.report.result import Result
 
 
 class PowerGoalOptions(Options):

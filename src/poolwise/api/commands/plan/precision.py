@@ -11,12 +11,12 @@ from poolwise.api.options.inputs import Number
 from poolwise.api.options.source import ConfigOption
 from poolwise.api.steps import plans
 from poolwise.errors import InputError, mention
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.figures.plans import clustered_picture, precision_picture
+from poolwise.output.narrative.plans import clustered_precision_words, precision_words
+from poolwise.output.result import Result
 from poolwise.planning.designs.clustered.plans import plan_precision
 from poolwise.planning.designs.precision import Measure, Precision, prevalences_between
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.figures.plans import clustered_picture, precision_picture
-from poolwise.report.narrative.plans import clustered_precision_words, precision_words
-from poolwise.report.result import Result
 
 _OUTLAY = f"{mention('pools')} or {mention('budget')}"
 

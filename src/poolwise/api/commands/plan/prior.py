@@ -12,14 +12,14 @@ from poolwise.api.options.inputs import Number, Numbers, Whole
 from poolwise.api.options.source import AssayOptions, ConfigOption
 from poolwise.api.steps.reading import checked_assay
 from poolwise.errors import InputError, mention
+from poolwise.output.columns.plans import belief_table, chosen_prior_table
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.figures.prior_choice import belief_picture, mse_ratio_picture
+from poolwise.output.narrative.methods import signed
+from poolwise.output.narrative.prior_choice import belief_words, chosen_prior_notices, chosen_prior_words
+from poolwise.output.result import Result
 from poolwise.planning.designs.detection import USUAL_CONFIDENCE
 from poolwise.planning.designs.prior_choice import PriorChoice, from_belief
-from poolwise.report.columns.plans import belief_table, chosen_prior_table
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.figures.prior_choice import belief_picture, mse_ratio_picture
-from poolwise.report.narrative.methods import signed
-from poolwise.report.narrative.prior_choice import belief_words, chosen_prior_notices, chosen_prior_words
-from poolwise.report.result import Result
 
 Family: TypeAlias = Literal["beta", "pool-beta"]
 BayesianName: TypeAlias = Literal["mode", "mean", "median", "relative", "mean-approx", "relative-approx"]

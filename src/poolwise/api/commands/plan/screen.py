@@ -6,11 +6,11 @@ from poolwise.api.command import command
 from poolwise.api.options.designs import PrevalenceOption
 from poolwise.api.options.source import ConfigOption
 from poolwise.api.steps.plans import DesignOptions, plan_result
+from poolwise.output.figures.pictures import Plot
+from poolwise.output.figures.plans import screening_picture
+from poolwise.output.narrative.plans import screening_words
+from poolwise.output.result import Result
 from poolwise.planning.screening.dorfman import best_sizes
-from poolwise.report.figures.pictures import Plot
-from poolwise.report.figures.plans import screening_picture
-from poolwise.report.narrative.plans import screening_words
-from poolwise.report.result import Result
 
 
 class ScreenOptions(PrevalenceOption, DesignOptions, ConfigOption):

@@ -1,0 +1,19 @@
+"""The picture of `compare`."""
+
+import numpy as np
+
+from poolwise.output.display import percent
+from poolwise.output.figures.pictures import Forest, Picture
+from poolwise.output.figures.strata import is_share, row_names
+from poolwise.output.table import ResultTable
+
+
+def differences_picture(level: float, table: ResultTable) -> Picture:
+    every = np.ones(len(table), dtype=bool)
+    *leading, last = table.labels
+    sides = zip(row_names(table, leading, every), row_names(table, [last], every), strict=True)
+    names = [f"{first} \N{MINUS SIGN} {second}" for first, second in sides]
+    share = is_share(table, "difference")
+    unit = "prevalence (percentage points)" if share else table.meaning("difference").unit
+    axis = f"difference in {unit}, with {percent(level, 8)} interval"
+    return Forest(names, table["difference"], *table.limits("difference"), axis, {"": 0.0}, is_share=share)

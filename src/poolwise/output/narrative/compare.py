@@ -1,0 +1,68 @@
+"""What `compare` says."""
+
+import numpy as np
+
+from poolwise.inference.compare.groups import Comparison
+from poolwise.inference.strata.method import Method
+from poolwise.inference.strata.notes import outcome_notes
+from poolwise.model.counts import Counts
+from poolwise.numerics.arrays import Texts
+from poolwise.output.display import counted, percent, shown
+from poolwise.output.narrative.methods import ESTIMATOR_WORDS, in_units, interval_words
+from poolwise.output.narrative.notes import add_note, note_texts
+from poolwise.output.narrative.priors import prior_description
+from poolwise.output.table import ResultTable
+
+_LIMITS = {
+    "guarded": "are quantiles of their posteriors, widened to the profile-likelihood limits where those are wider",
+    "equal-tailed": "are quantiles of their posteriors",
+    "likelihood": "are profile-likelihood limits",
+}
+
+
+def title(between: str) -> str:
+    return f"Difference in prevalence by {between}"
+
+
+def summary(found: Comparison, table: ResultTable, method: Method, per: float, stratified: bool) -> str:
+    if len(table) == 1 and not np.isnan(found.difference[0]):
+        difference, lower, upper = (in_units(table[name][0], per) for name in ("difference", "lower", "upper"))
+        first, second = (shown(table[side][0]) or "(blank)" for side in ("first", "second"))
+        limits = interval_words(method, lower, upper)
+        text = f"The prevalence of {first} less that of {second} is {difference} ({limits})."
+    else:
+        apart = f"{int(found.excludes_zero.sum()):,} of {counted(len(table), 'pair')}"
+        text = f"In {apart} the {percent(method.level, 8)} interval excludes 0."
+    if unfounded := int((found.excludes_zero & found.prior_decides).sum()):
+        text += f" In {counted(unfounded, 'pair')} it is the prior, and not the data, that excludes 0."
+    p_value = float(table["lr_p_value"][0])
+    if not stratified and not np.isnan(p_value):
+        text += f" The likelihood-ratio test that all groups are alike gives p = {shown(p_value, 2)}."
+    return text
+
+
+def method_words(method: Method) -> str:
+    classical = f"are {method.interval} limits and profile-likelihood limits respectively"
+    return (
+        f"Each group's prevalence was estimated by {ESTIMATOR_WORDS[method.estimator_name or '']}. "
+        f"The {percent(method.level, 8)} limits of the difference and of the ratio "
+        f"{_LIMITS.get(method.interval or '', classical)}, with no allowance for the number of pairs. "
+        f"The probability that the first is greater uses {prior_description(method.prior)}."
+    )
+
+
+def pair_notes(found: Comparison, method: Method, counts: Counts) -> Texts:
+    notes = np.full(len(found.first), None, dtype=object)
+    outcomes = outcome_notes(counts)
+    texts = note_texts(outcomes, method)
+    for side, groups in (("first", found.first), ("second", found.second)):
+        for outcome, group in zip(*np.unique(outcomes, return_index=True), strict=True):
+            if outcome:
+                add_note(notes, outcomes[groups] == outcome, f"{side}: {texts[group]}")
+    add_note(notes, found.likelihood_stands_in, "likelihood limits shown")
+    add_note(notes, found.prior_decides, "the prior alone decides which is greater")
+    return notes
+
+
+def unpaired_notices(strata: int) -> tuple[str, ...]:
+    return (f"Left out for lack of two groups to compare: {counted(strata, 'stratum')}.",) if strata else ()

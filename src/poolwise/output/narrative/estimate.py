@@ -1,0 +1,110 @@
+"""What `estimate` says, and what other commands say likewise of strata, totals and verdicts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from poolwise.errors import mention, quoted
+from poolwise.inference.clusters.priors import ClusterPrior
+from poolwise.inference.strata.method import Method
+from poolwise.inference.verdicts import ABOVE, BELOW, INCONCLUSIVE
+from poolwise.model.counts import Counts
+from poolwise.numerics.arrays import Flags, Texts
+from poolwise.output.display import counted, percent, shown
+from poolwise.output.narrative.methods import in_units, interval_words
+from poolwise.output.narrative.tested import positive_words
+from poolwise.output.table import ResultTable
+from poolwise.tables.parsing.column import Column
+
+
+def by_strata_words(subject: str, strata: Sequence[str]) -> str:
+    return f"{subject} by {', '.join(strata)}" if strata else subject
+
+
+def title(strata: Sequence[str], clustered: bool) -> str:
+    return by_strata_words("Mean prevalence over clusters" if clustered else "Prevalence", strata)
+
+
+def summary(
+    method: Method,
+    table: Mapping[str, NDArray[Any]],
+    counts: Counts,
+    is_total: Flags | None,
+    per: float,
+    stratified: bool,
+    target: Column | None = None,
+) -> str:
+    """`table` has one row a stratum or total, by one method. `counts` are those of the strata alone, as is `target`."""
+    # Each target has the same individuals, so they are not added up.
+    tested = [] if target else [counted(counts.individuals.sum(), "individual")]
+    if stratified:
+        tested.append(counted(counts.strata, "stratum"))
+    text = f"{positive_words(counts, target)} ({' in '.join(tested)})."
+    if not stratified and not np.isnan(table["upper"][0]):
+        text += " " + _estimate_words(method, table["estimate"][0], table["lower"][0], table["upper"][0], per)
+    if method.threshold is not None:
+        verdicts = table["verdict"] if is_total is None else table["verdict"][~is_total]
+        text += verdict_words(verdicts, in_units(method.threshold * per, per))
+    return text
+
+
+def _estimate_words(method: Method, estimate: float, lower: float, upper: float, per: float) -> str:
+    # "2 to 5 per 1,000" gives its unit once.
+    shares_a_unit = method.bound == "both" and per not in (1, 100)
+    lower_words = shown(float(lower), 3) if shares_a_unit else in_units(lower, per)
+    limits = interval_words(method, lower_words, in_units(upper, per))
+    return f"The estimated prevalence is {in_units(estimate, per)} ({limits})."
+
+
+def verdict_words(verdicts: Texts, threshold: str) -> str:
+    """A sentence to add to others, with the space before it."""
+    if len(verdicts) == 1:
+        return f" Against the threshold of {threshold}: {verdicts[0]}." if verdicts[0] else ""
+    tally = ", ".join(f"{int((verdicts == word).sum()):,} {word}" for word in (ABOVE, BELOW, INCONCLUSIVE))
+    return f" Against the threshold of {threshold}: {tally}."
+
+
+def history_notices(table: ResultTable, years: int | None) -> tuple[str, ...]:
+    if not years or table["history_years"].any():
+        return ()
+    return (
+        f"{mention('history')} found no earlier year with the same stratum and time of year, so its column is blank. "
+        f"Add earlier years to the table, and do not filter them out with {mention('where')}.",
+    )
+
+
+def rollup_words(totals: bool, earlier_years: int | None, target: str | None = None) -> str:
+    sentences = []
+    if totals:
+        sentences.append("Totals were estimated from all the pools that they cover, as one sample.")
+    if totals and target:
+        sentences.append(f"None was taken over {quoted(target)}, which would count a pool once for each target.")
+    if earlier_years:
+        years = counted(earlier_years, "year")
+        sentences.append(f"History is the mean of the same period's estimates in the previous {years}.")
+    return " ".join(sentences)
+
+
+def cluster_model_words(levels: Sequence[str], prior: ClusterPrior) -> str:
+    if prior.intercept:
+        centre = f"a {prior.intercept} prior on its mean, as in PoolTestR"
+    else:
+        centre = "the prior of an unclustered sample, Beta(1, (k + 1) / 2), on the mean prevalence over clusters"
+    spread = f"a half-{prior.sd} prior" if prior.sd else "a prior that is nearly flat up to 2"
+    return (
+        f"The logit of the prevalence was taken to vary normally between clusters ({', then '.join(levels)}), "
+        f"with {spread} on its total SD, uniform shares of the variance, and {centre}. "
+        "The posterior was integrated numerically, without sampling."
+    )
+
+
+def cluster_method_words(method: Method) -> str:
+    limits = "posterior quantiles"
+    if method.interval == "guarded":
+        limits = "the posterior's, widened so that its prior supplies no bound that the data do not"
+    return (
+        "The estimate is the posterior median of the mean prevalence over clusters, or 0 where no pool was positive. "
+        f"The {percent(method.level, 8)} limits are {limits}."
+    )

@@ -1,0 +1,218 @@
+"""A plan in words. Each speaks of the first row of its table, which is the best design."""
+
+from typing import NamedTuple
+
+from poolwise.errors import mention
+from poolwise.inference.strata.method import Method
+from poolwise.model.assay import Assay
+from poolwise.numerics.arrays import Floats
+from poolwise.output.display import counted, percent, shown
+from poolwise.output.narrative.methods import method_words
+from poolwise.planning.designs.acceptance import Acceptance
+from poolwise.planning.designs.clustered.catch import CatchByNumber, CatchBySize, FixedPools
+from poolwise.planning.designs.clustered.plans import ClusteredPlan
+from poolwise.planning.designs.clustered.surveys import RUNS
+from poolwise.planning.designs.detection import Detection
+from poolwise.planning.designs.power.choice import PowerPlan
+from poolwise.planning.designs.precision import Precision
+from poolwise.planning.ranking import Table
+from poolwise.planning.saturation import MOST_SATURATED
+from poolwise.planning.screening.dorfman import ScreeningPlan
+
+_PRECISION, _POWER, _DETECTION = "Plan for precision", "Plan for power", "Plan for detection"
+_WHAT_IS_A_DETECTION = "A detection is an infected pool that tests positive; false positives are not counted."
+
+
+class PlanWords(NamedTuple):
+    """`basis` says how the figures were reached."""
+
+    title: str
+    summary: str
+    basis: str
+
+
+def accuracy_words(assay: Assay) -> str:
+    return f"The test has sensitivity {percent(assay.sensitivity, 6)} and specificity {percent(assay.specificity, 6)}."
+
+
+def size_limit_notice(limit: int) -> str:
+    return (
+        f"Pools were limited to {limit}. If the test keeps its sensitivity in larger ones, raise {mention('max_size')}."
+    )
+
+
+def _sentences(*parts: str) -> str:
+    return " ".join(part for part in parts if part)
+
+
+def _design(table: Table) -> str:
+    return f"{counted(table['pools'][0], 'pool')} of {table['size'][0]:,}"
+
+
+def _clustered_design(plan: ClusteredPlan) -> str:
+    match plan.design:
+        case FixedPools(pools=pools, size=size):
+            each = f"{counted(pools, 'pool')} of {size}"
+        case CatchBySize(periods=periods, size=size):
+            each = f"the catch of {counted(periods, 'period')} in pools of up to {size}"
+        case CatchByNumber(periods=periods, pools=pools):
+            each = f"the catch of {counted(periods, 'period')} in {counted(pools, 'equal pool')}"
+    if plan.clusters is None:
+        return f"{each} from each cluster"
+    return f"{each} from each of {counted(plan.clusters, 'cluster')}"
+
+
+def _saturation(chance: float) -> str:
+    """For a design that the user fixed, given the chance that all of its pools are infected."""
+    if chance <= MOST_SATURATED:
+        return ""
+    return (
+        f"This design is saturated: every pool is infected {percent(chance)} of the time, and the results then set "
+        "no upper limit, whatever its MSE. Use smaller pools, or more of them."
+    )
+
+
+def _only_nearest(plan: ClusteredPlan) -> str:
+    if not plan.only_nearest:
+        return ""
+    return "No design of that many clusters reaches the usual goal; this one comes nearest."
+
+
+def _variation(plan: ClusteredPlan) -> str:
+    return f"{plan.setting.law} variation between clusters with an ICC of {plan.setting.icc:g}"
+
+
+def _clustered_basis(plan: ClusteredPlan, command: str) -> str:
+    if not plan.simulated:
+        return f"The plan rests on Fisher information, a large-sample approximation, for {_variation(plan)}."
+    # This names a command line, which reads the same whichever interface made the plan.
+    analysis = f"{command} without --cluster" if plan.chooser.goal.model.independent else f"{command} with --cluster"
+    return (
+        f"The figures are means over {RUNS} simulated surveys, with {_variation(plan)}, each analysed as by "
+        f"{analysis}. The design effect is from Fisher information."
+    )
+
+
+def _precision_summary(prevalences: Floats, method: Method, design: str, table: Table) -> str:
+    truth = " to ".join(dict.fromkeys([percent(prevalences[0]), percent(prevalences[-1])]))
+    advice = f"At a prevalence of {truth}, test {design}"
+    if "width" not in table:
+        return f"{advice}."
+    cost, mse = shown(float(table["cost"][0]), 6), shown(float(table["mse"][0]), 3)
+    width = shown(float(table["width"][0]), 3)
+    if len(prevalences) > 1:
+        width = f"at most {width}"
+    if method.bound == "both":
+        reach = f"interval is expected to be {width} wide"
+    else:
+        reach = f"bound is expected to lie {width} from the truth"
+    return f"{advice}, at a cost of {cost}. The {percent(method.level, 8)} {reach}, with an MSE of {mse}."
+
+
+def precision_words(planner: Precision, table: Table) -> PlanWords:
+    summary = _sentences(
+        _precision_summary(planner.prevalences, planner.method, _design(table), table),
+        _saturation(float(planner.saturation(table["pools"][0], table["size"][0]))),
+    )
+    basis = f"{method_words([planner.method])} The plan sums exactly over the outcomes of each design."
+    return PlanWords(_PRECISION, summary, basis)
+
+
+def clustered_precision_words(prevalences: Floats, method: Method, plan: ClusteredPlan) -> PlanWords:
+    effect = shown(float(plan.table["design_effect"][0]), 3)
+    summary = _sentences(
+        _precision_summary(prevalences, method, _clustered_design(plan), plan.table),
+        f"The design effect is {effect} against testing independent individuals, by Fisher information.",
+        _saturation(plan.saturation),
+    )
+    return PlanWords(_PRECISION, summary, _clustered_basis(plan, "estimate"))
+
+
+def _power_claim(design: str, power: float, prevalence: float, other: float, two_groups: bool) -> str:
+    side = "below" if prevalence < other else "above"
+    against = percent(other)
+    if two_groups:
+        design, against = f"{design} in each group", f"a second group's {against}"
+    return (
+        f"Testing {design} has power {percent(power)} to show that a prevalence of {percent(prevalence)} is {side} "
+        f"{against}"
+    )
+
+
+def _decision_rule(table: Table) -> str:
+    if "least_positives" in table and "most_positives" in table:
+        return f"{table['least_positives'][0]:,} to {counted(table['most_positives'][0], 'positive pool')}"
+    if "least_positives" in table:
+        return f"at least {counted(table['least_positives'][0], 'positive pool')}"
+    return f"at most {counted(table['most_positives'][0], 'positive pool')}"
+
+
+def power_words(plan: PowerPlan) -> PlanWords:
+    table, curve = plan.table, plan.curve
+    two_groups, power = curve.groups == 2, table["power"][0]
+    summary = _power_claim(_design(table), power, curve.prevalence, curve.other, two_groups)
+    if power > 0 and not two_groups:
+        summary += f", which takes {_decision_rule(table)}"
+    if "stable_pools" in table and table["stable_pools"][0] > table["pools"][0]:
+        summary += f". A few more pools can have less power; from {table['stable_pools'][0]:,} on it stays at the goal"
+    interval = f"{percent(curve.method.level, 8)} {curve.method.interval} interval"
+    return PlanWords(_POWER, f"{summary}.", f"Power is summed exactly over the outcomes, for the {interval}.")
+
+
+def clustered_power_words(prevalence: float, other: float, two_groups: bool, plan: ClusteredPlan) -> PlanWords:
+    claim = _power_claim(_clustered_design(plan), plan.table["power"][0], prevalence, other, two_groups)
+    if not plan.simulated:
+        claim += ", by a large-sample formula that can be far too hopeful"
+    summary = _sentences(f"{claim}.", _only_nearest(plan), _saturation(plan.saturation))
+    return PlanWords(_POWER, summary, _clustered_basis(plan, "compare" if two_groups else "estimate"))
+
+
+def _detection_summary(prevalence: float, design: str, table: Table) -> str:
+    confidence, false_alarm = percent(table["confidence"][0], 4), table["prob_false_alarm"][0]
+    summary = f"Testing {design} finds a prevalence of {percent(prevalence)} with {confidence} confidence."
+    if false_alarm > 0:
+        summary += f" With no infection, the chance of a false alarm is {percent(false_alarm)}."
+    return summary
+
+
+def detection_words(detection: Detection, table: Table) -> PlanWords:
+    summary = _detection_summary(detection.prevalence, _design(table), table)
+    if detection.population:
+        summary += f" The population of {detection.population:,} holds {detection.infected:,} infected."
+    return PlanWords(_DETECTION, summary, _WHAT_IS_A_DETECTION)
+
+
+def clustered_detection_words(prevalence: float, plan: ClusteredPlan) -> PlanWords:
+    summary = _sentences(_detection_summary(prevalence, _clustered_design(plan), plan.table), _only_nearest(plan))
+    basis = f"{_WHAT_IS_A_DETECTION} The plan rests on an exact average, for {_variation(plan)}."
+    return PlanWords(_DETECTION, summary, basis)
+
+
+def acceptance_words(lots: Acceptance, table: Table) -> PlanWords:
+    accept = int(table["accept"][0])
+    rule = {0: "none is", 1: "at most 1 is"}.get(accept, f"at most {accept:,} are")
+    summary = (
+        f"Test {_design(table)}, and accept the lot if {rule} positive. A lot at {percent(lots.good)} is then "
+        f"rejected {percent(table['producer_risk'][0])} of the time, and one at {percent(lots.bad)} accepted "
+        f"{percent(table['consumer_risk'][0])} of the time."
+    )
+    return PlanWords("Plan for lot acceptance", summary, "Both risks are exact binomial tails.")
+
+
+def screening_words(prevalence: float, assay: Assay, plan: ScreeningPlan) -> PlanWords:
+    table = plan.table
+    size, tests = table["size"][0], float(table["tests_per_individual"][0])
+    if plan.pays:
+        summary = (
+            f"Pools of {size} need {shown(tests)} tests an individual, which saves {percent(1 - tests)} of the tests."
+        )
+    else:
+        pooling = f"Pooling by {size}" if size > 1 else "Pooling"
+        summary = f"{pooling} does not pay at a prevalence of {percent(prevalence)}: test individuals."
+    if not assay.perfect:
+        summary += (
+            f" That finds {percent(table['sensitivity'][0])} of the infected, and clears "
+            f"{percent(table['specificity'][0], 5)} of the rest."
+        )
+    basis = "Dorfman's two-stage screening: each member of a positive pool is tested alone, and errors are independent."
+    return PlanWords("Plan for screening", summary, basis)

@@ -1,0 +1,117 @@
+"""The period that a report is about: its season, and the areas in the order of their lines."""
+
+import datetime as dt
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from poolwise.errors import InputError
+from poolwise.output.figures.years import Years
+from poolwise.output.weekly.readings import Area, Cell, Interval, Readings
+from poolwise.tables.parsing import cells, weeks
+from poolwise.tables.parsing.periods import TOTAL, Period, period_label
+
+AREA, SUBTOTAL, ALL = "area", "subtotal", "all"
+
+
+@dataclass(frozen=True)
+class Subtotal:
+    """`members` are the keys of labels in the first column of areas. In `readings` they are merged under `name`."""
+
+    name: str
+    members: set[str]
+    readings: Readings
+
+
+@dataclass(frozen=True)
+class Line:
+    """An area, a subtotal or all of them: its `kind`."""
+
+    area: Area
+    kind: str
+    readings: Readings
+
+    @property
+    def name(self) -> str:
+        return " / ".join(label or "(blank)" for label in self.area if label != TOTAL) or "All"
+
+
+@dataclass(frozen=True)
+class ThisPeriod:
+    """`slots` gives each period's season, and its time since the seasons' start. `threshold` is as the figures are."""
+
+    readings: Readings
+    period: Period
+    lines: list[Line]
+    slots: dict[Period, tuple[int, int]]
+    threshold: float | None
+    per: float
+    level: float
+
+    @classmethod
+    def of(
+        cls, readings: Readings, subtotals: list[Subtotal], threshold: float | None, per: float, level: float
+    ) -> "ThisPeriod":
+        """The last period that has a result."""
+        record = readings.record
+        pools = record.result.table["pools"]
+        tested = {cell.period for row, cell in record.cells.items() if pools[row] > 0}
+        if not tested:
+            raise InputError("No pool has both a date and a result.", "date", "Check the column of dates.")
+        period = max(tested)
+        periods = sorted({cell.period for cell in record.cells.values() if cell.period <= period})
+        years = Years.of(periods, record.timing.unit, np.array([each in tested for each in periods]))
+        slots = dict(zip(periods, zip(years.season.tolist(), years.slot.tolist(), strict=True), strict=True))
+        season = {each for each in periods if slots[each][0] == slots[period][0]}
+        active = {cell.area for cell in record.cells.values() if cell.period in season}
+        areas = [area for area in record.areas if area in active]
+        return cls(readings, period, _lines(areas, readings, subtotals), slots, threshold, per, level)
+
+    @property
+    def unit(self) -> str:
+        return self.readings.record.timing.unit
+
+    @property
+    def has_index(self) -> bool:
+        return self.readings.index is not None
+
+    @property
+    def overall(self) -> Line:
+        return self.lines[-1]
+
+    @cached_property
+    def season(self) -> list[Period]:
+        return [period for period, (season, _) in self.slots.items() if season == self.slots[self.period][0]]
+
+    @cached_property
+    def ahead(self) -> list[Period]:
+        return sorted({each for each in self.readings.smoothed_rates.timing.periods if each and each > self.period})
+
+    def cell(self, line: Line) -> Cell:
+        return Cell(line.area, self.period)
+
+    def measured(self, line: Line) -> Interval:
+        return line.readings.measured(self.cell(line))
+
+    def label(self, period: Period) -> str:
+        return period_label(self.unit, period)
+
+    def days(self, period: Period) -> tuple[dt.date, dt.date]:
+        system = self.readings.record.system
+        return weeks.first_day(self.unit, period, system), weeks.last_day(self.unit, period, system)
+
+
+def _lines(areas: list[Area], readings: Readings, subtotals: list[Subtotal]) -> list[Line]:
+    """Each subtotal follows its members. Of several columns, a total is kept only if it is over the last ones."""
+    lines = []
+    for area in areas:
+        named = [label for label in area if label != TOTAL]
+        if named and list(area[: len(named)]) == named:
+            lines.append(Line(area, AREA if len(named) == len(area) else SUBTOTAL, readings))
+    columns, ordered = len(areas[0]), []
+    for subtotal in subtotals:
+        if members := [line for line in lines if cells.key(line.area[0]) in subtotal.members]:
+            ordered += [*members, Line((subtotal.name, *[TOTAL] * (columns - 1)), SUBTOTAL, subtotal.readings)]
+            lines = [line for line in lines if cells.key(line.area[0]) not in subtotal.members]
+    return [*ordered, *lines, Line((TOTAL,) * columns, ALL, readings)]
