@@ -72,10 +72,10 @@ def test_a_prevalence_threshold_in_any_units(threshold):
 
 def test_a_spike_that_smoothing_doubts_is_said():
     last = pl.col("date") >= "2025-08-10"
-    quiet = POOLS.with_columns(result=pl.when(last).then(0).otherwise("result")).filter(
+    quiet = POOLS.with_columns(result=pl.when(last).then(pl.lit("negative")).otherwise("result")).filter(
         ~last | (pl.col("zone") != "NE")
     )
-    spike = POOLS.filter(last, zone="NE").head(2).with_columns(size=pl.lit(5, pl.Int64), result=pl.Series([1, 0]))
+    spike = POOLS.filter(last, zone="NE").head(2).with_columns(size=pl.lit(5, pl.Int64), result=pl.Series(["positive", "negative"]))
     result = poolwise.report(pl.concat([quiet, spike]), **ZONES, threshold="5%")
     assert [text.partition(":")[0] for text in result.disagreements if "opposite sides" in text] == ["NE"]
 
