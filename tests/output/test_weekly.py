@@ -75,7 +75,11 @@ def test_a_spike_that_smoothing_doubts_is_said():
     quiet = POOLS.with_columns(result=pl.when(last).then(pl.lit("negative")).otherwise("result")).filter(
         ~last | (pl.col("zone") != "NE")
     )
-    spike = POOLS.filter(last, zone="NE").head(2).with_columns(size=pl.lit(5, pl.Int64), result=pl.Series(["positive", "negative"]))
+    spike = (
+        POOLS.filter(last, zone="NE")
+        .head(2)
+        .with_columns(size=pl.lit(5, pl.Int64), result=pl.Series(["positive", "negative"]))
+    )
     result = poolwise.report(pl.concat([quiet, spike]), **ZONES, threshold="5%")
     assert [text.partition(":")[0] for text in result.disagreements if "opposite sides" in text] == ["NE"]
 

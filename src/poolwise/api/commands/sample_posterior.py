@@ -1,5 +1,7 @@
 """`poolwise.posterior`: the posterior of one sample, as a distribution. It is in Python only."""
 
+from typing import Any
+
 from poolwise.api.command import command
 from poolwise.api.objects.distribution import Posterior
 from poolwise.api.options.declaring import Option
@@ -13,12 +15,16 @@ from poolwise.tables.pools.layout import Layout
 from poolwise.tables.rows.fields import Field
 
 
+def _needed(option: Option[Any, Any], help: str) -> Option[Numbers, Field]:
+    return option.but(help=help, required=True)
+
+
 class PosteriorOptions(AbsenceOption, AssayColumnOptions):
-    positives: Option[Numbers, Field | None] = SourceOptions.positives.but(
-        help="Positive pools: a number, or a list with one for each size.", required=True
+    positives: Option[Numbers, Field] = _needed(
+        SourceOptions.positives, "Positive pools: a number, or a list with one for each size."
     )
-    pools: Option[Numbers, Field | None] = SourceOptions.pools.but(help="Pools tested, likewise.", required=True)
-    size: Option[Numbers, Field | None] = SourceOptions.size.but(help="Individuals in a pool, likewise.", required=True)
+    pools: Option[Numbers, Field] = _needed(SourceOptions.pools, "Pools tested, likewise.")
+    size: Option[Numbers, Field] = _needed(SourceOptions.size, "Individuals in a pool, likewise.")
     prior: Option[str | Prior, Prior | None] = MethodOptions.prior.but(
         help="beta:A,B or pool-beta:A,B[,SIZE] or jeffreys."
     )

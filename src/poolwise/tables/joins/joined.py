@@ -115,7 +115,8 @@ class JoinedTable(Table):
         raise InputError(
             f"{self.lookup.name} repeats the key {key} with another {quoted(self.header[position])}: {one}, {other}.",
             "on",
-            f"Keep one of those rows, or add the column that tells them apart with another {mention('on')}.",
+            f"Keep one of those rows, or add the column that tells them apart with another {mention('on')}. If it "
+            "has a row for each pool and target, give it as the data, and join the other table.",
         )
 
     def repeats(self) -> Ints:

@@ -133,6 +133,8 @@ def _key_texts(ours: Side, theirs: Side, day_first: bool | None) -> list[Any]:
     if all(unordered):
         # Neither file shows an order, and nothing suggests that they differ in it.
         return texts
+    # A time of day tells keys apart only if both tables give one.
+    by_day = not all(any(":" in cells.text(value) for value in column.items) for column in columns)
     written = []
     for side, column, found, codes in zip(sides, columns, read, unordered, strict=True):
         if len(rows := np.flatnonzero(np.isin(column.codes, codes))):
@@ -141,7 +143,7 @@ def _key_texts(ours: Side, theirs: Side, day_first: bool | None) -> list[Any]:
             raise InputError(f"{cause} {UNKNOWN_ORDER.cause}.", "on", UNKNOWN_ORDER.remedy)
         labels = list(map(cells.text, column.items))
         for code, day in enumerate(found.dates):
-            if day and code not in found.problems and ":" not in labels[code]:
+            if day and code not in found.problems and (by_day or ":" not in labels[code]):
                 labels[code] = day.isoformat()
         written.append(pl.Series(labels, dtype=pl.String).gather(column.codes))
     return written

@@ -1,32 +1,68 @@
 """What a join did: the rows of either table that found no partner, and the columns that both have."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from poolwise.errors import InputError, listed, mention, quoted
-from poolwise.numerics.arrays import Ints
+from poolwise.numerics.arrays import Ints, group
 from poolwise.tables.joins.joined import NO_ROW, SHADOWED, JoinedTable
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.rows.account import RowAccount
+from poolwise.tables.rows.identities import identities, varies_within
 from poolwise.tables.rows.selection import Selection
 
 _OUTCOMES = ("result", "positives", "positive_for")
 _KEYS_SHOWN = 3
 
 
-def review_joins(selection: Selection, is_second_table: bool = False) -> None:
-    """Before filtering: add each joined table's account and notices to the selection's."""
+def _joins(selection: Selection) -> list[JoinedTable]:
     table = selection.table
     joins: list[JoinedTable] = []
     while isinstance(table, JoinedTable):
         joins.insert(0, table)
         table = table.main
-    for join in joins:
+    return joins
+
+
+def _outcomes_from(join: JoinedTable, selection: Selection) -> list[str]:
+    """The columns of results that the join brought."""
+    wanted = selection.wanted.items()
+    return [name for name, option in wanted if option in _OUTCOMES and selection.positions[name] in join.added]
+
+
+def check_one_pool_a_result(selection: Selection, pool_id: Sequence[str]) -> None:
+    """After filtering. Were one joined result to serve several pools, one test would count as several."""
+    rows = len(selection)
+    for join in _joins(selection):
+        if not _outcomes_from(join, selection):
+            continue
+        match = join.match[selection.table_rows(np.arange(rows))]
+        pool = group(rows, *(identities(selection[name]) for name in pool_id))[0] if pool_id else np.arange(rows)
+        matched = np.flatnonzero(match != NO_ROW)
+        if len(shared := np.flatnonzero(varies_within(match[matched], pool[matched]))):
+            one, other = map(selection.row_name, np.flatnonzero(match == shared[0])[[0, -1]].tolist())
+            raise InputError(
+                f"The result in {join.lookup.name}, row {shared[0] + join.lookup.first_row} would serve several pools: "
+                f"{one} and {other} have one key.",
+                "on",
+                f"Add the column that tells them apart with another {mention('on')} or, if those rows are one pool, "
+                f"give its id as {mention('pool_id')}.",
+            )
+
+
+def review_joins(selection: Selection, is_second_table: bool = False, names_positives: bool = False) -> None:
+    """Before filtering: add each joined table's account and notices to the selection's.
+
+    `names_positives` says that a pool is negative for every target that it does not name.
+    """
+    for join in _joins(selection):
         _review_unmatched(selection, join)
         _review_shadowed(selection, join)
         name = f"{join.lookup.name}, joined to {join.name}" if is_second_table else join.lookup.name
         selection.joined_accounts.append(account := _account(join, name))
-        _review_lost_results(selection, join, account)
+        _review_lost_results(selection, join, account, names_positives)
         if join.respelled:
             ours, theirs = next(iter(join.respelled.items()))
             selection.notices.append(
@@ -78,15 +114,21 @@ def _account(join: JoinedTable, name: str) -> RowAccount:
     return RowAccount(name, len(join.first) - len(empty), 0, numbered)
 
 
-def _review_lost_results(selection: Selection, join: JoinedTable, account: RowAccount) -> None:
+def _review_lost_results(selection: Selection, join: JoinedTable, account: RowAccount, names_positives: bool) -> None:
     """A list of traps may well have more than were used. A result without a pool is a result lost."""
-    options = [option for name, option in selection.wanted.items() if selection.positions[name] in join.added]
-    if "unmatched" in account.skipped_rows and set(options).intersection(_OUTCOMES):
-        rows = account.skipped_rows["unmatched"]
-        selection.notices.append(
-            f"Results in {join.lookup.name} that match no row of {join.name} ({len(rows):,}) were left out. The first "
-            f"is in row {rows[0]}; their keys start {_their_keys(join, rows - join.lookup.first_row)}."
-        )
+    outcomes = _outcomes_from(join, selection)
+    if "unmatched" not in account.skipped_rows or not outcomes:
+        return
+    rows = account.skipped_rows["unmatched"] - join.lookup.first_row
+    lost = f"Results in {join.lookup.name} that match no row of {join.name} ({len(rows):,})"
+    which = f"The first is in row {rows[0] + join.lookup.first_row}; their keys start {_their_keys(join, rows)}."
+    columns = join.lookup.columns([join.added[selection.positions[name]] for name in outcomes])
+    held = [cells.text(column.items[code]) for column in columns for code in np.unique(column.codes[rows]).tolist()]
+    held = list(dict.fromkeys(filter(None, held)))
+    if held and names_positives and (join.match == NO_ROW).any():
+        remedy = "Correct those keys, or take out the rows that are of other pools."
+        raise InputError(f"{lost} would leave their pools negative. {which}", "on", remedy)
+    selection.notices.append(f"{lost} were left out. {which} They say {listed(held) or 'nothing'}.")
 
 
 def _review_shadowed(selection: Selection, join: JoinedTable) -> None:
@@ -103,11 +145,12 @@ def _review_shadowed(selection: Selection, join: JoinedTable) -> None:
         differs = (labels[ours.codes] != labels[theirs.codes + len(ours.values)]) & ~theirs.missing()
         if not differs.any():
             continue
+        holder = selection.locate(int(differs.argmax()), name)[0]
         cause = (
-            f"Both {join.name} and {join.lookup.name} have a column {quoted(name)}, and they differ "
+            f"Both {holder} and {join.lookup.name} have a column {quoted(name)}, and they differ "
             f"(rows: {differs.sum():,})."
         )
         other = f"For that of {join.lookup.name}, name the column {quoted(SHADOWED + name)}"
         if option in _OUTCOMES:
-            raise InputError(cause, option, f"{other}. For the other, rename one of them.")
-        selection.notices.append(f"{cause} That of {join.name} was used. {other}.")
+            raise InputError(cause, option, f"{other}. Batches of results must be in one table.")
+        selection.notices.append(f"{cause} That of {holder} was used. {other}.")

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from poolwise.errors import InputError, mention, quoted
-from poolwise.tables.joins.review import review_joins
+from poolwise.tables.joins.review import check_one_pool_a_result, review_joins
 from poolwise.tables.parsing import headings
 from poolwise.tables.pools import ids
 from poolwise.tables.pools.dependence import check_independent
+from poolwise.tables.pools.doubles import check_no_overlap, check_not_a_row_a_target
 from poolwise.tables.pools.layout import Layout
 from poolwise.tables.pools.results import known_results
 from poolwise.tables.pools.targets import check_one_meaning, rows_by_target
@@ -68,7 +69,7 @@ def select_pools(
             wanted[_USUAL_SIZE_COLUMN] = "size"
     selection = Selection(table, wanted)
     doubts = skip_sums(selection)
-    review_joins(selection)
+    review_joins(selection, names_positives=bool(layout.positive_for))
 
     dividers = [(name, option) for name, option in also.items() if option not in ("retest", "lat", "lon")]
     strata = [name for name, option in dividers if option != "formula"]
@@ -80,8 +81,13 @@ def select_pools(
             ids.check_filters(selection, layout, strata, np.fmax.reduce(results), sized=size_field is not None)
     apply_filters(selection, layout.filters, "where")
     check_settled(selection, doubts, layout.filters)
+    check_one_pool_a_result(selection, layout.pool_id)
     if grouping:
         keep_known_rows(selection, grouping)
+    if not layout.pool_id:
+        check_no_overlap(selection)
+    if not layout.pool_id and not layout.targets:
+        check_not_a_row_a_target(selection, [name for name in (size_field, layout.pools) if isinstance(name, str)])
     if layout.targets:
         selection = rows_by_target(selection, layout, size_field, strata, grouping.merges if grouping else ())
     return selection, size_field

@@ -74,6 +74,9 @@ def checked_passes(selection: Selection, rule: Filter, option: str, applied: Seq
         raise InputError(
             f"{mention(option)} leaves no rows of {selection.name}. Column {quoted(rule.column)} holds {listed(held)}.",
             option,
+            "For a range, write COL>=X and COL<=Y."
+            if any(".." in v or v[:1] in ("<", ">") for v in rule.values)
+            else "",
         )
     for value, codes in match.similar_codes.items():
         if others := unnamed(codes):
@@ -131,7 +134,7 @@ def _checked_range(selection: Selection, rule: Filter, bound: Bound, option: str
 def _how_to_mend(selection: Selection, name: str, option: str, unreadable: Flags, among: Flags) -> str:
     column = selection[name]
     if (unreadable | column.missing() | ~among).all():
-        return "Give a bound of the column's own kind, as in year>=2024, date>=2024-07-01 or period>=2024-W27."
+        return "Give a bound of the column's own kind, as in year>=2024, date>=2024-07-01 or date>=2024-W27."
     items = column.items
     labels = dict.fromkeys(cells.text(items[code]) for code in np.unique(column.codes[unreadable])[:_MOST_ADVISED])
     return f"Correct it, or leave such rows out with {mention(option, Filter(name, tuple(labels), negated=True))}."

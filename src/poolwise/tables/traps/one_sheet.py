@@ -22,9 +22,9 @@ def check_has_catches(pools: Selection, layout: TrapLayout) -> None:
         )
 
 
-def skip_empty_traps(pools: Selection, size_field: Field | None, species: str) -> None:
-    """An empty trap's row has neither a species nor a pool. It must not make a species without a name."""
-    pools.skip({"not tested": pools[species].missing() & holds_no_pool(pools, size_field)})
+def skip_empty_traps(pools: Selection, size_field: Field | None, column: str) -> None:
+    """An empty trap's row has no pool. Its blank in that column must not make a species or target without a name."""
+    pools.skip({"not tested": pools[column].missing() & holds_no_pool(pools, size_field)})
 
 
 def further_pools(visit: Ints, species: Column | None, counts: Floats) -> Flags:

@@ -90,6 +90,20 @@ def _check_one_setting(
         )
 
 
+def _check_one_file(selection: Selection, entry: Ints, counted: Flags) -> None:
+    """A visit's catch in a second file may be a correction as well as a further catch."""
+    if len(selection.table.files()) == 1:
+        return
+    rows = np.flatnonzero(counted)
+    if len(twice := np.flatnonzero(varies_within(entry[rows], selection.file_of_rows()[rows]))):
+        one, other = map(selection.row_name, rows[entry[rows] == twice[0]][[0, -1]].tolist())
+        raise InputError(
+            f"{other} gives another catch for the visit and species of {one}.",
+            "repeats",
+            f"If it is a correction, keep one of them; if a further catch, give {mention('repeats', 'add')}.",
+        )
+
+
 def repeated_rows(selection: Selection, layout: TrapLayout, entry: Ints, counts: Floats) -> Flags:
     """The rows to leave out as repeats. `entry` numbers each row's visit and species."""
     if entry.max() + 1 == len(selection):
@@ -110,4 +124,6 @@ def repeated_rows(selection: Selection, layout: TrapLayout, entry: Ints, counts:
             "further catches. If they are other visits, add the column that tells them apart with another "
             f"{mention('visit')}.",
         )
+    if layout.repeats != "add":
+        _check_one_file(selection, entry, ~again & counts.any(axis=0))
     return again if layout.repeats == "once" else np.zeros(len(selection), dtype=bool)

@@ -30,7 +30,8 @@ def offered_filters(
     if not layout.totals:
         rows_apart += grouping.by
     merged = [name for name in rows_apart if any(_may_rename(merge, name, pools) for merge in grouping.merges)]
-    settled = set(map(cells.key, (*own_filters, *layout.amounts, *measures, *merged)))
+    targets = [rule.column for rule in filters if layout.one_sheet and headings.names_targets(rule.column)]
+    settled = set(map(cells.key, (*own_filters, *layout.amounts, *measures, *merged, *targets)))
     return tuple(
         replace(rule, column=layout.own_name(rule.column))
         for rule in filters
@@ -64,7 +65,7 @@ def check_not_of_the_pools(catches: Selection, shared: Sequence[Filter]) -> None
             continue
         every_row = Filter(rule.column, (_NO_SUCH_LABEL,), negated=True)
         raise InputError(
-            f"{mention('where')} chooses pools by {quoted(rule.column)}, which may or may not describe the traps too.",
+            f"A filter chooses pools by {quoted(rule.column)}, which may or may not describe the traps too.",
             "traps_where",
             f"To leave out the same rows' catch and effort, add {mention('traps_where', rule)}; to keep them, add "
             f"{mention('traps_where', every_row)}.",

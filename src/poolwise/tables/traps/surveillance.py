@@ -10,12 +10,13 @@ from poolwise.errors import InputError, listed, mention
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Floats, Ints
 from poolwise.tables.joins.lookups import lookups_of
-from poolwise.tables.parsing import cells
+from poolwise.tables.parsing import cells, headings
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.pools.choosing import select_pools
 from poolwise.tables.pools.layout import Layout
 from poolwise.tables.pools.reading import read_pools, stratum_keys
 from poolwise.tables.rows.selection import Selection
+from poolwise.tables.sources.several import OpenedOnce
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.labels import case_notices, stacked_labels, stratum_column
 from poolwise.tables.strata.merges import merged_labels
@@ -77,18 +78,24 @@ def _check_common_species(kinds: Column, rows: int, listed_in_traps: Column, wid
         )
 
 
-def _traps_for(pools: Selection, data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Traps:
-    """One catch serves for every target."""
+def _traps_for(
+    pools: Selection, data: Any, layout: TrapLayout, grouping: Grouping, species: str | None, target: str | None
+) -> Traps:
+    """One catch serves for every target, unless a trap table has the pool table's own column of them."""
     if layout.one_sheet:
         check_has_catches(pools, layout)
         data = pools.table
-    by = tuple(name for name in grouping.by if name != grouping.target)
-    merges = tuple(merge for merge in grouping.merges if not merge.column or merge.column != grouping.target)
+    elif target and not grouping.target:
+        data = data if isinstance(data, OpenedOnce) else OpenedOnce(data)
+        try:
+            return read_traps(data, layout, grouping, species)
+        except InputError:
+            if not data.table or data.table.has(layout.own_name(target)):
+                raise
+    by = tuple(name for name in grouping.by if name != target)
+    merges = tuple(merge for merge in grouping.merges if not merge.column or merge.column != target)
     traps = read_traps(data, layout, replace(grouping, by=by, merges=merges, target=None), species)
-    if grouping.target is None:
-        return traps
-    targets = pools[grouping.target]
-    return traps.for_each(grouping.target, targets.recoded(np.unique(targets.codes)))
+    return traps.for_each(target, pools[target].recoded(np.unique(pools[target].codes))) if target else traps
 
 
 def read_surveillance(
@@ -98,7 +105,10 @@ def read_surveillance(
     selection, size_field = select_pools(data, layout, also, grouping)
     offered = offered_filters(layout.filters, trap_layout, selection, grouping, species)
     shared = replace(trap_layout, offered_filters=offered, lookups=tuple(lookups_of(selection.table)))
-    traps = _traps_for(selection, traps_data, shared, grouping, species)
+    target = grouping.target or next(filter(headings.names_targets, grouping.by), None)
+    if trap_layout.one_sheet and target:
+        skip_empty_traps(selection, size_field, target)
+    traps = _traps_for(selection, traps_data, shared, grouping, species, target)
     if trap_layout.one_sheet and species:
         skip_empty_traps(selection, size_field, species)
     rows = len(selection)
