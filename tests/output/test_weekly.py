@@ -49,7 +49,7 @@ def test_the_first_screen_names_the_week_and_what_is_over(full):
     over = set(totals.filter(pl.col("vector_index") >= 0.3, pl.col("kind") != "all")["area"])
     assert set(re.findall(r"in (\w+) \(", full.sentences[3])) == over != set()
     assert totals["area"].to_list() == ["NE", "NW", "North", "SE", "SW", "All"]
-    assert not any("No result this" in check for check in full.checks)
+    assert not full.caveats
 
 
 def test_as_of_is_the_report_that_was_made_then():
@@ -62,7 +62,9 @@ def test_as_of_is_the_report_that_was_made_then():
     assert rerun.to_dict() == then.to_dict()
 
 
-@pytest.mark.parametrize("threshold", [{"threshold": "1%"}, {"threshold": 0.01}, {"threshold": 10, "per": 1000}])
+@pytest.mark.parametrize(
+    "threshold", [{"threshold": "1%"}, {"threshold": 0.01, "per": 1}, {"threshold": 10, "per": 1000}]
+)
 def test_a_prevalence_threshold_in_any_units(threshold):
     ours = row(poolwise.report(POOLS, **ZONES, **threshold, estimator="firth"), area="SE")
     theirs = row(poolwise.estimate(POOLS, **ZONES, threshold=0.01), zone="SE", period=LAST)
@@ -82,6 +84,30 @@ def test_a_spike_that_smoothing_doubts_is_said():
     )
     result = poolwise.report(pl.concat([quiet, spike]), **ZONES, threshold="5%")
     assert [text.partition(":")[0] for text in result.disagreements if "opposite sides" in text] == ["NE"]
+
+
+def test_pending_results_give_no_all_clear(tmp_path):
+    waiting = (pl.col("date") >= "2025-08-10") & (pl.col("zone") == "SE") & (pl.col("species") == "tarsalis")
+    pools = POOLS.with_columns(result=pl.when(waiting).then(pl.lit("pending")).otherwise("result"))
+    result = poolwise.report(pools, **INDEX, threshold=1.2)
+    assert "wherever it was measured in full" in result.sentences[-1]
+    assert result.caveats[0] == f"Results are pending for {POOLS.filter(waiting).height} pools of this week, from SE."
+    assert "The index in SE lacks a species" in result.summary
+    assert result.more_tables["Season"]["incomplete"][-1] == "SE"
+    assert "*</td>" in page(result, tmp_path)
+
+
+def test_a_zone_named_all_is_not_the_total():
+    result = poolwise.report(POOLS, **ZONES, merge="All=NE")
+    assert (
+        result.more_tables["Season"]["All"][-1]
+        == row(result, kind="all")["rate"]
+        != row(result, area="All (area)")["rate"]
+    )
+
+
+def test_a_map_of_no_positives(tmp_path):
+    assert "The map" in page(poolwise.report(POOLS.with_columns(result=0), **ZONES, lat="lat", lon="lon"), tmp_path)
 
 
 def test_traps_that_did_not_report_or_have_no_place():
@@ -131,6 +157,7 @@ def test_the_files_hold_text_as_text_and_dates_as_dates(tmp_path):
         (ZONES | {"subtotal": ["N=NE,NW", "E=NE,SE"]}, "twice"),
         (ZONES | {"subtotal": "SE=NE,NW"}, "in use"),
         (ZONES | {"visit": "trap"}, "needs"),
+        (ZONES | {"threshold": 0.5}, "a share or a percentage"),
         (INDEX | {"threshold": "1%"}, "no percentage"),
         (ZONES | {"result": ["result", "other"]}, "one target"),
     ],

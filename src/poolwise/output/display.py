@@ -43,16 +43,20 @@ def percent(share: float, digits: int = 3) -> str:
     return f"{100 * share:.10g}%" if text == "100" else f"{text}%"
 
 
-def rounded(value: float | None) -> str:
+def rounded(value: float | None, threshold: float | None = None) -> str:
     """For a reader who is no statistician: two digits below 1 and three above, with no exponent.
 
-    >>> [rounded(x) for x in (0.4249, 0.7, 0.0000123, 9.419, 23.56, 1234.5, 0.0, None)]
-    ['0.42', '0.70', '0.000012', '9.42', '23.6', '1,234', '0', '']
+    More are given where rounding would cross the threshold.
+
+    >>> [rounded(x, 0.75) for x in (0.4249, 0.7, 0.7487, 0.0000123, 9.419, 23.56, 1234.5, 0.0, None)]
+    ['0.42', '0.70', '0.749', '0.000012', '9.42', '23.6', '1,234', '0', '']
     """
     if not value or not math.isfinite(value):
         return shown(value)
-    digits = 2 if value < 1 else 3
-    return f"{value:,.{max(digits - 1 - math.floor(math.log10(value)), 0)}f}"
+    decimals = max((1 if value < 1 else 2) - math.floor(math.log10(value)), 0)
+    while threshold and (round(value, decimals) >= threshold) != (value >= threshold):
+        decimals += 1
+    return f"{value:,.{decimals}f}"
 
 
 def chance(probability: float | None) -> str:

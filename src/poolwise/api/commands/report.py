@@ -14,6 +14,7 @@ from poolwise.output.weekly.courses import course_plots
 from poolwise.output.weekly.period import Subtotal, ThisPeriod
 from poolwise.output.weekly.readings import Readings
 from poolwise.tables.parsing import cells
+from poolwise.tables.parsing.periods import TOTAL
 
 
 @command(ReportOptions)
@@ -51,11 +52,11 @@ def report(options: ReportOptions) -> Bulletin:
         maps.append(runs.shaded_areas())
 
     sentences, record = words.headline(now, more_tables.get(tables.HOT_SPOTS)), readings.record.result
-    notices += words.lateness(now, options.as_of)
+    caveats = (*words.lateness(now, options.as_of), *words.caveats(now, runs.pending(now)))
     return Bulletin(
         options.title or words.title(now),
         tables.period_table(now),
-        summary=" ".join([f"{words.period_words(now)}.", *sentences]),
+        summary=" ".join([f"{words.period_words(now)}.", *sentences, *caveats]),
         method=words.method(now),
         accounts=record.accounts,
         notices=tuple(dict.fromkeys([*notices, *record.notices, *words.smoothing_refusal(now), *_map_notices(maps)])),
@@ -63,6 +64,7 @@ def report(options: ReportOptions) -> Bulletin:
         more_tables=_with_rows(more_tables),
         period=words.period_words(now),
         sentences=sentences,
+        caveats=caveats,
         disagreements=words.disagreements(now),
         checks=words.checks(now, more_tables.get(tables.SILENT), unplaced),
     )
@@ -75,6 +77,9 @@ def _check(options: ReportOptions) -> None:
     if not options.has_catches:
         others = [option for name, option in TrapOptions.declared.items() if name != "species"]
         options.refuse(*others, reason=f"needs {mention('traps')} or {mention('catch')}")
+        if options.threshold and not options.threshold.is_percentage and "per" not in vars(options):
+            remedy = f"Write a percentage, as 0.5%, or give its units with {mention('per')}: 1 for a share."
+            options.refuse(ReportOptions.threshold, reason="may be a share or a percentage", remedy=remedy)
     if not options.lat and not options.area_name:
         remedy = f"Give {mention('area_name')} to shade them, or {mention('lat')} and {mention('lon')}."
         options.refuse(ReportOptions.areas, reason="has nothing to show", remedy=remedy)
@@ -83,7 +88,7 @@ def _check(options: ReportOptions) -> None:
 def _subtotals(options: ReportOptions, runs: Runs, readings: Readings) -> list[Subtotal]:
     if not options.subtotal:
         return []
-    labels = {cells.key(area[0]): area[0] for area in readings.record.areas}
+    labels = {cells.key(area[0]): area[0] for area in readings.record.areas if area[0] != TOTAL}
     members = [cells.key(label) for subtotal in options.subtotal for label in subtotal.old]
     names = [cells.key(subtotal.new) for subtotal in options.subtotal]
     if unknown := [label for each in options.subtotal for label in each.old if cells.key(label) not in labels]:

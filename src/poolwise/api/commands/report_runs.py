@@ -15,7 +15,8 @@ from poolwise.api.steps.targets import target_name
 from poolwise.errors import InputError, listed, mention
 from poolwise.inference.strata.priors import Smooth
 from poolwise.output.result import Result
-from poolwise.output.weekly.readings import Lookup, Readings
+from poolwise.output.weekly.period import ThisPeriod
+from poolwise.output.weekly.readings import Area, Lookup, Readings
 from poolwise.tables.parsing import cells
 from poolwise.tables.sources.opening import contents_of
 from poolwise.tables.sources.several import OpenedOnce
@@ -95,6 +96,20 @@ class Runs:
             # A classical method gives no probability.
             chances = lookup(self._rates(**strata, **(_DEFAULT_METHOD | self._measured), threshold=self._share))
         return Readings(measured, lookup(smoothed), chances)
+
+    def pending(self, now: ThisPeriod) -> dict[Area, int] | None:
+        """This period's pending pools, by area: those that are added when they pass for tested."""
+        rates = now.readings.rates
+        if not rates.pending:
+            return {}
+        try:
+            result = self._rates(**_DEFAULT_METHOD, ahead=None, label=(("pending", "negative"), *self._options.label))
+        except InputError:
+            # A pending pool may lack its size. The checks still count the rows.
+            return None
+        every = Lookup(result, len(self._options.by), rates.target)
+        lines = [now.cell(line) for line in now.lines]
+        return {cell.area: max(every.get(cell, "pools", 0) - rates.get(cell, "pools", 0), 0) for cell in lines}
 
     def subtotal_merges(self) -> tuple[Merge, ...]:
         """The user's merges with each subtotal as one more. A subtotal takes in the merges that make its members."""

@@ -29,4 +29,4 @@ def label_centres(texts: Sequence[str], at: Floats, places: Floats, frame: Float
         for other, its_half in taken:
             cost += _CLASH * (np.abs(centres - other) < half + its_half).all(axis=1)
         taken.append((centres[cost.argmin()], half))
-    return np.array([centre for centre, _ in taken])
+    return np.array([centre for centre, _ in taken]).reshape(-1, 2)

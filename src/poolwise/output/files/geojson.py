@@ -37,8 +37,8 @@ def _geometries(table: ResultTable) -> list[str]:
     raise InputError(
         "This result has no places, so it cannot be written as GeoJSON.",
         "output",
-        f"Write it as a table, or estimate with {mention('lat')} and {mention('lon')}, or with {mention('areas')} "
-        f"and {mention('area_name')}.",
+        f"Write it as a table, or run estimate or vector-index with {mention('lat')} and {mention('lon')}, or with "
+        f"{mention('areas')} and {mention('area_name')}.",
     )
 
 

@@ -2,7 +2,6 @@
 
 import io
 import math
-from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any
 
@@ -12,7 +11,8 @@ from numpy.typing import NDArray
 
 from poolwise.errors import InputError, as_flag
 from poolwise.output.contents import Contents
-from poolwise.output.table import plain_values
+from poolwise.output.roles import Role
+from poolwise.output.table import ResultTable, plain_values
 
 _MOST_ROWS = 2**20 - 1
 # Like the plots, a workbook carries no date of its own, so that one result always gives the same file.
@@ -47,12 +47,21 @@ def _column_width(name: str, values: NDArray[Any]) -> int:
     return min(max(longest, len(name) + _PADDING) + _PADDING, _WIDEST_COLUMN)
 
 
-def _add_table(book: Any, title: str, table: Mapping[str, NDArray[Any]]) -> None:
+def _column_format(table: ResultTable, name: str) -> str:
+    """Limits take their estimate's format."""
+    meaning = table.meaning(name)
+    if meaning.role is Role.PLACE:
+        return "0.00000"
+    is_limit = meaning.role in (Role.LOWER, Role.UPPER) and meaning.of in table.values
+    return _number_format(table[meaning.of or name] if is_limit else table[name])
+
+
+def _add_table(book: Any, title: str, table: ResultTable) -> None:
     sheet = book.add_worksheet(title)
     heading = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EEF2"})
     day = book.add_format({"num_format": "yyyy-mm-dd", "align": "left"})
-    for column, (name, values) in enumerate(table.items()):
-        style = book.add_format({"num_format": _number_format(values)})
+    for column, (name, values) in enumerate(table.values.items()):
+        style = book.add_format({"num_format": _column_format(table, name)})
         cells = plain_values(values)
         sheet.write_string(0, column, name, heading)
         # The typed writers, as `write` would make a formula of "=1+1" and a link of an address.
@@ -65,7 +74,7 @@ def _add_table(book: Any, title: str, table: Mapping[str, NDArray[Any]]) -> None
                 sheet.write_string(row, column, str(value))
         sheet.set_column(column, column, _column_width(name, values))
     sheet.freeze_panes(1, 0)
-    sheet.autofilter(0, 0, len(cells), len(table) - 1)
+    sheet.autofilter(0, 0, len(cells), len(table.columns) - 1)
 
 
 def _skipped_rows(result: Contents) -> dict[str, NDArray[Any]]:
@@ -109,7 +118,7 @@ def as_workbook(result: Contents) -> bytes:
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
         book.set_properties({"created": _UNDATED})
         for title, table in tables.items():
-            _add_table(book, title, table.values)
-        _add_table(book, "Skipped rows", _skipped_rows(result))
+            _add_table(book, title, table)
+        _add_table(book, "Skipped rows", ResultTable(_skipped_rows(result)))
         _add_method(book, result)
     return buffer.getvalue()

@@ -20,6 +20,8 @@ from poolwise.tables.parsing.column import Column
 from poolwise.tables.strata.strata import Strata
 
 INDEX_UNIT = "infected vectors per trap night"
+GAPS = _UNTESTED, _UNEVEN = "caught but not tested", "covers strata that lack pools or traps"
+"""The notes of an index that lacks a part."""
 _EXAMPLES = 3
 
 
@@ -78,18 +80,18 @@ def index_notes(found: VectorIndex, caught: Floats, species: Column) -> Texts:
     rate_notes = np.where((caught[:, :-1] == 0) & (rate_notes == Note.NOT_TESTED), 0, rate_notes)
     notes = np.full(caught.shape, None, dtype=object)
     notes[:, :-1] = note_texts(rate_notes.ravel(), found.rates.methods[0]).reshape(untested.shape)
-    notes[found.untested] = "caught but not tested"
+    notes[found.untested] = _UNTESTED
     names = [cells.text(name) or "(blank)" for name in species.items]
     for stratum in np.flatnonzero(untested.any(axis=1)):
         lacking = ", ".join(names[kind] for kind in np.flatnonzero(untested[stratum]))
-        notes[stratum, -1] = f"lacks {lacking}: caught but not tested"
+        notes[stratum, -1] = f"lacks {lacking}: {_UNTESTED}"
     for note, text in ((Note.FORECAST, "forecast"), (Note.PREDICTED, "includes a predicted rate")):
         has_it = rate_notes & note > 0
         add_note(notes[:, -1], (has_it & ~(caught[:, :-1] == 0)).any(axis=1), text)
     add_note(notes, caught == 0, "not caught")
     add_note(notes, np.isnan(caught), "no trap data")
     add_note(notes, found.overdrawn, "more tested than caught")
-    add_note(notes, found.uneven, "covers strata that lack pools or traps")
+    add_note(notes, found.uneven, _UNEVEN)
     return notes
 
 

@@ -17,8 +17,8 @@ _SHARE_SHOWN, _SHARE_OF_EARLIER, _ROOM = 0.99, 0.75, 1.15
 def _drawn(now: ThisPeriod) -> list[Line]:
     """All together, and then the areas. Of many, the highest."""
     highest = sorted(now.lines[:-1], key=lambda line: (line.kind == AREA, -np.nan_to_num(now.measured(line).value)))
-    kept = {id(line) for line in highest[:MOST_AREAS]}
-    return [now.overall, *(line for line in now.lines if id(line) in kept)]
+    kept = highest[:MOST_AREAS]
+    return [now.overall, *(line for line in now.lines if line in kept)]
 
 
 def _values(now: ThisPeriod, line: Line, length: int) -> tuple[Floats, Floats, Floats]:

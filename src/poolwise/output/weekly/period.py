@@ -8,6 +8,7 @@ import numpy as np
 
 from poolwise.errors import InputError
 from poolwise.output.figures.years import Years
+from poolwise.output.narrative.vector_index import GAPS
 from poolwise.output.weekly.readings import Area, Cell, Interval, Readings
 from poolwise.tables.parsing import cells, weeks
 from poolwise.tables.parsing.periods import TOTAL, Period, period_label
@@ -24,7 +25,7 @@ class Subtotal:
     readings: Readings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Line:
     """An area, a subtotal or all of them: its `kind`."""
 
@@ -34,7 +35,10 @@ class Line:
 
     @property
     def name(self) -> str:
-        return " / ".join(label or "(blank)" for label in self.area if label != TOTAL) or "All"
+        if self.kind == ALL:
+            return "All"
+        name = " / ".join(label or "(blank)" for label in self.area if label != TOTAL)
+        return f"{name} ({self.kind})" if name.casefold() == ALL else name
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,10 @@ class ThisPeriod:
 
     def measured(self, line: Line) -> Interval:
         return line.readings.measured(self.cell(line))
+
+    def is_incomplete(self, line: Line, period: Period) -> bool:
+        """Whether an index lacks a species that was caught, or an area that only one table has."""
+        return any(gap in (line.readings.record.get(Cell(line.area, period), "note", "") or "") for gap in GAPS)
 
     def label(self, period: Period) -> str:
         return period_label(self.unit, period)

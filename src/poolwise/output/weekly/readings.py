@@ -48,7 +48,7 @@ class Lookup:
         assert timing
         self.timing, self.system = timing, getattr(table.strata.columns[timing.columns[0]].time, "system", None)
         names = [name for name in table.labels if name not in (*timing.columns, target)]
-        self.species_column = next(iter(names[areas:]), None)
+        self.area_columns, self.species_column = names[:areas], next(iter(names[areas:]), None)
         labels = [list(map(cells.text, table[name].tolist())) for name in names]
         if not self.species_column:
             labels.append([TOTAL] * len(table))
@@ -63,6 +63,11 @@ class Lookup:
     @property
     def areas(self) -> list[Area]:
         return list(dict.fromkeys(cell.area for cell in self.cells.values()))
+
+    @property
+    def pending(self) -> int:
+        """Rows, in all periods."""
+        return sum(account.skipped.get("pending", 0) for account in self.result.accounts)
 
     def get(self, cell: Cell, column: str, otherwise: Any = math.nan) -> Any:
         row, columns = self._rows.get(self._key_of(cell)), self.result.table.values

@@ -81,17 +81,19 @@ def _when(now: ThisPeriod, period: Period) -> dict[str, Any]:
 
 
 def season_table(now: ThisPeriod) -> ResultTable:
-    """The measured figure, with a row for each period and a column for each line."""
+    """The measured figure, with a row for each period and a column for each line. The last names those with gaps."""
     rows = []
     for period in now.season:
         row = _when(now, period)
+        row["incomplete"] = ", ".join(line.name for line in now.lines if now.is_incomplete(line, period)) or None
         for line in now.lines:
             name = line.name
             while name in row:
                 name += " (area)"
             row[name] = line.readings.measured(Cell(line.area, period)).value
+        row["incomplete"] = row.pop("incomplete")
         rows.append(row)
-    return _table(rows, {PERIOD: Role.TIME})
+    return _table(rows, {PERIOD: Role.TIME, "incomplete": Role.NOTE})
 
 
 def forecast_table(now: ThisPeriod) -> ResultTable:

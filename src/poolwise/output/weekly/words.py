@@ -3,13 +3,14 @@
 import calendar
 import datetime as dt
 import math
+from collections.abc import Mapping
 
 from poolwise.errors import listed, mention, quoted
 from poolwise.output.display import chance, counted, percent, rounded, shown
 from poolwise.output.narrative.smoothing import LEARNED, NOT_SMOOTHED
 from poolwise.output.table import ResultTable
 from poolwise.output.weekly.period import AREA, Line, ThisPeriod
-from poolwise.output.weekly.readings import Interval
+from poolwise.output.weekly.readings import Area, Interval
 from poolwise.tables.strata.grouping import AsOf
 
 _LIKELY = 0.8
@@ -43,12 +44,13 @@ def _unit(now: ThisPeriod, is_rate: bool) -> str:
 
 
 def _amount(now: ThisPeriod, value: float) -> str:
-    return rounded(value) + _unit(now, is_rate=False)
+    return rounded(value, now.threshold) + _unit(now, is_rate=False)
 
 
 def _with_interval(now: ThisPeriod, interval: Interval, is_rate: bool = False) -> str:
     unit, limits = _unit(now, is_rate), f"{rounded(interval.lower)} to {rounded(interval.upper)}"
-    return f"{rounded(interval.value)}{unit} ({percent(now.level, 8)} interval {limits}{'%' if unit == '%' else ''})"
+    value = rounded(interval.value, now.threshold)
+    return f"{value}{unit} ({percent(now.level, 8)} interval {limits}{'%' if unit == '%' else ''})"
 
 
 def _joined(parts: list[str]) -> str:
@@ -59,6 +61,11 @@ def _joined(parts: list[str]) -> str:
 
 def _ranked(now: ThisPeriod, lines: list[Line]) -> list[Line]:
     return sorted((line for line in lines if now.measured(line).is_known), key=lambda line: -now.measured(line).value)
+
+
+def _named(now: ThisPeriod, line: Line) -> str:
+    """A bare number would read as a figure."""
+    return f"{now.readings.record.area_columns[0]} {line.name}" if line.name[0].isdigit() else line.name
 
 
 def _count(now: ThisPeriod, column: str) -> int:
@@ -88,7 +95,7 @@ def _highest(now: ThisPeriod) -> str:
     if len(ranked) < 2 or not _count(now, "positives") or not now.measured(ranked[0]).value:
         return ""
     top = now.measured(ranked[0])
-    tied = [line.name for line in ranked if math.isclose(now.measured(line).value, top.value)]
+    tied = [_named(now, line) for line in ranked if math.isclose(now.measured(line).value, top.value)]
     amount = _with_interval(now, top) if len(tied) == 1 else _amount(now, top.value)
     return f"It is highest in {_joined(tied)}, at {amount}."
 
@@ -114,28 +121,57 @@ def _trend(now: ThisPeriod) -> str:
 
 
 def _threshold(now: ThisPeriod) -> str:
-    ranked = _ranked(now, now.lines)
-    if not now.threshold or not ranked:
+    # An index that lacks a part can show that the threshold is passed, but not that it is not.
+    if not (limit := now.threshold):
         return ""
-    threshold = f"the threshold of {shown(float(now.threshold), 6)}{_unit(now, is_rate=False)}"
+    ranked = _ranked(now, now.lines)
+    ranked = [line for line in ranked if now.measured(line).value >= limit or not now.is_incomplete(line, now.period)]
+    if not ranked:
+        return ""
+    threshold = f"the threshold of {shown(float(limit), 6)}{_unit(now, is_rate=False)}"
     chances = {line.name: line.readings.prob_over(now.cell(line)) for line in ranked}
 
     def where(line: Line) -> str:
-        return "overall" if line is now.overall else f"in {line.name}"
+        return "overall" if line is now.overall else f"in {_named(now, line)}"
 
     def details(line: Line) -> str:
         truly = "" if math.isnan(chances[line.name]) else f"; {chance(chances[line.name])} likely to be truly over"
         figures = f"({_amount(now, now.measured(line).value)}{truly})"
         return f"{where(line)} {figures}" if len(now.lines) > 1 else figures
 
-    if over := [line for line in ranked if now.measured(line).value >= now.threshold]:
+    if over := [line for line in ranked if now.measured(line).value >= limit]:
         return f"The {quantity(now)} is at or over {threshold} {_joined([details(line) for line in over])}."
-    text = f"The {quantity(now)} is under {threshold}{' wherever it was measured' if len(now.lines) > 1 else ''}"
+    everywhere = (
+        " wherever it was measured in full" if len(ranked) < len(now.lines) else " everywhere" * (len(ranked) > 1)
+    )
+    text = f"The {quantity(now)} is under {threshold}{everywhere}"
     if not (known := [line for line in ranked if not math.isnan(chances[line.name])]):
         return f"{text}."
     nearest = max(known, key=lambda line: chances[line.name])
     highest = f"highest {where(nearest)}, at " if len(now.lines) > 1 else ""
     return f"{text}. The chance that it is truly over is {highest}{chance(chances[nearest.name])}."
+
+
+def caveats(now: ThisPeriod, pending: Mapping[Area, int] | None) -> tuple[str, ...]:
+    """What the first screen must not be read without. `pending` counts this period's pools by area, if it is known."""
+    areas, found = [line for line in now.lines if line.kind == AREA] or now.lines, []
+    waiting = [(line, count) for line in areas if (count := (pending or {}).get(line.area))]
+    if waiting:
+        where = f", from {_joined([_named(now, line) for line, _ in waiting])}" if len(now.lines) > 1 else ""
+        found.append(
+            f"Results are pending for {counted(sum(n for _, n in waiting), 'pool')} of this {now.unit}{where}."
+        )
+    if untested := [line for line in areas if not line.readings.record.get(now.cell(line), "pools", 0)]:
+        found.append(f"There is no result this {now.unit} from {_joined([_named(now, line) for line in untested])}.")
+    tested = [line for line in areas if line not in untested]
+    if len(now.lines) > 1 and (untrapped := [_named(now, line) for line in tested if not now.measured(line).is_known]):
+        found.append(f"There is no {quantity(now)} for {_joined(untrapped)}.")
+    if short := [_named(now, line) for line in tested if now.is_incomplete(line, now.period)]:
+        where = f" in {_joined(short)}" if len(now.lines) > 1 else ""
+        found.append(f"The index{where} lacks a species that was caught but has no result, so it may be too low.")
+    if _count(now, "positives") == _count(now, "pools"):
+        found.append("Every pool was positive, so the true level may be far higher than any figure here.")
+    return tuple(found)
 
 
 def headline(now: ThisPeriod, hot_spots: ResultTable | None) -> tuple[str, ...]:
@@ -159,14 +195,12 @@ def disagreements(now: ThisPeriod) -> tuple[str, ...]:
 
 
 def checks(now: ThisPeriod, silent: ResultTable | None, unplaced: list[str]) -> tuple[str, ...]:
-    pending = now.readings.record.result.accounts[0].skipped.get("pending", 0)
+    pending = now.readings.rates.pending
     found = [
         f"Pending, and in no figure: {counted(pending, 'row')} of the pool table."
         if pending
         else "No result is pending."
     ]
-    if untested := [line.name for line in now.lines if not line.readings.record.get(now.cell(line), "pools", 0)]:
-        found.append(f"No result this {now.unit} from {_joined(untested)}.")
     if silent is not None and len(now.season) > 1:
         missing = "catch on record" if now.has_index else "result"
         number = f"{counted(len(silent), 'regular trap')} with no {missing} this {now.unit}"
@@ -177,12 +211,14 @@ def checks(now: ThisPeriod, silent: ResultTable | None, unplaced: list[str]) -> 
 
 
 def lateness(now: ThisPeriod, as_of: AsOf | None) -> list[str]:
-    """That the report is of an earlier period than its reader may expect."""
+    """That the report is of an earlier period than its reader may expect, or of a part of one."""
     record, this = now.readings.record, f"so this report is of {now.label(now.period)}."
     if later := sorted({cell.period for cell in record.cells.values() if cell.period > now.period}):
         return [f"There are no results yet for {listed(map(now.label, later))}, {this}"]
     if as_of and as_of.last_day(record.system) > now.days(now.period)[1]:
         return [f"There are no later results up to {_day(as_of.last_day(record.system))}, {this}"]
+    if as_of and as_of.last_day(record.system) < now.days(now.period)[1]:
+        return [f"This {now.unit} is reported up to {_day(as_of.last_day(record.system))} only."]
     return []
 
 
