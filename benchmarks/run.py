@@ -21,5 +21,6 @@ if __name__ == "__main__":
             "vector_index",
             "smoothing",
             "totals",
+            "report",
         ]:
             importlib.import_module(part).main(Path(folder), *sys.argv[2:])

@@ -20,12 +20,13 @@ def season(seed, rows=200):
     return pl.DataFrame({name: random.choice(values, rows) for name, values in columns.items()})
 
 
-def test_a_cumulative_export_stops_the_run():
-    pools = season(0).with_row_index("tube")
+@pytest.mark.parametrize("rows", [200, 60_000])
+def test_a_cumulative_export_stops_the_run(rows):
+    pools = season(0, rows).with_row_index("tube")
     files = [pools.head(120), pools.reverse()]
     with refused("seem to overlap.*120"):
         poolwise.estimate(files)
-    assert poolwise.estimate(files, where="file!=(blank)")["pools"] == 320
+    assert poolwise.estimate(files, where="file!=(blank)")["pools"] == rows + 120
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -143,7 +143,7 @@ def check_independent(selection: Selection, layout: Layout, strata: Sequence[tup
         )
 
     for name, option in strata:
-        if cells.key(name) in result_keys - allowed and option != "formula":
+        if layout.results and cells.key(name) in result_keys - allowed and option != "formula":
             cause = f"{mention(option)} {quoted(name)} would sort the pools by their result."
             raise InputError(cause, option, f"Leave it out or, to do that, give {mention('allow_dependent', name)}.")
     for place, rule in enumerate(layout.filters):

@@ -8,14 +8,14 @@ import numpy as np
 from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.numerics.arrays import Ints, group
 from poolwise.tables.parsing import cells, headings
-from poolwise.tables.rows.identities import identities, loose_identities, varies_within
+from poolwise.tables.rows.identities import Key, identities, loose_identities, varies_within
 from poolwise.tables.rows.selection import Selection
 
 # Rows that hold only a size and a result are often alike by chance.
 _FEWEST_COLUMNS, _FEWEST_ROWS = 3, 2
 # A log likelihood ratio that chance reaches less than once in 1,000.
 _BEYOND_CHANCE = 5
-_MOST_TARGETS = 30
+_MOST_TARGETS, _MANY_ROWS = 30, 50_000
 
 
 def _pairs(counts: Ints) -> float:
@@ -31,6 +31,15 @@ def _more_across_than_chance(across: float, within: float, sizes: Ints) -> bool:
     return log_ratio > _BEYOND_CHANCE
 
 
+def _cell_codes(selection: Selection, place: int) -> Key:
+    """Equal for equal cells. The ids of a large table are compared by a hash of their text, which is much sooner."""
+    table = selection.table
+    if len(selection) > _MANY_ROWS and place not in selection.positions.values() and not table.label_column(place):
+        hashes = table.texts(place).str.strip_chars().hash().to_numpy()[selection.table_rows(np.arange(len(selection)))]
+        return np.unique(hashes, return_inverse=True)[1], len(selection)
+    return loose_identities(selection.in_use(table.columns([place])[0]))
+
+
 def check_no_overlap(selection: Selection) -> None:
     """Stop where rows of two files are alike in every column that all files have, as in a cumulative export."""
     table, rows = selection.table, len(selection)
@@ -43,8 +52,7 @@ def check_no_overlap(selection: Selection) -> None:
     alike: Ints = np.zeros(rows, dtype=np.intp)
     # Dates soon tell most files apart, and spare the reading of ids.
     for place in sorted(shared, key=lambda place: not headings.mentions(table.header[place], headings.TIME)):
-        column = selection.in_use(table.columns([place])[0])
-        alike, first = group(rows, (alike, rows), loose_identities(column))
+        alike, first = group(rows, (alike, rows), _cell_codes(selection, place))
         if not (in_several := varies_within(alike, file)).any():
             return
     within, sizes = _pairs(np.bincount(group(rows, (alike, rows), (file, len(files)))[0])), np.bincount(file)
