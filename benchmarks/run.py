@@ -21,6 +21,7 @@ if __name__ == "__main__":
             "vector_index",
             "smoothing",
             "totals",
+            "weights",
             "report",
         ]:
             importlib.import_module(part).main(Path(folder), *sys.argv[2:])

@@ -11,6 +11,8 @@ from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import as_prevalence, is_smoothed, methods_of
 from poolwise.api.steps.reading import Survey, context, read_survey, stratum_names, with_totals
 from poolwise.api.steps.targets import target_column, target_name, totalled_columns
+from poolwise.api.steps.weights import check_weight_options, with_weighted_totals
+from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.totals import apply_with_totals
 from poolwise.output.columns.estimate import Estimated, estimate_columns, interleaved, prevalence_roles
 from poolwise.output.figures.pictures import Plot
@@ -34,6 +36,7 @@ def estimate(options: EstimateOptions) -> Result:
     array([18.54])
     """
     smoothed = is_smoothed(options)
+    check_weight_options(options)
     if options.cluster:
         # The cluster model is slow to load, and most calls do without it.
         from poolwise.api.commands.estimate_clustered import estimate_clustered
@@ -48,10 +51,20 @@ def estimate(options: EstimateOptions) -> Result:
 
         return _result(options, survey, estimate_smoothed(options, methods, survey))
     methods = [method.fitted(survey.counts) for method in methods]
+    if options.weight:
+        return _result(options, survey, _weighted(options, methods[0], survey))
     totalled = totalled_columns(options, list(survey.strata.columns), options.totals)
     strata, counts, is_total = with_totals(survey.strata, survey.counts, totalled)
     estimates = [apply_with_totals(method, counts, is_total) for method in methods]
     return _result(options, survey, Estimation(strata, counts, estimates, is_total, prior_notices(methods[0].prior)))
+
+
+def _weighted(options: EstimateOptions, method: Method, survey: Survey) -> Estimation:
+    found = with_weighted_totals(options, Estimated(survey.strata, survey.counts, method.apply(survey.counts)), method)
+    rows = found.rows
+    return Estimation(
+        rows.strata, rows.counts, [rows.found], found.is_total, found.notices, whole=found.summary, totals=found.method
+    )
 
 
 def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Result:
@@ -67,15 +80,20 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
     drawn = used[0] if len(used) == 1 else found.estimates[0].methods[0]
     target = target_column(options, survey.strata)
     summary = words.summary(
-        used[0], tables[0], survey.counts, found.not_tallied, options.per, bool(rows.columns), target
+        used[0], tables[0], survey.counts, found.not_tallied, options.per, bool(rows.columns), target, found.whole
     )
-    rollups = words.rollup_words(options.totals, options.history, target_name(options))
+    rollups = words.rollup_words(options.totals and not found.totals, options.history, target_name(options))
     result = Result(
         words.title(stratum_names(options, strata), clustered=False),
         table,
         summary=with_sizes(f"{summary} {found.summary}".strip(), survey.counts, options.from_totals),
         method=signed(
-            method_words(used), found.method, totals_words(options.from_totals), assay_words(counts), rollups
+            method_words(used),
+            found.method,
+            totals_words(options.from_totals),
+            assay_words(counts),
+            found.totals,
+            rollups,
         ),
         figures=(Plot(partial(estimate_picture, options.per, drawn, counts, names)),),
         **context(*survey.sheets, notices=found.notices + words.history_notices(table, options.history)),

@@ -11,12 +11,13 @@ from poolwise.api.options.method import (
 )
 from poolwise.api.options.smoothing import ForecastOption, MapOptions
 from poolwise.api.options.source import AssayColumnOptions, ConfigOption
-from poolwise.api.options.strata import RollupOptions, SurveyOptions
+from poolwise.api.options.strata import RollupOptions, SurveyOptions, WeightOption
 
 
 class EstimateOptions(
     SurveyOptions,
     RollupOptions,
+    WeightOption,
     EstimatorsOption,
     MethodOptions,
     AbsenceOption,

@@ -54,6 +54,13 @@ class SurveyOptions(SourceOptions, StrataOptions, AssayColumnOptions):
     """All that it takes to read counts by stratum."""
 
 
+class WeightOption(Options, section=VERDICTS_SECTION):
+    weight: Option[str, str | None] = Option(
+        parse.name, "COL", "Population", f"A column with each stratum's population, which weights {mention('totals')}.",
+        needs=("totals",), column_of="data",
+    )  # fmt: skip
+
+
 class RollupOptions(Options, section=VERDICTS_SECTION):
     totals: Switch = Switch("Totals", "Add roll-ups over the strata, estimated from their pools.", needs=("data",))
     history: Option[Whole, int | None] = Option(

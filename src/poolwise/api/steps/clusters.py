@@ -66,7 +66,8 @@ def with_cluster_rows(strata: Estimated, clusters: Estimated, levels: Sequence[s
             total = np.full(strata.strata.count, len(column.values))
             columns[name] = with_total(name, column, np.concatenate([column.codes, total]))
         else:
-            columns[name] = column.recoded(np.concatenate([column.codes, strata.strata.columns[name].codes]))
+            above = strata.strata.columns[name]
+            columns[name] = above.recoded(np.concatenate([column.codes, above.codes]))
     rows, place = Strata.of(columns, clusters.strata.count + strata.strata.count)
     order = np.argsort(place)
     blanks = dict.fromkeys(strata.found.columns, np.full(clusters.strata.count, np.nan))

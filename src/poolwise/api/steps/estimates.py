@@ -12,7 +12,8 @@ from poolwise.tables.strata.strata import Strata
 class Estimation:
     """`estimates` has an entry for each method. The verdicts of rows `not_tallied`, such as totals, are not counted.
 
-    `summary` and `method` are sentences to add to the usual ones.
+    `summary` and `method` are sentences to add to the usual ones. With weights, `whole` is the headline
+    of the whole population, and `totals` says how totals were made.
     """
 
     strata: Strata
@@ -22,3 +23,5 @@ class Estimation:
     notices: tuple[str, ...]
     summary: str = ""
     method: str = ""
+    whole: str = ""
+    totals: str = ""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from poolwise.api.options.smoothing import PlaceOptions
 from poolwise.api.options.source import SourceOptions
-from poolwise.api.options.strata import StrataOptions, SurveyOptions
+from poolwise.api.options.strata import StrataOptions, SurveyOptions, WeightOption
 from poolwise.api.steps.sources import date_order, joins_of, with_calendar
 from poolwise.api.steps.targets import targets_of
 from poolwise.errors import InputError, mention
@@ -154,7 +154,8 @@ def grouping_of(strata: SurveyOptions, *last: str) -> Grouping:
     if target and target not in by:
         by = (target, *by)
     place = (strata.lat, strata.lon) if isinstance(strata, PlaceOptions) else (None, None)
-    grouping = Grouping(by, strata.date, strata.period, day_first, strata.merge, *times, *place, target)
+    weight = strata.weight if isinstance(strata, WeightOption) else None
+    grouping = Grouping(by, strata.date, strata.period, day_first, strata.merge, *times, *place, target, weight)
     if len({name.casefold() for name in grouping.names}) < len(grouping.names):
         cause = f"A column is named twice among the strata ({mention('date')} adds one named period)."
         raise InputError(cause, "by", "Name each once.")

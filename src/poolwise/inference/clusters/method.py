@@ -27,11 +27,15 @@ _LEAST_PROBABILITY = 1e-12
 
 @dataclass(frozen=True)
 class ClusterEstimates:
-    """`iccs` is (levels, estimate and limits, strata); `own` is for the innermost clusters."""
+    """`iccs` is (levels, estimate and limits, strata); `own` is for the innermost clusters.
+
+    `counts` are the strata's, with the likelihoods of their means where the prior is on the mean.
+    """
 
     strata: Estimates
     iccs: Floats
     own: Estimates | None
+    counts: Counts
 
 
 def _tested_clusters(counts: Counts, stratum: Ints, strata: int) -> list[Ints]:
@@ -151,7 +155,8 @@ def estimate_clusters(
     if prior.intercept:
         found = _as_estimates(quantiles, whole, method)
     else:
-        found = estimate_means(_with_likelihoods(whole, tables), method)
+        whole = _with_likelihoods(whole, tables)
+        found = estimate_means(whole, method)
     outermost_clusters = np.array([len(np.unique(members[1][group])) for group in groups])
     one_pool_each = np.array([len(group) for group in groups]) == whole.total_pools
     found.notes[outermost_clusters == 1] |= Note.ONE_CLUSTER
@@ -160,4 +165,4 @@ def estimate_clusters(
         # Borrowing must not clear a cluster more firmly than both its own pools and its whole stratum do.
         alone = method.apply(counts)["upper"]
         own[_UPPER] = np.maximum(own[_UPPER], np.minimum(alone, found["upper"][members[0]]))
-    return ClusterEstimates(found, iccs, _as_estimates(own, counts, method) if each else None)
+    return ClusterEstimates(found, iccs, _as_estimates(own, counts, method) if each else None, whole)

@@ -21,6 +21,10 @@ class Note(IntFlag):
     """The results contradict the sensitivity and specificity, so likelihood limits stand in."""
     ONE_CLUSTER = auto()
     ONE_POOL_A_CLUSTER = auto()
+    WEIGHTED = auto()
+    PART_UNTESTED = auto()
+    """A weighted total lacks a stratum."""
+    NO_POPULATION = auto()
 
 
 def outcome_notes(counts: Counts) -> Ints:

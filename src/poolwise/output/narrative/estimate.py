@@ -35,35 +35,48 @@ def summary(
     per: float,
     stratified: bool,
     target: Column | None = None,
+    whole: str = "",
 ) -> str:
-    """`table` has one row a stratum or total, by one method. `counts` are those of the strata alone, as is `target`."""
+    """`table` has one row a stratum or total, by one method. `counts` are those of the strata alone, as is `target`.
+
+    `whole` is what there is to say of the whole population, which comes before the verdicts of its strata.
+    """
     # Each target has the same individuals, so they are not added up.
     tested = [] if target else [counted(counts.individuals.sum(), "individual")]
     if stratified:
         tested.append(counted(counts.strata, "stratum"))
     text = f"{positive_words(counts, target)} ({' in '.join(tested)})."
     if not stratified and not np.isnan(table["upper"][0]):
-        text += " " + _estimate_words(method, table["estimate"][0], table["lower"][0], table["upper"][0], per)
+        text += " " + estimate_words(method, table["estimate"][0], table["lower"][0], table["upper"][0], per)
+    if whole:
+        text += f" {whole}"
     if method.threshold is not None:
         verdicts = table["verdict"] if is_total is None else table["verdict"][~is_total]
+        if whole:
+            return f"{text} Single strata: {_tally(verdicts)}."
         text += verdict_words(verdicts, in_units(method.threshold * per, per))
     return text
 
 
-def _estimate_words(method: Method, estimate: float, lower: float, upper: float, per: float) -> str:
+def estimate_words(
+    method: Method, estimate: float, lower: float, upper: float, per: float, kind: str = "estimated"
+) -> str:
     # "2 to 5 per 1,000" gives its unit once.
     shares_a_unit = method.bound == "both" and per not in (1, 100)
     lower_words = shown(float(lower), 3) if shares_a_unit else in_units(lower, per)
     limits = interval_words(method, lower_words, in_units(upper, per))
-    return f"The estimated prevalence is {in_units(estimate, per)} ({limits})."
+    return f"The {kind} prevalence is {in_units(estimate, per)} ({limits})."
 
 
 def verdict_words(verdicts: Texts, threshold: str) -> str:
     """A sentence to add to others, with the space before it."""
     if len(verdicts) == 1:
         return f" Against the threshold of {threshold}: {verdicts[0]}." if verdicts[0] else ""
-    tally = ", ".join(f"{int((verdicts == word).sum()):,} {word}" for word in (ABOVE, BELOW, INCONCLUSIVE))
-    return f" Against the threshold of {threshold}: {tally}."
+    return f" Against the threshold of {threshold}: {_tally(verdicts)}."
+
+
+def _tally(verdicts: Texts) -> str:
+    return ", ".join(f"{int((verdicts == word).sum()):,} {word}" for word in (ABOVE, BELOW, INCONCLUSIVE))
 
 
 def history_notices(table: ResultTable, years: int | None) -> tuple[str, ...]:

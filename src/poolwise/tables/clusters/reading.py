@@ -17,6 +17,7 @@ from poolwise.tables.rows.selection import Selection
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.reading import read_strata
 from poolwise.tables.strata.strata import Strata
+from poolwise.tables.strata.weights import read_weights, weighed
 
 
 def check_cluster_labels(selection: Selection, name: str) -> None:
@@ -49,8 +50,11 @@ def read_clusters(
 ) -> tuple[Selection, Strata, Counts]:
     """A cluster is a stratum's labels followed by its own, so a name reused under another parent is another cluster."""
     selection, size_field = select_pools(data, layout, grouping.wanted() | dict.fromkeys(names, "cluster"), grouping)
-    found, cluster = read_strata(selection, replace(grouping, by=(*grouping.by, *names)))
+    found, cluster = read_strata(selection, replace(grouping, by=(*grouping.by, *names), weight=None))
     clusters, order = found.over([*grouping.names, *names])
+    if grouping.weight:
+        stratum = found.over(grouping.names)[1][cluster]
+        clusters = weighed(clusters, order[cluster], read_weights(selection, grouping.weight, stratum))
     _check_one_spelling(selection, {name: column.take(cluster) for name, column in found.columns.items()}, names)
     pools = read_pools(selection, layout, size_field, order[cluster], stratum_keys(found, cluster, layout, grouping))
     for name in names:

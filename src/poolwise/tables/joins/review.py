@@ -52,6 +52,25 @@ def check_one_pool_a_result(selection: Selection, pool_id: Sequence[str]) -> Non
             )
 
 
+def check_every_population_sampled(selection: Selection, weight: str) -> None:
+    """A table of populations may list a stratum that has no pool, which a weighted total must not lose unseen."""
+    strata = {selection.positions[name] for name, option in selection.wanted.items() if option == "by"}
+    for join in _joins(selection):
+        if selection.positions[weight] not in join.added:
+            continue
+        unmatched = np.flatnonzero(join.first == NO_ROW)
+        (populations,) = join.lookup.columns([join.added[selection.positions[weight]]])
+        is_empty = np.array([cells.text(value) in ("", "0") for value in populations.items])
+        rows = unmatched[~is_empty[populations.codes[unmatched]]]
+        if not len(rows):
+            continue
+        cause = f"Rows of {join.lookup.name} ({len(rows):,}) have a population but no pool: {_their_keys(join, rows)}."
+        if all(ours in strata for ours, _ in join.keys):
+            remedy = "Correct their keys or, for a total of the others alone, set their population to 0."
+            raise InputError(cause, "weight", remedy)
+        selection.notices.append(f"{cause} Weighted totals cover only the strata that are shown.")
+
+
 def review_joins(selection: Selection, is_second_table: bool = False, names_positives: bool = False) -> None:
     """Before filtering: add each joined table's account and notices to the selection's.
 

@@ -71,7 +71,7 @@ def select_pools(
     doubts = skip_sums(selection)
     review_joins(selection, names_positives=bool(layout.positive_for))
 
-    dividers = [(name, option) for name, option in also.items() if option not in ("retest", "lat", "lon")]
+    dividers = [(name, option) for name, option in also.items() if option not in ("retest", "lat", "lon", "weight")]
     strata = [name for name, option in dividers if option != "formula"]
     if layout.filters or dividers:
         results = known_results(selection, layout)

@@ -45,6 +45,7 @@ class Grouping:
     lat: str | None = None
     lon: str | None = None
     target: str | None = None
+    weight: str | None = None
 
     @property
     def time_column(self) -> str | None:
@@ -57,4 +58,7 @@ class Grouping:
 
     def wanted(self) -> dict[str, str]:
         named = {"date": self.date, "year": self.year, "week": self.week, "lat": self.lat, "lon": self.lon}
-        return dict.fromkeys(self.by, "by") | {name: option for option, name in named.items() if name}
+        wanted = dict.fromkeys(self.by, "by") | {name: option for option, name in named.items() if name}
+        if self.weight:
+            wanted.setdefault(self.weight, "weight")
+        return wanted

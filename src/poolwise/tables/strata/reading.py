@@ -11,6 +11,7 @@ from poolwise.tables.strata.labels import case_notices, stratum_column
 from poolwise.tables.strata.merges import merged_labels
 from poolwise.tables.strata.places import PLACE, place_labels, read_coordinates, stratum_coordinates
 from poolwise.tables.strata.strata import Strata
+from poolwise.tables.strata.weights import read_weights, weighed
 
 
 def label_columns(selection: Selection, grouping: Grouping) -> dict[str, Column]:
@@ -50,4 +51,6 @@ def read_strata(selection: Selection, grouping: Grouping) -> tuple[Strata, Ints]
     if coordinates is not None and set(grouping.by) <= {grouping.target}:
         columns = {PLACE: place_labels(coordinates)} | columns
     strata, stratum = Strata.of(columns, len(selection))
+    if grouping.weight:
+        strata = weighed(strata, stratum, read_weights(selection, grouping.weight, stratum))
     return placed(strata, stratum, coordinates), stratum

@@ -14,11 +14,12 @@ from poolwise.tables.strata.labels import label_array
 
 @dataclass(frozen=True)
 class Strata:
-    """Sorted combinations of labels. Each column has one row a stratum, as have the `coordinates`, if any."""
+    """Sorted combinations of labels. Each column has one row a stratum, as have any `coordinates` and `weights`."""
 
     count: int
     columns: dict[str, Column]
     coordinates: Floats | None = None
+    weights: Floats | None = None
 
     @classmethod
     def of(cls, columns: Mapping[str, Column], rows: int) -> tuple["Strata", Ints]:
@@ -34,7 +35,8 @@ class Strata:
 
     def take(self, strata: Ints) -> "Strata":
         columns = {name: column.take(strata) for name, column in self.columns.items()}
-        return Strata(len(strata), columns, None if self.coordinates is None else self.coordinates[strata])
+        coordinates = None if self.coordinates is None else self.coordinates[strata]
+        return Strata(len(strata), columns, coordinates, None if self.weights is None else self.weights[strata])
 
     def labels(self) -> dict[str, NDArray[Any]]:
         return {name: label_array(column) for name, column in self.columns.items()}
