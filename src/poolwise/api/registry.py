@@ -43,9 +43,7 @@ COMMANDS = (
     Entry(
         "compare", "Compare the prevalence of groups.", ("pools.csv --between species --per 1000",), "Compare groups"
     ),
-    Entry(
-        "check", "Check that positivity rises with pool size as it should.", ("pools.csv --by species -o check.png",)
-    ),
+    Entry("check", "Check the effect of pool size, and test for clustering.", ("pools.csv --by species -o check.png",)),
     Entry(
         "vector-index",
         "Infected vectors per trap night.",

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from poolwise.errors import InputError, mention
 from poolwise.model.counts import Counts
 from poolwise.model.kernel import likelihood
 from poolwise.model.peaks import find_peaks
@@ -48,15 +47,22 @@ def _best_fit(counts: Counts, exponent: float) -> tuple[Floats, float]:
     return u, height
 
 
-def check_sizes(counts: Counts, level: float) -> SizeCheck:
-    """The likelihood-ratio test of g = 1, with profile limits for g."""
+def _expected(counts: Counts, u: Floats) -> Floats:
+    return counts.pools * counts.assay.chances(counts.size * np.exp(u)[counts.stratum])[0]
+
+
+def unchecked_sizes(counts: Counts) -> SizeCheck:
+    """The expected positives alone, where no stratum says anything about g."""
+    counts = counts.take(np.flatnonzero(counts.cells))
+    return SizeCheck(np.nan, np.nan, np.nan, np.nan, counts, _expected(counts, _best_fit(counts, 1.0)[0]))
+
+
+def check_sizes(counts: Counts, level: float) -> SizeCheck | None:
+    """The likelihood-ratio test of g = 1, with profile limits for g. None if no stratum says anything about it."""
     varied = counts.total(counts.size != counts.size[counts.first_cell[counts.stratum]]) > 0
     telling = varied & (counts.total_positives > 0) & (counts.total_positives < counts.total_pools)
     if not telling.any():
-        raise InputError(
-            "The check needs pools of more than one size, some positive and some negative, within a stratum.",
-            remedy=f"Use fewer {mention('by')}, or more data.",
-        )
+        return None
     counts = counts.take(telling.nonzero()[0])
     profile = np.vectorize(lambda exponent: _best_fit(counts, exponent)[1], otypes=[float])
     best, height = maximise(profile, *_EXPONENTS)
@@ -73,5 +79,4 @@ def check_sizes(counts: Counts, level: float) -> SizeCheck:
     exponent = np.nan if at_ends.max() >= height[0] - _LEVEL_WITH else best[0]
     u, modelled = _best_fit(counts, 1.0)
     p_value = 2 * normal_cdf(-np.sqrt(2 * max(height[0] - modelled, 0)))
-    expected = counts.pools * counts.assay.chances(counts.size * np.exp(u)[counts.stratum])[0]
-    return SizeCheck(exponent, lower, upper, p_value, counts, expected)
+    return SizeCheck(exponent, lower, upper, p_value, counts, _expected(counts, u))

@@ -97,6 +97,20 @@ class Kernel:
             individuals=self.individuals + np.abs(members),
         )
 
+    def times(self, other: "Kernel") -> "Kernel":
+        """The product of two likelihoods of the same strata."""
+        constants = [kernel.constant for kernel in (self, other) if kernel.constant is not None]
+        return Kernel(
+            (*self.factors, *other.factors),
+            self.rate + other.rate,
+            self.positives + other.positives,
+            self.in_positives + other.in_positives,
+            self.individuals + other.individuals,
+            self.power + other.power,
+            np.sum(constants, axis=0) if constants else None,
+            self.unimodal and other.unimodal,
+        )
+
     def with_factor(self, factor: Factor) -> "Kernel":
         return replace(self, factors=(*self.factors, factor), unimodal=False)
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from poolwise.api.options import parsing as parse
 from poolwise.inference.strata.curves import posterior_log_density
+from poolwise.inference.strata.earlier import EarlierPosterior
 from poolwise.inference.strata.fit import Fit
 from poolwise.inference.strata.priors import Prior
 from poolwise.model.counts import Counts
@@ -16,6 +17,7 @@ from poolwise.numerics.arrays import Floats
 from poolwise.numerics.floats import usual_floats
 from poolwise.output.display import shown
 from poolwise.output.figures.prevalence import posterior_chart
+from poolwise.output.notices import Notice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,11 +29,20 @@ _QUANTILES_AT_A_TIME = 8192
 
 
 class Posterior:
-    """The posterior of the prevalence in one sample. Arguments may be numbers or arrays."""
+    """The posterior of the prevalence in one sample. Arguments may be numbers or arrays.
 
-    def __init__(self, counts: Counts, prior: Prior, absent: float) -> None:
+    `accounts` and `notices` say how a table was read, as in a result.
+    """
+
+    def __init__(
+        self, counts: Counts, prior: Prior, absent: float, accounts: tuple[Any, ...] = (), notices: tuple[str, ...] = ()
+    ) -> None:
+        self.accounts, self.notices = accounts, tuple(map(Notice, notices))
         self._fit = Fit(counts, prior, absent, _SMALLEST_TAIL)
         self._posterior = self._fit.posterior
+
+    def _as_prior(self) -> Prior:
+        return EarlierPosterior(self._fit.prior, self._fit.counts)
 
     @staticmethod
     @usual_floats
@@ -121,7 +132,8 @@ class Posterior:
 
     def __repr__(self) -> str:
         lower, upper = map(shown, self.hpd())
-        return (
+        summary = (
             f"Posterior(mean {shown(self.mean())}, mode {shown(self.mode())}, 95% HPD {lower} to {upper}, prior "
             f"{self._fit.prior})"
         )
+        return "\n".join([summary, *map(str, self.accounts), *self.notices])

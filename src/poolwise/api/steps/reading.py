@@ -13,8 +13,9 @@ from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags
 from poolwise.tables.parsing.periods import PERIOD
-from poolwise.tables.pools.given_counts import typed_counts
+from poolwise.tables.pools.given_counts import typed_pools
 from poolwise.tables.pools.layout import Layout, Targets
+from poolwise.tables.pools.tally import Pools
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.places import PLACE
 from poolwise.tables.strata.rollups import roll_up
@@ -32,6 +33,8 @@ class Survey:
     strata: Strata
     counts: Counts
     sheets: tuple["Selection", ...]
+    rows: Pools | None = None
+    """The pools row by row, before they were tallied."""
 
 
 def read_survey(options: SurveyOptions, *last: str, totals: bool = False) -> Survey:
@@ -41,12 +44,13 @@ def read_survey(options: SurveyOptions, *last: str, totals: bool = False) -> Sur
         if grouping.wanted():
             option = next(iter(grouping.wanted().values()))
             raise InputError(f"{mention(option)} needs a file to read.", option)
-        return Survey(Strata(1, {}), typed_counts(layout), ())
+        typed = typed_pools(layout)
+        return Survey(Strata(1, {}), typed.counts(typed.stratum, 1), (), typed)
     # The readers take a twentieth of the start-up, and typed counts do without them.
     from poolwise.tables.pools.reading import read_table
 
     sheet, strata, pools = read_table(options.data, layout, grouping)
-    return Survey(strata, pools.counts(pools.stratum, strata.count), (sheet,))
+    return Survey(strata, pools.counts(pools.stratum, strata.count), (sheet,), pools)
 
 
 def checked_assay(sensitivity: float, specificity: float) -> Assay:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from poolwise.inference.dispersion import Dispersion
 from poolwise.inference.size_check import SizeCheck
 from poolwise.inference.size_classes import size_classes
 from poolwise.output.roles import Role
 from poolwise.output.table import ResultTable, constant
 
 
-def check_table(found: SizeCheck, level: float) -> ResultTable:
+def check_table(found: SizeCheck, dispersion: Dispersion | None, level: float) -> ResultTable:
     classes = size_classes(found.counts, found.expected)
     test = {
         "exponent": found.exponent,
@@ -17,6 +18,8 @@ def check_table(found: SizeCheck, level: float) -> ResultTable:
         "p_value": found.p_value,
         "level": level,
     }
+    if dispersion:
+        test |= {"dispersion": dispersion.ratio, "dispersion_p_value": dispersion.p_value}
     columns = {
         "size": classes.size,
         "pools": classes.pools.astype(np.int64),

@@ -6,6 +6,9 @@ from poolwise.inference.size_check import SizeCheck
 from poolwise.output.display import percent, shown
 
 TITLE = "Positivity by pool size"
+TITLE_WITH_CLUSTERING = "Clustering, and positivity by pool size"
+SIZES_UNCHECKED = "The effect of pool size was not tested: no stratum has several sizes and both results."
+SIZES_IN_DOUBT = "The test of pool size takes the pools as independent, so clustering can mislead it."
 METHOD = (
     "A pool of k was taken to be infected with chance 1 - exp(-t k^g), with its own t for each stratum. The usual "
     "model has g = 1, which was tested by the likelihood ratio; the limits for g are profile-likelihood limits, "

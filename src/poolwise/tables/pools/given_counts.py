@@ -4,7 +4,6 @@ import numpy as np
 
 from poolwise.errors import MAX_SIZE, InputError, mention, quoted
 from poolwise.model.assay import Assay
-from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Floats
 from poolwise.tables.pools.layout import Layout
 from poolwise.tables.pools.tally import Pools
@@ -20,7 +19,7 @@ def _mean_sizes(individuals: Floats, pools: Floats) -> Floats:
     return individuals / np.maximum(pools, 1)
 
 
-def typed_counts(layout: Layout) -> Counts:
+def typed_pools(layout: Layout) -> Pools:
     """One stratum from numbers alone."""
     from_totals = layout.individuals is not None
     size_option = "individuals" if from_totals else "size"
@@ -61,4 +60,4 @@ def typed_counts(layout: Layout) -> Counts:
     if from_totals:
         size = _mean_sizes(size, pools)
     stratum, assay = np.zeros(used.sum(), dtype=np.intp), Assay(se[used], sp[used])
-    return Pools(stratum, size[used], pools[used], positives[used], assay, from_totals=from_totals).counts(stratum, 1)
+    return Pools(stratum, size[used], pools[used], positives[used], assay, from_totals=from_totals)
