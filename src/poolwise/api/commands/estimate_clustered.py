@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from poolwise.api.options.estimate import EstimateOptions
-from poolwise.api.steps.clusters import cluster_prior, nested, read_clustered, with_cluster_rows
+from poolwise.api.steps.clusters import cluster_prior, levels_shown, nested, read_clustered, with_cluster_rows
 from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import as_prevalence
 from poolwise.api.steps.reading import context, grouping_of, stratum_names, with_totals
@@ -52,7 +52,7 @@ def estimate_clustered(options: EstimateOptions) -> Result:
     clusters, counts, in_total = with_totals(clusters, survey.counts, totalled)
 
     strata, members = nested(clusters, grouping.names, levels)
-    found = estimate_clusters(counts, members, strata.count, method, prior, options.per_cluster)
+    found = estimate_clusters(counts, members, strata.count, method, prior, levels_shown(options, levels))
 
     stratum = members[0]
     columns = found.strata.columns | cluster_columns(levels, np.bincount(stratum, counts.cells > 0), found.iccs)
@@ -73,7 +73,7 @@ def estimate_clustered(options: EstimateOptions) -> Result:
     if weighted:
         rollups, notices = f"{weighted.method} {rollups}".strip(), weighted.notices
     if found.own:
-        rows = with_cluster_rows(rows, Estimated(clusters, counts, found.own), levels)
+        rows = with_cluster_rows(rows, clusters, counts, found.own, levels)
         table = estimate_columns(rows, options.per, options.threshold_in_units, options.history)
     table["prior"] = constant(str(prior), rows.strata.count)
     labelled = ResultTable(table, prevalence_roles(options.per)).with_strata(rows.strata)

@@ -23,8 +23,14 @@ class ClusterOptions(Options, section="Clustered survey"):
 
 class ClusterModelOptions(Options, section="Clustered survey"):
     per_cluster: Switch = Switch(
-        "Each cluster's estimate", f"{_WITH_CLUSTER} add each cluster's own shrunken estimate.", needs=("cluster",)
+        "Each cluster's estimate",
+        f"{_WITH_CLUSTER} add each cluster's own shrunken estimate, at every level.",
+        needs=("cluster",),
     )
+    cluster_level: Option[str, str | None] = Option(
+        parse.name, "COL", "Only for the clusters of", f"With {mention('per_cluster')}, show this level alone.",
+        needs=("per_cluster",), column_of="data",
+    )  # fmt: skip
     intercept_prior: Option[Numbers, tuple[float, ...] | None] = Option(
         _STUDENT, "DF,MEAN,SCALE", "Prior on the intercept",
         f"{_WITH_CLUSTER} a t prior on the typical cluster's logit, in place of the usual prior on the mean "

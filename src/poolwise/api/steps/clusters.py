@@ -1,6 +1,6 @@
 """A clustered survey: its reading, its priors, and the rows of its clusters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from poolwise.api.options.clusters import ClusterModelOptions
 from poolwise.api.options.strata import SurveyOptions
 from poolwise.api.steps.reading import Survey, grouping_of, survey_layout
 from poolwise.api.steps.targets import check_not_the_targets
-from poolwise.errors import InputError, mention
+from poolwise.errors import InputError, listed, mention
 from poolwise.inference.clusters.method import MAX_LEVELS
 from poolwise.inference.clusters.priors import POOLTESTR_PRIOR, ClusterPrior, Student
 from poolwise.inference.strata.method import Estimates
@@ -17,6 +17,7 @@ from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Ints
 from poolwise.output.columns.estimate import Estimated
 from poolwise.tables.clusters.reading import read_clusters
+from poolwise.tables.parsing import cells
 from poolwise.tables.strata.rollups import with_total
 from poolwise.tables.strata.strata import Strata
 
@@ -58,20 +59,46 @@ def _student(option: str, shape: tuple[float, ...] | None) -> Student | None:
     return Student(*shape)
 
 
-def with_cluster_rows(strata: Estimated, clusters: Estimated, levels: Sequence[str]) -> Estimated:
-    """Each stratum's row, labelled total, below the rows of its clusters."""
+def levels_shown(model: ClusterModelOptions, levels: Sequence[str]) -> list[int]:
+    """Those whose clusters get rows of their own, where 0 is the outermost."""
+    if not model.per_cluster:
+        return []
+    if model.cluster_level is None:
+        return list(range(len(levels)))
+    keys = [cells.key(name) for name in levels]
+    if cells.key(model.cluster_level) not in keys:
+        cause = f"{mention('cluster_level')} must be one of the levels of {mention('cluster')}: {listed(levels)}."
+        raise InputError(cause, "cluster_level")
+    return [keys.index(cells.key(model.cluster_level))]
+
+
+def with_cluster_rows(
+    strata: Estimated, clusters: Strata, counts: Counts, own: Mapping[int, Estimates], levels: Sequence[str]
+) -> Estimated:
+    """Each stratum's row below those of its clusters, and each cluster's below those within it.
+
+    `clusters` and `counts` are the innermost. A row is labelled total at the levels that it covers.
+    """
+    parts = []
+    for level, found in own.items():
+        labels, cluster = clusters.over([*strata.strata.columns, *levels[: level + 1]])
+        blanks = dict.fromkeys(strata.found.columns, np.full(labels.count, np.nan))
+        tested = {"clusters": np.bincount(cluster, counts.cells > 0).astype(np.int64)}
+        found = replace(found, columns=blanks | tested | found.columns)
+        parts.append(Estimated(labels, counts.merged(cluster, labels.count), found))
+    parts.append(strata)
+
     columns = {}
-    for name, column in clusters.strata.columns.items():
-        if name in levels:
-            total = np.full(strata.strata.count, len(column.values))
-            columns[name] = with_total(name, column, np.concatenate([column.codes, total]))
-        else:
-            above = strata.strata.columns[name]
-            columns[name] = above.recoded(np.concatenate([column.codes, above.codes]))
-    rows, place = Strata.of(columns, clusters.strata.count + strata.strata.count)
+    for name, column in clusters.columns.items():
+        codes = np.concatenate([_codes_or_total(part.strata, name, len(column.values)) for part in parts])
+        columns[name] = (
+            with_total(name, column, codes) if name in levels else strata.strata.columns[name].recoded(codes)
+        )
+    rows, place = Strata.of(columns, sum(part.strata.count for part in parts))
     order = np.argsort(place)
-    blanks = dict.fromkeys(strata.found.columns, np.full(clusters.strata.count, np.nan))
-    tested = {"clusters": (clusters.counts.cells > 0).astype(np.int64)}
-    own = replace(clusters.found, columns=blanks | tested | clusters.found.columns)
-    counts = Counts.joined([clusters.counts, strata.counts]).take(order)
-    return Estimated(rows, counts, Estimates.joined([own, strata.found], order))
+    all_counts = Counts.joined([part.counts.unclustered() for part in parts]).take(order)
+    return Estimated(rows, all_counts, Estimates.joined([part.found for part in parts], order))
+
+
+def _codes_or_total(strata: Strata, name: str, total: int) -> Ints:
+    return strata.columns[name].codes if name in strata.columns else np.full(strata.count, total)

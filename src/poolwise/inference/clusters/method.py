@@ -1,6 +1,7 @@
 """The cluster model applied to each stratum."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,14 +28,14 @@ _LEAST_PROBABILITY = 1e-12
 
 @dataclass(frozen=True)
 class ClusterEstimates:
-    """`iccs` is (levels, estimate and limits, strata); `own` is for the innermost clusters.
+    """`iccs` is (levels, estimate and limits, strata); `own` has the clusters of each level that was asked for.
 
     `counts` are the strata's, with the likelihoods of their means where the prior is on the mean.
     """
 
     strata: Estimates
     iccs: Floats
-    own: Estimates | None
+    own: dict[int, Estimates]
     counts: Counts
 
 
@@ -122,14 +123,16 @@ def with_clusters_integrated(counts: Counts, members: list[Ints], strata: int, p
 
 
 def estimate_clusters(
-    counts: Counts, members: list[Ints], strata: int, method: Method, prior: ClusterPrior, each: bool
+    counts: Counts, members: list[Ints], strata: int, method: Method, prior: ClusterPrior, own_levels: Sequence[int]
 ) -> ClusterEstimates:
     """`counts` has a stratum for each innermost cluster, sorted by stratum.
 
-    `members` gives each one's stratum, and then its cluster at each level from the outermost in.
+    `members` gives each one's stratum, and then its cluster at each level from the outermost in. The clusters
+    of `own_levels`, where 0 is the outermost, get estimates of their own.
     """
     groups, whole = _tested_clusters(counts, members[0], strata), counts.merged(members[0], strata)
-    quantiles, own = np.full((4, strata), np.nan), np.full((4, counts.strata), np.nan)
+    quantiles = np.full((4, strata), np.nan)
+    own = {level: np.full((4, members[level + 1].max() + 1), np.nan) for level in own_levels}
     iccs, outcomes = np.full((len(members) - 1, 3, strata), np.nan), outcome_notes(whole)
     tables = []
     for stratum in track(np.flatnonzero(whole.cells > 0).tolist(), "Fitting clusters"):
@@ -147,10 +150,11 @@ def estimate_clusters(
         if prevalence:
             quantiles[:_PROB_BELOW, stratum] = wanted.settled(prevalence.quantile(wanted.probabilities))
             quantiles[_PROB_BELOW, stratum] = prevalence.cdf(method.threshold or 0.5)
-        if each:
-            limits, prob_below = cluster_quantiles(nesting, posterior, wanted.probabilities, method.threshold)
-            own[:_PROB_BELOW, groups[stratum]] = wanted.settled(limits)
-            own[_PROB_BELOW, groups[stratum]] = prob_below
+        for level, rows in own.items():
+            limits, prob_below = cluster_quantiles(nesting, posterior, level, wanted.probabilities, method.threshold)
+            clusters = np.unique(members[level + 1][groups[stratum]])
+            rows[:_PROB_BELOW, clusters] = wanted.settled(limits)
+            rows[_PROB_BELOW, clusters] = prob_below
 
     if prior.intercept:
         found = _as_estimates(quantiles, whole, method)
@@ -161,8 +165,14 @@ def estimate_clusters(
     one_pool_each = np.array([len(group) for group in groups]) == whole.total_pools
     found.notes[outermost_clusters == 1] |= Note.ONE_CLUSTER
     found.notes[one_pool_each & (outermost_clusters > 1)] |= Note.ONE_POOL_A_CLUSTER
-    if each and method.interval == "guarded":
-        # Borrowing must not clear a cluster more firmly than both its own pools and its whole stratum do.
-        alone = method.apply(counts)["upper"]
-        own[_UPPER] = np.maximum(own[_UPPER], np.minimum(alone, found["upper"][members[0]]))
-    return ClusterEstimates(found, iccs, _as_estimates(own, counts, method) if each else None, whole)
+    of_levels = {}
+    for level, rows in own.items():
+        cluster = members[level + 1]
+        its_pools = counts.merged(cluster, rows.shape[1])
+        if method.interval == "guarded":
+            # Borrowing must not clear a cluster more firmly than both its own pools and its whole stratum do.
+            its_stratum = members[0][np.unique(cluster, return_index=True)[1]]
+            alone = method.apply(its_pools)["upper"]
+            rows[_UPPER] = np.maximum(rows[_UPPER], np.minimum(alone, found["upper"][its_stratum]))
+        of_levels[level] = _as_estimates(rows, its_pools, method)
+    return ClusterEstimates(found, iccs, of_levels, whole)

@@ -35,24 +35,31 @@ _NEGLIGIBLE_MASS = 1e-7
 class NestedLikelihood:
     """The likelihood on a grid of mu and of each level's SD. `sds` runs from the outermost level.
 
-    `grid` is the innermost level's, and `sharpest` the least width that anything on it may have.
+    `grids` has one for each level. `sharpest` is the least width that anything may have on that of level `sharp_level`.
     A table has a row for each cluster of a level: its likelihood on that level's grid, over its greatest value.
     """
 
-    def __init__(self, nesting: Nesting, mu: Floats, sds: list[Floats], sharpest: float = 1.0) -> None:
+    def __init__(
+        self, nesting: Nesting, mu: Floats, sds: list[Floats], sharpest: float = 1.0, sharp_level: int = 0
+    ) -> None:
         self._parents, self._innermost = nesting.parents, len(sds) - 1
         self._smoothing: list[list[Floats]] = []
+        self.grids: list[Grid] = []
         parent_logits, reach = mu, 0.0
         for level, sd in enumerate(sds):
             reach = np.hypot(reach, _SDS_COVERED * sd[-1])
             span = max(mu[0] - reach, -LOGIT_REACH), min(mu[-1] + reach, LOGIT_REACH)
             logit, width = nesting.rough_logits(level)
+            widest = sharpest if level == sharp_level else 1.0
             if level == self._innermost:
-                self.grid = _logit_grid(span, nesting.overall[0], logit, np.minimum(width, sharpest))
+                self.grid = _logit_grid(span, nesting.overall[0], logit, np.minimum(width, widest))
             else:
                 # Variation further in blurs a cluster's likelihood, the less the more children it has.
                 blur = sds[level + 1][0] / np.sqrt(np.bincount(nesting.parents[level + 1]))
-                self.grid = _logit_grid(span, nesting.overall[0], logit, np.minimum(np.hypot(width, blur), 1))
+                self.grid = _logit_grid(
+                    span, nesting.overall[0], logit, np.minimum(np.hypot(width, blur), min(widest, 1))
+                )
+            self.grids.append(self.grid)
             smoother = Smoother(self.grid, parent_logits)
             self._smoothing.append([smoother.matrix(value).T for value in sd])
             if level == 0:
@@ -90,6 +97,25 @@ class NestedLikelihood:
     def cluster_masses(self, posterior: Floats) -> Floats:
         """Each innermost cluster's posterior on `grid`, from that of the SDs and mu."""
         return self._cluster_masses(posterior, self._innermost, self._table)
+
+    def outer_masses(self, posterior: Floats, level: int) -> Iterator[tuple[tuple[int, ...], Floats]]:
+        """The same for a level further out, on its grid, at each value of the SDs within it.
+
+        Those come as indices, innermost first. The masses of all of them add up to the posterior.
+        """
+        return self._outer_masses(posterior, level, self._innermost, self._table)
+
+    def _outer_masses(
+        self, posterior: Floats, wanted: int, level: int, table: Floats
+    ) -> Iterator[tuple[tuple[int, ...], Floats]]:
+        if level == wanted:
+            yield (), self._cluster_masses(posterior, level, table)
+            return
+        sd_mass = posterior.reshape(len(posterior), -1).sum(axis=1)
+        for sd_index in np.flatnonzero(sd_mass > _NEGLIGIBLE_MASS).tolist():
+            parents = relative_exp(self._given_parent(level, table, sd_index)[1], axis=1)[0]
+            for further_out, masses in self._outer_masses(posterior[sd_index], wanted, level - 1, parents):
+                yield (sd_index, *further_out), masses
 
     def _given_parent(self, level: int, table: Floats, sd_index: int) -> tuple[Floats, Floats]:
         """E[L_c(y + sd Z)] for each cluster, and log L_parent(y) for each parent."""

@@ -7,7 +7,9 @@ import numpy as np
 from poolwise.inference.clusters.joint_grid import JointPosterior
 from poolwise.inference.clusters.nested_likelihood import LOGIT_REACH, NestedLikelihood
 from poolwise.inference.clusters.nesting import Nesting
-from poolwise.numerics.arrays import Floats, Rows
+from poolwise.inference.clusters.priors import total_sd
+from poolwise.model.logit_normal import logit_mean
+from poolwise.numerics.arrays import TINY, Floats, Rows
 from poolwise.numerics.gaussian import Smoother
 from poolwise.numerics.grids import Focus, Grid
 from poolwise.numerics.interpolation import refinement
@@ -20,6 +22,7 @@ _FINE_POINTS, _REFINEMENT = 300_000, (3, 100)
 _LINES_LEFT_OUT, _POINTS_LEFT_OUT = 1e-6, 1e-7
 _LEAST_STRETCH = 1e-9
 _QUANTILE_TOLERANCE = 1e-6
+_FURTHEST_LOGIT = 150.0
 # Sums of masses are good to about this, so no smaller tail is told from 0.
 _LEAST_TAIL = 1e-15
 # Floors that keep logits finite where the posterior has no mass.
@@ -94,24 +97,58 @@ def prevalence_and_iccs(
     return prevalence, [Distribution(np.log(icc / (1 - icc)) @ at_mu, posterior.mass) for icc in iccs]
 
 
+def _edges(grid: Grid) -> Floats:
+    return (grid.points[1:] + grid.points[:-1]) / 2 - np.diff(grid.step) / 8
+
+
+def _deviates_at_edges(mass: Floats) -> Floats:
+    """Each row's CDF as a normal deviate, by the midpoint rule with its Euler-Maclaurin correction."""
+    mass = mass / np.maximum(mass.sum(axis=1, keepdims=True), TINY)
+    cdf = np.maximum.accumulate(mass.cumsum(axis=1)[:, :-1] + np.diff(mass, axis=1) / 24, axis=1)
+    return normal_deviates(cdf, _LEAST_TAIL)
+
+
+def _outer_deviates(model: NestedLikelihood, posterior: JointPosterior, level: int) -> Floats:
+    """An outer cluster's prevalence is the mean over the clusters within it, so it depends on their SDs.
+
+    Its CDF is found for each value of those, and the CDFs are then mixed.
+    """
+    from scipy.special import ndtr
+
+    edges = _edges(model.grids[level])
+    inner_sd = total_sd(posterior.sds[level + 1 :])
+    # Beyond this the mean is 0 or 1 to rounding.
+    logits = edges.clip(-_FURTHEST_LOGIT, _FURTHEST_LOGIT)
+    means = logit_mean(logits, inner_sd) + (edges - logits)
+    cdf, total = np.zeros((1, len(edges))), np.zeros((1, 1))
+    for sd_indices, mass in model.outer_masses(posterior.mass, level):
+        # Where, among the edges, the cluster's logit must be for its mean to be at each edge.
+        position = np.interp(edges, means[sd_indices], np.arange(len(edges)))
+        below = np.minimum(position.astype(np.intp), len(edges) - 2)
+        deviates, beyond = _deviates_at_edges(mass), position - below
+        weight = mass.sum(axis=1, keepdims=True)
+        cdf = cdf + weight * ndtr((1 - beyond) * deviates[:, below] + beyond * deviates[:, below + 1])
+        total = total + weight
+    return normal_deviates(np.maximum.accumulate(cdf / total, axis=1), _LEAST_TAIL)
+
+
 def cluster_quantiles(
-    nesting: Nesting, posterior: JointPosterior, probabilities: Floats, threshold: float | None
+    nesting: Nesting, posterior: JointPosterior, level: int, probabilities: Floats, threshold: float | None
 ) -> tuple[Floats, Floats]:
-    """Each innermost cluster's prevalence: a row for each quantile, and its chance to be below the threshold."""
+    """The prevalence of each cluster of a level: a row for each quantile, and its chance to be below the threshold."""
     from scipy.special import expit, logit, ndtr
 
-    # A cluster's posterior is no sharper than a low innermost SD and the doubt about the mean make it.
-    innermost_margin = posterior.mass.reshape(len(posterior.mass), -1).sum(axis=1)
-    low_sd = posterior.sds[-1][np.searchsorted(innermost_margin.cumsum(), 0.05)]
-    model = NestedLikelihood(nesting, posterior.mu, posterior.sds, sharpest=np.hypot(low_sd, nesting.overall[1]))
-    mass = model.cluster_masses(posterior.mass)
-    mass /= mass.sum(axis=1, keepdims=True)
+    # A cluster's posterior is no sharper than a low SD of its level and the doubt about the mean make it.
+    axis = len(posterior.sds) - 1 - level
+    margin = np.moveaxis(posterior.mass, axis, 0).reshape(len(posterior.sds[level]), -1).sum(axis=1)
+    low_sd = posterior.sds[level][np.searchsorted(margin.cumsum(), 0.05)]
+    model = NestedLikelihood(nesting, posterior.mu, posterior.sds, np.hypot(low_sd, nesting.overall[1]), level)
+    if level == len(posterior.sds) - 1:
+        deviates = _deviates_at_edges(model.cluster_masses(posterior.mass))
+    else:
+        deviates = _outer_deviates(model, posterior, level)
 
-    # The CDF between points, by the midpoint rule with its Euler-Maclaurin correction.
-    cdf = np.maximum.accumulate(mass.cumsum(axis=1)[:, :-1] + np.diff(mass, axis=1) / 24, axis=1)
-    points, step = model.grid.points, model.grid.step
-    edges = (points[1:] + points[:-1]) / 2 - np.diff(step) / 8
-    deviates = normal_deviates(cdf, _LEAST_TAIL)
+    edges = _edges(model.grids[level])
     quantiles = np.array([np.interp(normal_deviates(probabilities), row, edges) for row in deviates]).T
     at_threshold = [np.interp(logit(threshold or 0.5), edges, row) for row in deviates]
     return expit(quantiles), ndtr(at_threshold)
