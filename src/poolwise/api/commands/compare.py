@@ -20,10 +20,11 @@ from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.inference.clusters.method import estimate_means, with_clusters_integrated
 from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.inference.compare.groups import all_pairs, compare_groups, pairs_against
+from poolwise.inference.compare.pairing import pair_correlations
 from poolwise.inference.compare.pairs import PAIR_INTERVALS
 from poolwise.inference.strata.estimators import MEDIAN
 from poolwise.inference.strata.method import Method
-from poolwise.numerics.arrays import Ints
+from poolwise.numerics.arrays import Floats, Ints
 from poolwise.output.columns.compare import comparison_table
 from poolwise.output.figures.compare import differences_picture
 from poolwise.output.figures.pictures import Plot
@@ -75,7 +76,8 @@ def compare(options: CompareOptions) -> Result:
     array([0.989])
     """
     if options.cluster:
-        method, survey = _clustered_method(options), _clustered_groups(options)
+        method, clusters = _clustered_method(options), _read_clusters(options)
+        survey = _clustered_groups(options, clusters)
     else:
         method, survey = pair_method(options, options.estimator), read_survey(options, options.between)
     counts, groups = survey.counts, survey.strata.columns[options.between]
@@ -87,17 +89,21 @@ def compare(options: CompareOptions) -> Result:
         estimates = estimate_means(counts, replace(method, interval=None))["estimate"]
     else:
         estimates = method.point_estimates(counts)
-    found = compare_groups(method, counts, estimates, family, first, second)
+    correlations = _correlations(options, clusters, first, second) if _shares_clusters(options) else None
+    found = compare_groups(method, counts, estimates, family, first, second, correlations)
 
     table = comparison_table(found, label_array(groups), method, counts, options.per)
     model = cluster_model_words(options.cluster, ClusterPrior()) if options.cluster else ""
+    pairing = "" if correlations is None else words.PAIRING
     unpaired = families.count - len(np.unique(family[first]))
     summary = words.summary(found, table, method, options.per, bool(families.columns))
     return Result(
         words.title(options.between),
         table.with_strata(families.take(family[first])),
         summary=with_sizes(summary, counts, options.from_totals),
-        method=signed(model, words.method_words(method), totals_words(options.from_totals), assay_words(counts)),
+        method=signed(
+            model, pairing, words.method_words(method), totals_words(options.from_totals), assay_words(counts)
+        ),
         figures=(Plot(partial(differences_picture, method.level)),),
         **context(*survey.sheets, notices=prior_notices(method.prior) + words.unpaired_notices(unpaired)),
     )
@@ -111,20 +117,35 @@ def _clustered_method(options: CompareOptions) -> Method:
     return Method(MEDIAN, options.interval or "guarded", level=options.level, bound=options.bound)
 
 
-def _clustered_groups(options: CompareOptions) -> Survey:
-    """Each group's counts, with its own clusters integrated out."""
-    if any(same for _, same in options.clusters_across):
-        raise InputError(
-            "compare takes each group's clusters to be its own.",
-            "clusters_across",
-            f"For the same clusters in each group, use poolwise regress with {mention('cluster')}, and the groups in "
-            "its formula.",
-        )
+def _shares_clusters(options: CompareOptions) -> bool:
+    return any(same and cells.key(name) == cells.key(options.between) for name, same in options.clusters_across)
+
+
+def _read_clusters(options: CompareOptions) -> Survey:
+    """Stops where a cluster's name recurs in several groups, unless the options say what that means."""
     survey, grouping = read_clustered(options, options.cluster, options.between), grouping_of(options, options.between)
+    # Groups are compared within strata, so it does not matter whether other strata have the same clusters.
     apart = [(name, False) for name in grouping.names if name != options.between]
+    for name, same in options.clusters_across:
+        if same and cells.key(name) != cells.key(options.between):
+            cause = f"{quoted(name)} is not the column whose groups are compared, and only that one can share clusters."
+            raise InputError(cause, "clusters_across", f"Leave out {mention('clusters_across', name + '=same')}.")
     told_apart(survey.strata, grouping, options.cluster, [*apart, *options.clusters_across])
-    groups, members = nested(survey.strata, grouping.names, options.cluster)
-    return Survey(groups, with_clusters_integrated(survey.counts, members, groups.count, ClusterPrior()), survey.sheets)
+    return survey
+
+
+def _clustered_groups(options: CompareOptions, clusters: Survey) -> Survey:
+    """Each group's counts, with its clusters integrated out."""
+    groups, members = nested(clusters.strata, grouping_of(options, options.between).names, options.cluster)
+    counts = with_clusters_integrated(clusters.counts, members, groups.count, ClusterPrior())
+    return Survey(groups, counts, clusters.sheets)
+
+
+def _correlations(options: CompareOptions, clusters: Survey, first: Ints, second: Ints) -> Floats:
+    names, level = grouping_of(options, options.between).names, options.cluster[0]
+    outermost, member = clusters.strata.over([*names, level])
+    counts = clusters.counts.merged(member, outermost.count)
+    return pair_correlations(counts, outermost.over(names)[1], outermost.columns[level].codes, first, second)
 
 
 def _pairs(options: CompareOptions, groups: Column, family: Ints) -> tuple[Ints, Ints]:

@@ -57,6 +57,7 @@ class Comparison:
     """The classical limits that were asked for have no variance to work with."""
     homogeneity: tuple[Floats, ...]
     """The statistic, degrees of freedom and p-value of the test that the groups of the pair's family are alike."""
+    correlations: Floats | None
 
     @property
     def difference(self) -> Floats:
@@ -74,15 +75,26 @@ class Comparison:
 
 
 def compare_groups(
-    method: Method, counts: Counts, estimates: Floats, family: Ints, first: Ints, second: Ints
+    method: Method,
+    counts: Counts,
+    estimates: Floats,
+    family: Ints,
+    first: Ints,
+    second: Ints,
+    correlations: Floats | None = None,
 ) -> Comparison:
-    found = compare_pairs(method, counts, first, second)
+    """`correlations` are those of each pair's estimates, where the groups share clusters."""
+    found = compare_pairs(method, counts, first, second, correlations)
     prior_decides = found["prior_decides"] == 1
     # A prior that the user chose is their own evidence. The default one is nobody's.
     if isinstance(method.prior, DefaultPrior):
         found["prob_greater"][prior_decides] = np.nan
     needs_a_variance = method.interval not in ("guarded", "equal-tailed", "likelihood")
     test = homogeneity_test(counts, family, int(family.max()) + 1)
+    if correlations is not None:
+        # The test takes the groups as independent.
+        for values in test:
+            values[:] = np.nan
     return Comparison(
         first,
         second,
@@ -94,4 +106,5 @@ def compare_groups(
         prior_decides=prior_decides,
         likelihood_stands_in=(found["saturated"] == 1) & needs_a_variance,
         homogeneity=tuple(values[family[first]] for values in test),
+        correlations=correlations,
     )

@@ -40,16 +40,19 @@ def check_interval(method: Method) -> None:
 
 
 class Pairs:
-    """A block of pairs of tested groups."""
+    """A block of pairs of tested groups, whose estimates have that correlation."""
 
-    def __init__(self, method: Method, counts: Counts, first: Ints, second: Ints) -> None:
+    def __init__(self, method: Method, counts: Counts, first: Ints, second: Ints, correlation: float = 0.0) -> None:
+        self._correlation = correlation
+        # The standard error of a difference, over that for independent groups, if the two are equally precise.
+        self._error_ratio = float(np.sqrt(1 - correlation))
         groups, which = np.unique(np.concatenate([first, second]), return_inverse=True)
         self._method, self._fit = method, method.fit(counts.take(groups))
         self._first, self._second = which[: len(first)], which[len(first) :]
 
     @cached_property
     def convolution(self) -> Convolution:
-        return Convolution(self._fit.posterior.density, self._first, self._second)
+        return Convolution(self._fit.posterior.density, self._first, self._second, self._correlation)
 
     @cached_property
     def saturated(self) -> Flags:
@@ -68,7 +71,7 @@ class Pairs:
 
         first, second = self._fit.mle[self._first], self._fit.mle[self._second]
         at_the_same_end = (first == second) & ((first == 0) | (first == 1))
-        by_likelihood = ndtr(signed_root(self._fit, self._first, self._second))
+        by_likelihood = ndtr(signed_root(self._fit, self._first, self._second) / self._error_ratio)
         unsupported = np.sign(prob_greater - 0.5) * (prob_greater - by_likelihood)
         return at_the_same_end | (unsupported > _MOST_UNSUPPORTED)
 
@@ -79,7 +82,7 @@ class Pairs:
             return contrast.back(self.convolution.limit(contrast, z))
         if contrast is DIFFERENCE and name not in ("guarded", "likelihood"):
             return self._classical_difference(name or "", z)
-        profile = profile_limit(fit, first, second, contrast, z)
+        profile = profile_limit(fit, first, second, contrast, z * self._error_ratio)
         return contrast.back(self.convolution.limit(contrast, z, profile) if name == "guarded" else profile)
 
     def _classical_difference(self, name: str, z: float) -> Floats:
@@ -125,10 +128,26 @@ def pair_blocks(method: Method, counts: Counts, first: Ints, second: Ints) -> It
         yield rows, Pairs(method, counts, first[rows], second[rows])
 
 
-def compare_pairs(method: Method, counts: Counts, first: Ints, second: Ints) -> dict[str, Floats]:
+def _correlated_blocks(
+    method: Method, counts: Counts, first: Ints, second: Ints, correlations: Floats
+) -> Iterator[tuple[Ints, Pairs]]:
+    """Likewise, but a block is one pair, since each has its own correlation."""
+    tested = ((counts.cells[first] > 0) & (counts.cells[second] > 0)).nonzero()[0]
+    for row in track(tested.tolist(), "Comparing"):
+        rows = np.array([row])
+        yield rows, Pairs(method, counts, first[rows], second[rows], correlations[row])
+
+
+def compare_pairs(
+    method: Method, counts: Counts, first: Ints, second: Ints, correlations: Floats | None = None
+) -> dict[str, Floats]:
     names = ("lower", "upper", "ratio_lower", "ratio_upper", "prob_greater", "prior_decides", "saturated")
     table = np.full((len(names), len(first)), np.nan)
-    for rows, pairs in pair_blocks(method, counts, first, second):
+    if correlations is None:
+        blocks = pair_blocks(method, counts, first, second)
+    else:
+        blocks = _correlated_blocks(method, counts, first, second, correlations)
+    for rows, pairs in blocks:
         prob_greater = pairs.convolution.prob_greater()
         table[:, rows] = (
             *pairs.limits(DIFFERENCE),

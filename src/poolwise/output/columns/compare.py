@@ -18,6 +18,7 @@ _TEST = ("lr_statistic", "lr_df", "lr_p_value")
 
 def comparison_table(found: Comparison, names: NDArray[Any], method: Method, counts: Counts, per: float) -> ResultTable:
     """`names` has each group's label."""
+    pairing = {} if found.correlations is None else {"correlation": found.correlations}
     columns = {
         "first": names[found.first],
         "second": names[found.second],
@@ -31,6 +32,7 @@ def comparison_table(found: Comparison, names: NDArray[Any], method: Method, cou
         "ratio_upper": found.ratio_limits[1],
         "prob_greater": found.prob_greater,
         **dict(zip(_TEST, found.homogeneity, strict=True)),
+        **pairing,
         "note": pair_notes(found, method, counts),
         **settings_columns(method, per, len(found.first)),
     }
@@ -41,7 +43,7 @@ def comparison_table(found: Comparison, names: NDArray[Any], method: Method, cou
         **estimate_roles("ratio", "ratio_lower", "ratio_upper"),
         "prob_greater": Role.PROBABILITY,
         "note": Role.NOTE,
-        **dict.fromkeys(_TEST, Role.SETTING),
+        **dict.fromkeys((*_TEST, *pairing), Role.SETTING),
         **SETTING_ROLES,
     }
     return ResultTable(columns, roles)

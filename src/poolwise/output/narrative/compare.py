@@ -18,6 +18,10 @@ _LIMITS = {
     "equal-tailed": "are quantiles of their posteriors",
     "likelihood": "are profile-likelihood limits",
 }
+PAIRING = (
+    "The groups were sampled in the same clusters, so their posteriors were joined by a Gaussian copula, with a "
+    "cautious estimate of the correlation between the clusters' residuals."
+)
 
 
 def title(between: str) -> str:
