@@ -49,3 +49,9 @@ def test_a_long_table_is_judged_by_its_moments():
         result = poolwise.check({"y": generator.binomial(8, chance, 6000), "m": [8] * 6000}, **COUNTED)
         assert "chi-square" in result.method
         assert bool(result.notices) == is_clustered
+
+
+def test_estimate_speaks_of_plain_clustering_only():
+    assert "clustered" in poolwise.estimate(CLUMPED, **COUNTED).notices[0]
+    assert not poolwise.estimate(CLUMPED, by="batch", **COUNTED).notices
+    assert not poolwise.estimate(CLUMPED | {"y": [2] + [0] * 59}, **COUNTED).notices

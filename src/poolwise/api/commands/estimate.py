@@ -6,6 +6,7 @@ import numpy as np
 
 from poolwise.api.command import command
 from poolwise.api.options.estimate import EstimateOptions
+from poolwise.api.steps.dispersion import dispersion_notices
 from poolwise.api.steps.estimates import Estimation
 from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import as_prevalence, is_smoothed, methods_of
@@ -96,7 +97,10 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
             rollups,
         ),
         figures=(Plot(partial(estimate_picture, options.per, drawn, counts, names)),),
-        **context(*survey.sheets, notices=found.notices + words.history_notices(table, options.history)),
+        **context(
+            *survey.sheets,
+            notices=found.notices + dispersion_notices(survey) + words.history_notices(table, options.history),
+        ),
     )
     quantity = "Smoothed prevalence" if found.method else "Prevalence"
     totalled = table.labels if options.totals else []

@@ -4,8 +4,8 @@ With s the contrast's scale, F the first group's CDF and f the second's density:
 
     P(s(p1) - s(p2) <= d) = integral of F(the p1 at which s(p1) = s(p2) + d) f(p2) dp2
 
-Where the groups share clusters, the normal deviates of the two posteriors have a correlation r (a Gaussian copula). F is
-then the first group's CDF given p2, Phi((z1 - r z2) / sqrt(1 - r^2)).
+Where the groups share clusters, the normal deviates of the two posteriors have a correlation r (a Gaussian copula).
+F is then the first group's CDF given p2, Phi((z1 - r z2) / sqrt(1 - r^2)).
 """
 
 import numpy as np
