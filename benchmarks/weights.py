@@ -10,7 +10,7 @@ from tools import print_table
 import poolwise
 
 SIZE = 25
-BATCH, PLAIN_BATCHES, CLUSTERED_BATCHES = 100, 20, 2
+BATCH, PLAIN_BATCHES = 100, 20
 # Name, populations, prevalences, and each stratum's pools.
 PLAIN = [
     ("70/27/3, the smallest hot", [70, 27, 3], [0.0005, 0.002, 0.02], [60, 60, 60]),
@@ -20,12 +20,12 @@ PLAIN = [
     ("20 strata, sparse", range(1, 21), [0.001] * 20, [20] * 20),
     ("20 strata of 6 pools", range(1, 21), [0.015] * 20, [6] * 20),
 ]
-# The same, with each stratum's clusters of 6 pools, and the SD of their logits.
+# The same, after the number of batches, with each stratum's clusters of 6 pools, and the SD of their logits.
 CLUSTERED = [
-    ("70/27/3, the smallest hot", [70, 27, 3], [0.0005, 0.002, 0.02], [15, 15, 15], 1.0),
-    ("70/27/3, common", [70, 27, 3], [0.01, 0.02, 0.005], [20, 20, 20], 0.5),
-    ("70/27/3, wide spread", [70, 27, 3], [0.01, 0.003, 0.02], [15, 15, 15], 1.5),
-    ("6 strata", range(1, 7), [0.008] * 6, [10] * 6, 1.0),
+    ("70/27/3, the smallest hot", 2, [70, 27, 3], [0.0005, 0.002, 0.02], [15, 15, 15], 1.0),
+    ("70/27/3, common", 2, [70, 27, 3], [0.01, 0.02, 0.005], [20, 20, 20], 0.5),
+    ("70/27/3, wide spread", 2, [70, 27, 3], [0.01, 0.003, 0.02], [15, 15, 15], 1.5),
+    ("6 strata", 1, range(1, 7), [0.008] * 6, [10] * 6, 1.0),
 ]
 
 
@@ -70,5 +70,5 @@ def main(folder, only=""):
     header = ["Design", "Surveys", "Prevalence", "Clean strata", "Mean estimate / truth", "Coverage"]
     header += ["Wholly above", "Wholly below", "Median upper / truth"]
     designs = [(f"Plain: {name}", PLAIN_BATCHES, *design) for name, *design in PLAIN]
-    designs += [(f"Clustered: {name}", CLUSTERED_BATCHES, *design) for name, *design in CLUSTERED]
+    designs += [(f"Clustered: {name}", *design) for name, *design in CLUSTERED]
     print_table("Weighted totals", header, (row(*design) for design in designs if only in design[0]))

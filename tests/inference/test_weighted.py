@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import close, refused
-from scipy import stats
+from scipy import special, stats
 
 import poolwise
 
@@ -139,6 +139,17 @@ def test_clusters_widen_the_weighted_interval():
     assert total["estimate"] == close(0.9 * large["estimate"] + 0.1 * small["estimate"], 0.15)
     assert (total["clusters"], total["verdict"]) == (12, "inconclusive")
     assert list(weighted(data, cluster="site", per_cluster=True))[-1]["upper"] == close(total["upper"], 1e-3)
+
+
+def test_coverage_with_clusters():
+    runs, sites, logits, random = 50, 8, np.array([-6.5, -4.0]), np.random.default_rng(1)
+    region = np.tile(np.repeat([0, 1], sites), runs)
+    y = random.binomial(6, 1 - special.expit(-random.normal(logits[region], 1)) ** 25)
+    data = {"year": 1901 + np.arange(len(y)) // (2 * sites), "region": region, "site": np.arange(len(y)), "y": y}
+    found = weighted(data | {"people": np.array([9, 1])[region]}, by=["year", "region"], pools=6, cluster="site")
+    truth = np.dot([0.9, 0.1], [stats.norm(logit).expect(special.expit) for logit in logits])
+    rows = found["region"] == "total"
+    assert ((found["lower"][rows] <= truth) & (truth <= found["upper"][rows])).mean() >= 0.93
 
 
 def test_weighted_strata_must_not_share_clusters():
