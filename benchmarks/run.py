@@ -23,5 +23,6 @@ if __name__ == "__main__":
             "totals",
             "weights",
             "report",
+            "mixed",
         ]:
             importlib.import_module(part).main(Path(folder), *sys.argv[2:])

@@ -29,7 +29,7 @@ def test_pool_covariates_match_the_reference(rows):
     fit = poolwise.regress(
         POOLS.filter(dataset=rows[0]["dataset"]), formula=FORMULA, link=rows[0]["link"], cluster=cluster
     )
-    assert fit["term"].tolist() == [row["term"] for row in rows]
+    assert [re.sub(r"[][]", "", term) for term in fit["term"]] == [row["term"] for row in rows]
     np.testing.assert_allclose(fit["estimate"], column(rows, "estimate_recomputed"), atol=1e-4)
     np.testing.assert_allclose(fit["se"], column(rows, "se_observed_recomputed"), atol=1e-4)
     assert fit.loglik == pytest.approx(float(rows[0]["loglik_recomputed"]), abs=1e-4)
@@ -161,7 +161,7 @@ def test_units_and_declared_categories():
         ),
         (SMALL, "result ~ log(x)", "gives no usable log"),
         (SMALL, "result ~ __import__('os').getcwd()", "known transform"),
-        (SMALL, "result ~ x + (1 | site)", "use --cluster"),
+        (SMALL, "result ~ x * (1 | g)", "added with"),
         (SMALL, "result ~ rain", "no column 'rain'"),
     ],
 )

@@ -15,6 +15,8 @@ import numpy as np
 
 from poolwise.numerics.arrays import Floats
 
+_SMALL_BLOCK = 4
+
 
 class Arrowhead(NamedTuple):
     """`own` is D, with axes (block, own, own); `cross` is C, with axes (block, own, shared); `shared` is H."""
@@ -48,13 +50,21 @@ def _inverse(matrix: Floats) -> Floats:
     return inverse
 
 
+def _inverses(blocks: Floats) -> Floats:
+    """Many small blocks are inverted in one call. Cholesky's factor is then only the check that they are definite."""
+    if blocks.shape[1] > _SMALL_BLOCK:
+        return np.stack([_inverse(block) for block in blocks])
+    np.linalg.cholesky(blocks)
+    return np.linalg.inv(blocks)
+
+
 class Inverse:
     """The inverse of an arrowhead. `given_shared` is D^-1, `regression` is A, and `shared` is V."""
 
     def __init__(self, matrix: Arrowhead) -> None:
-        self.given_shared = np.stack([_inverse(block) for block in matrix.own])
+        self.given_shared = _inverses(matrix.own)
         self.regression = self.given_shared @ matrix.cross
-        self._stacked = self.regression.reshape(-1, len(matrix.shared))
+        self._stacked = self.regression.reshape(len(matrix.own) * matrix.own.shape[1], len(matrix.shared))
         self.shared = _inverse(matrix.shared - matrix.cross.reshape(self._stacked.shape).T @ self._stacked)
 
     def times(self, vectors: Floats) -> Floats:
@@ -66,6 +76,9 @@ class Inverse:
         return np.concatenate([within_blocks.reshape(own.shape) - self._stacked @ shared, shared]).reshape(
             vectors.shape
         )
+
+    def log_determinant(self) -> float:
+        return float(np.linalg.slogdet(self.given_shared)[1].sum() + np.linalg.slogdet(self.shared)[1])
 
     def on_arrowhead(self) -> Arrowhead:
         """Its entries where the matrix has any. Those between two blocks are left out."""

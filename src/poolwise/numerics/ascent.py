@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,9 @@ _SADDLE, _ESCAPE_STEP = 1e-6, 0.1
 _ROUNDING = 1e-13
 # Maxima whose values are this close are the same one.
 _SAME_HEIGHT = 1e-5
+# Where only gradients are known: the gain at which to stop, the step of their differences, and a curvature that
+# outweighs the differences' noise.
+_ENOUGH_GAIN, _DIFFERENCE_STEP, _NOISE_CURVATURE = 1e-5, 5e-4, 2e-3
 _START_DISTANCES = (2.0, 6.0, 20.0)
 
 
@@ -38,13 +41,14 @@ class Expansion(NamedTuple):
 class Objective:
     """`length` measures a step, in units where 1 is a large change. `error` is that of the values, as from quadrature.
 
-    The ascent gives up at parameters that are `out_of_range`.
+    The ascent gives up at parameters that are `out_of_range`. It may end once a short step promises under `enough`.
     """
 
     expand: Callable[[Floats], Expansion]
     length: Callable[[Floats], float]
     error: float = 0.0
     out_of_range: Callable[[Floats], bool] = lambda _: False
+    enough: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,8 @@ def ascend(objective: Objective, start: Floats) -> Summit:
         curvatures, axes = np.linalg.eigh(-here.hessian)
         step = axes @ (here.gradient @ axes / np.maximum(np.abs(curvatures), _LEAST_CURVATURE))
         length, is_concave = objective.length(step), curvatures[0] > _FLAT
-        if is_concave and length < _CONVERGED_STEP:
+        is_near_enough = length < _RIDGE_STEP and here.gradient @ step < objective.enough
+        if is_concave and (length < _CONVERGED_STEP or is_near_enough):
             return Summit(parameters + step, here.value, here.hessian)
         gains_nothing = here.gradient @ step < _NO_GAIN
         if gains_nothing and curvatures[0] < -_SADDLE:
@@ -87,6 +92,37 @@ def ascend(objective: Objective, start: Floats) -> Summit:
         parameters, here = _backtrack(objective, parameters, here.value, step)
     flattest_axis = axes[:, 0]
     return Summit(parameters, here.value, here.hessian, ridge=step if length > _CONVERGED_STEP else flattest_axis)
+
+
+def ascend_by_gradient(
+    function: Callable[[Floats], tuple[float, Floats]], start: Floats, information: Floats, error: float, most: float
+) -> Summit:
+    """For a function that gives its value and gradient, of parameters on a scale of 1 that stay within `most`.
+
+    A guess at the `information` is improved by BFGS updates. The Hessian by differences then confirms the maximum.
+    """
+    last: tuple[Floats, Floats] | None = None
+
+    def updated(parameters: Floats) -> Expansion:
+        nonlocal last, information
+        value, gradient = function(parameters)
+        if last and np.isfinite(value) and (step := parameters - last[0]) @ (fall := last[1] - gradient) > 0:
+            expected = information @ step
+            information = information + np.outer(fall, fall) / (fall @ step)
+            information -= np.outer(expected, expected) / (expected @ step)
+        last = (parameters, gradient) if np.isfinite(value) else last
+        return Expansion(value, gradient, -information)
+
+    def by_differences(parameters: Floats) -> Expansion:
+        (value, gradient), unit = function(parameters), np.eye(len(parameters))
+        changes = np.array([function(parameters + _DIFFERENCE_STEP * each)[1] - gradient for each in unit])
+        return Expansion(value, gradient, (changes + changes.T) / (2 * _DIFFERENCE_STEP) - _NOISE_CURVATURE * unit)
+
+    def length(step: Floats) -> float:
+        return float(np.abs(step).max())
+
+    rough = Objective(updated, length, error, lambda parameters: length(parameters) > most, _ENOUGH_GAIN)
+    return ascend(replace(rough, expand=by_differences), ascend(rough, start).parameters)
 
 
 def highest_summit(objective: Objective, starts: list[Floats]) -> Summit:

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any, ParamSpec, Protocol, cast, overload
 
 from poolwise.api.command import command
-from poolwise.api.objects.fitted_regression import FittedModel, Regression
+from poolwise.api.objects.fitted_model import Design, FittedModel
+from poolwise.api.objects.fitted_regression import Regression
 from poolwise.api.options.regression import FitOptions, RegressOptions
 from poolwise.api.steps.reading import context, layout_of
 from poolwise.api.steps.sources import date_order
 from poolwise.api.steps.targets import check_not_the_targets, targets_of
 from poolwise.errors import InputError, listed, mention
-from poolwise.output.columns.regression import terms_table
+from poolwise.output.columns.regression import covariance_table, terms_table
 from poolwise.output.figures.pictures import Plot
 from poolwise.output.figures.regression import terms_picture
 from poolwise.output.narrative import regression as words
@@ -26,7 +27,7 @@ Every = ParamSpec("Every")
 
 
 class Regress(Protocol[Fitting, Every]):
-    """For type checkers: a Regression, unless `predict` is given, or a config file that might give it."""
+    """For type checkers: a Regression, unless another table is asked for, or a config file might ask."""
 
     @overload
     def __call__(self, *args: Fitting.args, **keywords: Fitting.kwargs) -> Regression: ...
@@ -41,37 +42,48 @@ def _gives_the_fit_for(_: Callable[Fitting, object]) -> Callable[[Callable[Every
 @_gives_the_fit_for(FitOptions)
 @command(RegressOptions)
 def regress(options: RegressOptions) -> Regression | Result:
-    """Regress an individual's prevalence on covariates, by maximum likelihood.
+    """Regress an individual's prevalence on covariates, with random and smooth terms if you wish.
 
-    Rows are pools, or with a pool id their members. The result is a Regression, with predict and lr_test.
+    Rows are pools, or with a pool id their members. The result is a Regression, which can predict.
 
     >>> zones = {"zone": ["a", "b"], "positive": [4, 12]}
     >>> regress(zones, formula="positive ~ zone", pools=40, size=10)["odds_ratio"][1].round(2).item()
     3.43
     """
     _check_options(options)
-    cluster = options.cluster[0] if options.cluster else None
     retest = Retest(options.retest, options.retest_sensitivity, options.retest_specificity) if options.retest else None
-    formulas = [options.formula, options.against] if options.against else [options.formula]
+    formulas = [each.with_clusters(options.cluster) for each in (options.formula, options.against) if each]
     targets = targets_of(options, [variable.column for formula in formulas for variable in formula.variables])
     layout = layout_of(options, targets, _response(options), date_order(options.day_first, options.month_first))
-    table = read_covariate_table(options.data, layout, formulas, cluster, retest)
+    table = read_covariate_table(options.data, layout, formulas, retest)
 
-    model, *others = (FittedModel.of(table, cluster, formula, options.link) for formula in formulas)
-    if options.predict is not None:
-        return replace(model.predictions(options.predict, options.level, options.per or 1), **context(table.selection))
-    test = model.tested_against(others[0]) if others else None
-
-    return Regression(
+    model, *others = (FittedModel.of(Design.of(table, each), options.link, bool(options.prior)) for each in formulas)
+    test, names = model.tested_against(others[0]) if others else None, model.design.all_names
+    fit = Regression(
         words.TITLE,
-        terms_table(model.fit, model.names, cluster, options.level, test),
-        summary=with_sizes(words.summary(options.formula.text, table, test), table.tally, table.from_totals),
+        terms_table(model.fit, names, options.level, test),
+        summary=with_sizes(words.summary(formulas[0], table, test), table.tally, table.from_totals),
         method=model.description,
         figures=(Plot(partial(terms_picture, options.level)),),
         _model=model,
         _level=options.level,
-        **context(table.selection),
+        **context(table.selection, notices=words.boundary_notices(names, model.fit)),
     )
+    other = _in_place_of_the_terms(fit, options)
+    return fit if other is None else replace(other, accounts=fit.accounts, notices=fit.notices)
+
+
+def _in_place_of_the_terms(fit: Regression, options: RegressOptions) -> Result | None:
+    per, whom = options.per or 1, options.predict_for or "population"
+    if options.predict is not None:
+        return fit.predict(options.predict, per=per, predict_for=whom)
+    if options.curve:
+        return fit.curve(options.curve, per=per, predict_for=whom)
+    if options.show == "covariance":
+        return Result(words.COVARIANCE_TITLE, covariance_table(fit.table, fit.covariance), method=fit.method)
+    if options.show:
+        return fit.effects() if options.show == "effects" else fit.fitted()
+    return None
 
 
 def _check_options(options: RegressOptions) -> None:
@@ -81,11 +93,13 @@ def _check_options(options: RegressOptions) -> None:
     if targets_of(options, ()):
         reason = "holds the retests of one target, and cannot go with several"
         options.refuse(RegressOptions.retest, reason=reason, remedy=f"Give one column as {mention('result')}.")
-    if options.predict is not None:
-        options.refuse(RegressOptions.against, reason=f"cannot go with {mention('predict')}")
-    if len(options.cluster) > 1:
-        remedy = "Put the outer level in the formula."
-        options.refuse(RegressOptions.cluster, reason="takes one column in a regression", remedy=remedy)
+    answers = (RegressOptions.predict, RegressOptions.curve, RegressOptions.show, RegressOptions.against)
+    if len(asked := [option for option in answers if options.has(option)]) > 1:
+        options.refuse(asked[-1], reason=f"cannot go with {mention(asked[0].name)}")
+    if options.prior:
+        options.refuse(RegressOptions.against, reason=f"is a test by likelihood, and cannot go with {mention('prior')}")
+    if options.curve and options.predict_for == "known":
+        options.refuse(RegressOptions.curve, reason="names no cluster", remedy=f"Give rows with {mention('predict')}.")
 
 
 def _response(options: FitOptions) -> str | None:

@@ -29,7 +29,11 @@ _VITAL_TO = {
     "icc": ("prevalence", "good"),
 }
 # In these commands a shared key is idle without another.
-_IDLE_WITHOUT = {("regress", "per"): "predict", ("risk", "seed"): "simulate", ("reproduce", "seed"): "simulate"}
+_IDLE_WITHOUT = {
+    ("regress", "per"): ("predict", "curve"),
+    ("risk", "seed"): ("simulate",),
+    ("reproduce", "seed"): ("simulate",),
+}
 
 
 @dataclass(frozen=True)
@@ -152,11 +156,13 @@ class _ConfigFile:
         """The keys of a shared layer that are for other commands. `settled` are the keys of the layers above."""
         lacked = [key for key in layer if key not in self.takes and key not in OUTPUT_KEYS]
         for key in lacked:
-            if is_set(layer[key]) and self.takes.intersection(_VITAL_TO.get(key, ())):
+            # A regression's prior is of another kind, which prior_absent does not bear on.
+            takes = self.takes - {"prior"} if self._command == "regress" else self.takes
+            if is_set(layer[key]) and takes.intersection(_VITAL_TO.get(key, ())):
                 raise self._cannot_pass_over(key)
         idle = lacked + [key for key in layer if key in self.takes and self._means_something_else(key, layer)]
         for (command, key), needed in _IDLE_WITHOUT.items():
-            if command == self._command and key in layer and needed not in layer and needed not in settled:
+            if command == self._command and key in layer and not {*needed} & {*layer, *settled}:
                 idle.append(key)
         uses_threshold = "threshold" in self.takes and not {"threshold", "versus"} & {*idle, *settled}
         if self._command in PLANS and "per" in lacked and uses_threshold and _is_bare_number(layer.get("threshold")):
@@ -172,6 +178,8 @@ class _ConfigFile:
 
     def _means_something_else(self, key: str, layer: Layer) -> bool:
         """Whether the key has another sense in the command that its neighbours are for."""
+        if key == "prior":
+            return (self._command == "regress") != (str(layer[key]).strip().lower() == "weak")
         if key in ("threshold", "catch"):
             # With no trap table, the catches are a column of the pool table. A plan's catch is a number.
             names_catches = bool(layer.keys() & {"traps", "visit"}) or any(

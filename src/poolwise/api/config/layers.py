@@ -23,7 +23,7 @@ _ALTERNATIVES: dict[str, list[list[Names]]] = {
     "power": [[("threshold",), ("versus",)], [("pools",), ("power",)], [("pools",), ("clusters",)]],
     "prior": [[("guess", "at_most", "confidence"), ("prevalence", "pools", "size", "alpha", "prior", "estimator")]],
     "risk": [[("design",), ("pools", "size")]],
-    "regress": [[("against",), ("predict",)]],
+    "regress": [[("against",), ("predict",), ("curve",), ("show",)]],
 }
 _ALTERNATIVES_EVERYWHERE: list[list[Names]] = [
     [("day_first",), ("month_first",)],
@@ -100,7 +100,7 @@ def _added(lower: Any, upper: Any, same_subject: Callable[[Any, Any], bool]) -> 
 
 
 def _displaced_by(name: str, command: str) -> set[str]:
-    displaced = set(_DISPLACES.get(name, ()))
+    displaced = set(_DISPLACES.get(name, ())) - ({"prior"} if command == "regress" else set())
     for ways in _ALTERNATIVES_EVERYWHERE + _ALTERNATIVES.get(command, []):
         if any(name in way for way in ways):
             displaced.update(other for way in ways if name not in way for other in way)

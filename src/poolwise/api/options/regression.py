@@ -1,6 +1,6 @@
 """The options of `regress`."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option, Options, Repeated, Switch, choice
@@ -13,6 +13,8 @@ from poolwise.model.links import LINKS
 from poolwise.tables.formula.parser import Formula, parse_formula
 
 LinkName: TypeAlias = Literal["logit", "cloglog", "probit"]
+Whom: TypeAlias = Literal["population", "known", "new"]
+Shown: TypeAlias = Literal["effects", "fitted", "covariance"]
 
 _RETEST_HELP = "For the retest, where it differs from the pool's test."
 
@@ -41,13 +43,24 @@ class FitOptions(NeededData, SourceOptions, DateOrderOptions, RetestOptions, Lev
     """With only these, the result is sure to be the fit itself."""
 
     formula: Option[str, Formula] = Option(
-        parse_formula, "FORMULA", "Formula", 'Such as "result ~ region + log(rain)".', required=True
+        parse_formula,
+        "FORMULA",
+        "Formula",
+        'Such as "result ~ region + log(rain) + s(week) + (1 | site)".',
+        required=True,
     )
     link: Option[LinkName, LinkName] = choice(
         LINKS, "NAME", "Link", "logit, cloglog or probit, on an individual's prevalence.", default="logit"
     )
     cluster: Repeated[Names, str] = Repeated(
-        parse.name, "COL", "Clusters", "Give each of this column's clusters a random intercept.", column_of="data"
+        parse.name,
+        "COL",
+        "Clusters",
+        "Give each of this column's clusters a random intercept; a further one lies within it.",
+        column_of="data",
+    )
+    prior: Option[Literal["weak"], str | None] = choice(
+        ("weak",), "weak", "Prior", "Fit with weak priors, which answers under separation and with few clusters."
     )
     against: Option[str, Formula | None] = Option(
         parse_formula, "FORMULA", "Nested formula", "Add the likelihood-ratio test against this nested formula."
@@ -61,8 +74,19 @@ class PredictOptions(Options, section="Predictions"):
     )  # fmt: skip
     per: Option[Number, float | None] = Option(
         parse.positive, "N", "Per", f"With {mention('predict')}, give prevalences per N individuals.",
-        needs=("predict",),
+        needs=("predict", "curve"),
     )  # fmt: skip
+    curve: Option[str, str | None] = Option(
+        parse.name, "COL", "Curve", "Give the prevalence over this covariate's range, in place of the terms."
+    )
+    predict_for: Option[Whom, Whom | None] = choice(
+        get_args(Whom), "NAME", "Predict for",
+        "population (the default: the mean over clusters), known (the rows' own clusters) or new (one more cluster).",
+        needs=("predict", "curve"),
+    )  # fmt: skip
+    show: Option[Shown, Shown | None] = choice(
+        get_args(Shown), "NAME", "Show", "effects, fitted or covariance, in place of the terms."
+    )
 
 
 class RegressOptions(FitOptions, PredictOptions, ConfigOption):

@@ -9,7 +9,8 @@ import numpy as np
 from poolwise.errors import InputError, listed
 from poolwise.inference.latent.linear_model import LinearModel
 from poolwise.inference.latent.random_intercept import RandomIntercept
-from poolwise.model.links import LINKS
+from poolwise.model.assay import LARGEST_EXPOSURE
+from poolwise.model.links import LINKS, Link
 from poolwise.model.observation import Observations
 from poolwise.numerics.arrays import Floats, Ints
 from poolwise.numerics.ascent import Expansion, Objective, Summit, ascend, highest_summit, scattered_starts
@@ -44,13 +45,19 @@ class Separation(Exception):
 
 @dataclass(frozen=True)
 class RegressionFit:
-    """With a random intercept the last parameter is its SD, and `unclustered` the log likelihood without it."""
+    """The coefficients, and then a parameter for each entry of `is_correlation`: an SD, or else a correlation.
+
+    `unclustered` is the log likelihood without a lone random intercept. A Bayesian fit has `samples`: for each
+    parameter, values with their weights.
+    """
 
     link: str
     parameters: Floats
     covariance: Floats
     loglik: float
     unclustered: float | None = None
+    is_correlation: tuple[bool, ...] = ()
+    samples: list[tuple[Floats, Floats]] | None = None
 
     def predict(self, x: Floats, z: float) -> Floats:
         """Three rows: the prevalence for each row of x, and its Wald limits on the scale of the predictor."""
@@ -64,28 +71,45 @@ class RegressionFit:
         return np.sqrt(((gradient @ self.covariance) * gradient).sum(axis=1))
 
     def _averaged_over_clusters(self, x: Floats, z: float) -> Floats:
-        """P = E[p(eta + sd Z)], with limits on its logit. As p = 1 - exp(-t), its slope in eta is exp(-t) t'."""
+        """P = E[p(eta + sd Z)], with limits on its logit."""
         from scipy.special import expit
 
         eta, sd = x @ self.parameters[:-1], self.parameters[-1]
-        infected, clean, slope_in_eta, slope_in_sd = np.zeros((4, len(x)))
-        rule = trapezoid_rule(_PREDICTOR_STEP / sd if sd else np.inf, shift=sd)
-        for node, weight in zip(*rule, strict=True):
-            hazard = LINKS[self.link](eta + sd * node)
-            clean_here = weight * np.exp(-np.minimum(hazard.value, _LARGEST_HAZARD))
-            infected -= weight * np.expm1(-hazard.value)
-            clean += clean_here
-            slope_in_eta += clean_here * hazard.first
-            slope_in_sd += clean_here * hazard.first * node
+        infected, clean, slope_in_eta, slope_in_sd = _averages(LINKS[self.link], eta, sd)
         gradient_of_logit = np.column_stack([x * slope_in_eta[:, None], slope_in_sd]) / (infected * clean)[:, None]
         return expit(np.log(infected / clean) + _ESTIMATE_AND_LIMITS * z * self._standard_error(gradient_of_logit))
+
+
+def _averages(link: Link, eta: Floats, sd: Floats | float) -> Floats:
+    """Four rows: E[p(eta + sd Z)], 1 less that, and its slopes in eta and sd. That of p = 1 - exp(-t) is exp(-t) t'."""
+    found, widest = np.zeros((4, len(eta))), float(np.max(sd))
+    rule = trapezoid_rule(_PREDICTOR_STEP / widest if widest else np.inf, shift=widest)
+    for node, weight in zip(*rule, strict=True):
+        hazard = link(eta + sd * node)
+        clean = np.exp(-np.minimum(hazard.value, _LARGEST_HAZARD))
+        found += weight * np.array([-np.expm1(-hazard.value), clean, clean * hazard.first, clean * hazard.first * node])
+    return found
+
+
+def averaged_logit(link: Link, eta: Floats, sd: Floats) -> Floats:
+    infected, clean, _, _ = _averages(link, eta, sd)
+    return np.log(infected / clean)
+
+
+def fitted_values(observations: Observations, link: str, eta: Floats) -> Floats:
+    """Three rows: the prevalence, the pool's chance pi to test positive, and (y - m pi) / sqrt(m pi (1 - pi))."""
+    hazard, tests = LINKS[link](eta).value, observations.tests
+    response = tests.assay.response(observations.by_pool(hazard * observations.individuals).clip(max=LARGEST_EXPOSURE))
+    excess = tests.positives * response.negative - (tests.pools - tests.positives) * response.positive
+    by_pool = np.array([response.positive, excess / np.sqrt(tests.pools * response.positive * response.negative)])
+    return np.vstack([-np.expm1(-hazard), by_pool if observations.pool is None else by_pool[:, observations.pool]])
 
 
 def fit_regression(
     observations: Observations, x: Floats, names: list[str], link: str, cluster: Ints | None = None
 ) -> RegressionFit:
     """`x` has a column for each of the names. The covariance is the inverse of the observed information."""
-    to_original = _whitening(x, names)
+    to_original = whitening(x, names)
     model = LinearModel(observations, to_original.T @ x.T, LINKS[link])
     start = _constant_prevalence(model)
     best, unclustered = _fit_without_clusters(model, start), None
@@ -99,11 +123,12 @@ def fit_regression(
         # The likelihood is even in the SD, whose sign is dropped here.
         to_original = np.pad(to_original, (0, 1))
         to_original[-1, -1] = np.copysign(1, best.parameters[-1])
+    spreads = () if unclustered is None else (False,)
     covariance = to_original @ np.linalg.inv(-best.hessian) @ to_original.T
-    return RegressionFit(link, to_original @ best.parameters, covariance, best.value, unclustered)
+    return RegressionFit(link, to_original @ best.parameters, covariance, best.value, unclustered, spreads)
 
 
-def _whitening(x: Floats, names: list[str]) -> Floats:
+def whitening(x: Floats, names: list[str]) -> Floats:
     """A matrix that makes the covariates orthonormal on average, so that their units do not matter.
 
     With x = QR it is sqrt(rows) / R. The diagonal of R is what each covariate adds to those before it.

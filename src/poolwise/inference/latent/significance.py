@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from poolwise.inference.latent.bayes import quantiles
 from poolwise.inference.latent.regression import RegressionFit
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.normal import two_sided_z
@@ -20,42 +21,52 @@ _SPANNED = 1e-6
 
 @dataclass(frozen=True)
 class Terms:
-    """One entry a parameter. With a random intercept, the last is its SD."""
+    """One entry a parameter. The last `spreads` are SDs and correlations."""
 
     estimate: Floats
     se: Floats
     lower: Floats
     upper: Floats
     p_value: Floats
-    has_sd: bool
+    spreads: int
 
     def odds_ratios(self) -> Floats:
         """exp of the estimates and of each limit, as three rows. They are odds ratios under the logit link."""
         with np.errstate(over="ignore"):
             odds = np.exp([self.estimate, self.lower, self.upper])
-        if self.has_sd:
-            odds[:, -1] = np.nan
+        odds[:, len(self.estimate) - self.spreads :] = np.nan
         return odds
 
 
-def wald_terms(fit: RegressionFit, level: float) -> Terms:
+def terms_of(fit: RegressionFit, level: float) -> Terms:
     """The limits b -+ z se and the p-value 2 Phi(-|b| / se), with se from the inverse of the observed information.
 
-    The SD is tested by the likelihood ratio, and its lower limit is cut at 0.
+    SDs and correlations keep to their range, and only a lone SD is tested, by the likelihood ratio. A Bayesian fit
+    gives the posterior's SD and equal-tailed limits, and no p-value.
     """
     from scipy.special import ndtr
 
-    estimate, se = fit.parameters.copy(), np.sqrt(np.diag(fit.covariance))
-    margin = two_sided_z(level) * se
+    estimate, spreads = fit.parameters.copy(), len(fit.is_correlation)
+    se = np.where(np.isnan(estimate), np.nan, np.sqrt(np.diag(fit.covariance)))
+    if fit.samples:
+        tails = np.array([1 - level, 1 + level]) / 2
+        lower, upper = np.array([quantiles(*sample, tails) for sample in fit.samples]).T
+        return Terms(estimate, se, lower, upper, np.full(len(se), np.nan), spreads)
+    margin, coefficients = two_sided_z(level) * se, len(estimate) - spreads
     lower, upper = estimate - margin, estimate + margin
-    p_value = 2 * ndtr(-np.abs(estimate / se))
+    p_value = np.append(2 * ndtr(-np.abs(estimate / se)[:coefficients]), np.full(spreads, np.nan))
+    for place, is_correlation in enumerate(fit.is_correlation, coefficients):
+        ends = (-1, 1) if is_correlation else (0, np.inf)
+        lower[place], upper[place] = np.clip([lower[place], upper[place]], *ends)
+        if is_correlation and 1 - abs(estimate[place]) < _LEAST_SD:
+            # On its boundary, a correlation has no Wald limits.
+            se[place] = lower[place] = upper[place] = np.nan
     if fit.unclustered is not None:
         if estimate[-1] <= _LEAST_SD:
             estimate[-1] = 0
-        lower[-1] = max(lower[-1], 0)
         # Half the upper tail of a chi-square on 1 df.
         p_value[-1] = ndtr(-np.sqrt(2 * max(fit.loglik - fit.unclustered, 0)))
-    return Terms(estimate, se, lower, upper, p_value, fit.unclustered is not None)
+    return Terms(estimate, se, lower, upper, p_value, spreads)
 
 
 def aic(fit: RegressionFit) -> float:
@@ -77,7 +88,7 @@ def likelihood_ratio(small: RegressionFit, large: RegressionFit) -> LikelihoodRa
     df = len(large.parameters) - len(small.parameters)
     statistic = 2 * max(large.loglik - small.loglik, 0)
     p_value = chdtrc(df, statistic)
-    adds_a_variance = small.unclustered is None and large.unclustered is not None
+    adds_a_variance = len(large.is_correlation) > len(small.is_correlation)
     if adds_a_variance:
         on_the_boundary = chdtrc(df - 1, statistic) if df > 1 else 0
         p_value = (p_value + on_the_boundary) / 2

@@ -28,8 +28,9 @@ def _line(axes: Axes, line: Line, number: int) -> None:
         "color": style.COLOURS[number % len(style.COLOURS)],
         "label": style.short(line.name) or None,
     }
-    if line.style == "area":
-        axes.fill_between(line.x, line.y, alpha=0.2, lw=0, color=style.MAIN, label=look["label"])
+    if line.style in ("area", "band"):
+        edges = line.y if line.style == "band" else (line.y, 0)
+        axes.fill_between(line.x, *edges, alpha=0.2, lw=0, color=style.MAIN, label=look["label"])
     elif line.style == "points" or len(line.x) == 1:
         axes.plot(line.x, line.y, "o", ms=5, **look)
     else:

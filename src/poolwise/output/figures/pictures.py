@@ -19,7 +19,7 @@ PREDICTED = "not tested; predicted"
 
 @dataclass(frozen=True)
 class Line:
-    """`style` is line, dashed, points or area."""
+    """`style` is line, dashed, points, area or band. The y of a band is its two edges."""
 
     name: str
     x: Any

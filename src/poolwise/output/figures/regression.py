@@ -3,7 +3,7 @@
 import numpy as np
 
 from poolwise.output.display import percent
-from poolwise.output.figures.pictures import Forest, Picture
+from poolwise.output.figures.pictures import Chart, Forest, Line, Picture
 from poolwise.output.figures.strata import is_share, row_names
 from poolwise.output.table import ResultTable
 from poolwise.tables.formula.covariates import INTERCEPT
@@ -20,3 +20,14 @@ def predictions_picture(level: float, table: ResultTable) -> Picture:
     names = row_names(table, table.labels, np.ones(len(table), dtype=bool))
     axis = f"{table.meaning('estimate').unit}, with {percent(level, 8)} interval"
     return Forest(names, table["estimate"], *table.limits("estimate"), axis, is_share=is_share(table, "estimate"))
+
+
+def curve_picture(level: float, covariate: str, table: ResultTable) -> Picture:
+    x = table[covariate]
+    lines = [
+        Line("estimate", x, table["estimate"]),
+        Line(f"{percent(level, 8)} interval", x, table.limits("estimate"), "band"),
+    ]
+    return [
+        Chart(covariate, table.meaning("estimate").unit, lines, shares=("y",) if is_share(table, "estimate") else ())
+    ]

@@ -1,26 +1,41 @@
 """What a regression says."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 
 from poolwise.errors import InputError, listed, mention
+from poolwise.inference.latent.bayes import COEFFICIENT_SD, SPREAD_SD
+from poolwise.inference.latent.regression import RegressionFit
 from poolwise.inference.latent.separation import Runaway
 from poolwise.inference.latent.significance import LikelihoodRatio
 from poolwise.output.display import counted, shown
 from poolwise.output.narrative.methods import assay_words, signed
 from poolwise.output.narrative.tested import positive_words, totals_words
 from poolwise.tables.formula.covariates import Coding
+from poolwise.tables.formula.parser import Formula
 from poolwise.tables.formula.reading import CovariateTable
 
 TITLE, PREDICTION_TITLE, TEST_TITLE = "Regression of prevalence", "Predicted prevalence", "Likelihood-ratio test"
-_MOST_TERMS, _MOST_CAUSES = 8, 5
+FITTED_TITLE, EFFECTS_TITLE, COVARIANCE_TITLE = "Fitted values", "Effects of the clusters", "Covariance of the terms"
+PREDICTED_FOR = {
+    "known": "Each prevalence is that of the row's own clusters.",
+    "new": "Each prevalence is that of a typical new cluster, and its interval holds the spread between clusters.",
+}
+_MOST_TERMS, _MOST_CAUSES, _AT_AN_END = 8, 5, 1e-6
 
 
-def summary(formula: str, table: CovariateTable, test: LikelihoodRatio | None) -> str:
+def summary(model: Formula, table: CovariateTable, test: LikelihoodRatio | None) -> str:
+    formula = model.text
     text = f"{formula}: {counted(table.pools.pools.sum(), 'pool')}, {table.pools.positives.sum():,.0f} positive"
     if table.targets:
         text = f"{formula}: {positive_words(table.tally, table.targets)}"
-    if table.cluster is not None:
-        text += f", in {counted(table.cluster[-1] + 1, 'cluster')}"
+    sizes = {term.name: table.clusters[term.columns].max() + 1 for term in model.random}
+    if len(sizes) == 1:
+        text += f", in {counted(max(sizes.values()), 'cluster')}"
+    elif sizes:
+        text += ", in " + " and ".join(f"{counted(size, 'cluster')} by {name}" for name, size in sizes.items())
     return f"{text}. {likelihood_ratio_words(test)}" if test else f"{text}."
 
 
@@ -29,16 +44,40 @@ def likelihood_ratio_words(test: LikelihoodRatio) -> str:
     return f"The likelihood-ratio statistic is {statistic} on {test.df} df, p = {p_value}."
 
 
-def model_words(formula: str, link: str, table: CovariateTable) -> str:
-    text = (
-        f"The {link} of an individual's prevalence was modelled as {formula}, by maximum likelihood from the pooled "
-        "results, with Wald limits from the observed information."
+def held_words(covariate: str, rows: Mapping[str, Sequence[Any]]) -> str:
+    held = [f"{name} at {shown(values[0])}" for name, values in rows.items() if name != covariate]
+    return f"With {', '.join(held)}." if held else ""
+
+
+def boundary_notices(names: Sequence[str], fit: RegressionFit) -> tuple[str, ...]:
+    spreads = zip(names[::-1], fit.parameters[::-1], fit.is_correlation[::-1], strict=False)
+    at_an_end = [name for name, value, is_cor in spreads if abs(abs(value) - int(is_cor)) < _AT_AN_END][::-1]
+    if not at_an_end or fit.samples:
+        return ()
+    return (
+        f"The likelihood is highest with {listed(at_an_end)} at the end of its range, and the other limits take that "
+        f"as known. {mention('prior', 'weak')} allows for the doubt.",
     )
-    if table.cluster is not None:
+
+
+def model_words(formula: Formula, fit: RegressionFit, table: CovariateTable) -> str:
+    text = f"The {fit.link} of an individual's prevalence was modelled as {formula.text}, "
+    if fit.samples:
         text += (
-            " Each cluster had a normal random intercept, integrated out numerically; predictions are means over "
-            "clusters."
+            f"with normal priors: of SD {COEFFICIENT_SD:g} for a level or a rise of two SDs in a covariate, and "
+            f"{SPREAD_SD:g} for the SD of a random or smooth term. Estimates are posterior medians with equal-tailed "
+            "limits, by nested Laplace approximations."
         )
+    else:
+        text += "by maximum likelihood from the pooled results, with Wald limits from the observed information."
+    if fit.unclustered is not None:
+        text += " Each cluster had a normal random intercept, integrated out numerically."
+    elif formula.random:
+        text += " The clusters had normal random effects, integrated out by the Laplace approximation."
+    if formula.random:
+        text += " Unless said otherwise, predictions are means over clusters."
+    if formula.smooths:
+        text += " Smooth terms were penalised splines, whose smoothness was fitted as a variance."
     if table.tally.strata > 1:
         text += " A pool's results for different targets were taken as independent, given the terms."
     return signed(text, totals_words(table.from_totals), assay_words(table.pools))
@@ -49,7 +88,8 @@ def separation_error(runaway: Runaway, names: list[str], table: CovariateTable, 
         return InputError(
             "The spread between clusters has no finite estimate: within clusters, results are too few or too alike.",
             "cluster",
-            f"Leave out {mention('cluster')}, or use poolwise estimate with {mention('cluster')}.",
+            f"Give {mention('prior', 'weak')}, leave out {mention('cluster')}, or use poolwise "
+            f"estimate with {mention('cluster')}.",
         )
     causes = []
     for variable, labels in coding.levels.items():
@@ -61,6 +101,6 @@ def separation_error(runaway: Runaway, names: list[str], table: CovariateTable, 
     return InputError(
         f"Separation: {terms} would have to be infinite{why}.",
         "formula",
-        f"Drop the term, or leave those rows out with {mention('where')}; poolwise estimate with {mention('by')} gives "
-        "them a bound.",
+        f"{mention('prior', 'weak')} gives it a finite estimate. Or drop the term, or leave those rows out with "
+        f"{mention('where')}.",
     )

@@ -65,7 +65,7 @@ def _too_many_coefficients() -> InputError:
     )
 
 
-def _numbers(selection: Selection, variable: Variable) -> Floats:
+def numbers_of(selection: Selection, variable: Variable) -> Floats:
     values = selection.numbers(variable.column)
     _check_present(selection, variable.column, np.isnan(values))
     with np.errstate(all="ignore"):
@@ -93,8 +93,9 @@ class Coding:
     @classmethod
     def learned(cls, formula: Formula, selection: Selection) -> "Coding":
         levels, shifts = {}, {}
+        smoothed = {variable for smooth in formula.smooths for variable in smooth.variables}
         for variable in formula.variables:
-            if _is_categorical(selection, variable):
+            if variable not in smoothed and _is_categorical(selection, variable):
                 labels = _levels(selection, variable.column)
                 if variable.argument and variable.argument not in labels:
                     raise InputError(
@@ -102,7 +103,7 @@ class Coding:
                     )
                 levels[variable] = sorted(labels, key=lambda label: label != variable.argument)
             elif variable.transform in ("center", "scale"):
-                values = _numbers(selection, variable)
+                values = numbers_of(selection, variable)
                 spread = float(values.std(ddof=1)) if variable.transform == "scale" and np.ptp(values) else 1.0
                 shifts[variable] = float(values.mean()), spread
         return cls(formula, levels, shifts)
@@ -123,7 +124,7 @@ class Coding:
     def _columns(self, selection: Selection, variable: Variable, drop_baseline: bool) -> dict[str, Floats]:
         if variable not in self.levels:
             centre, scale = self.shifts.get(variable, (0.0, 1.0))
-            return {str(variable): (_numbers(selection, variable) - centre) / scale}
+            return {str(variable): (numbers_of(selection, variable) - centre) / scale}
         codes, labels = self.codes(selection, variable), self.levels[variable]
         if len(labels) < 2 or len(labels) > MAX_COEFFICIENTS:
             advice = "Leave it out of the formula" if len(labels) < 2 else f"Use it as {mention('cluster')} instead"
@@ -133,7 +134,7 @@ class Coding:
                 f"{advice}.",
             )
         return {
-            f"{variable}{label}": (codes == code).astype(float)
+            f"{variable}[{label}]": (codes == code).astype(float)
             for code, label in enumerate(labels)
             if code or not drop_baseline
         }

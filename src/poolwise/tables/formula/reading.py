@@ -40,7 +40,8 @@ class Retest:
 class CovariateTable:
     """`order` sorts the selection's rows; the other arrays are in that order. See `Observations` for their meaning.
 
-    `tally` counts the pools by size, with a stratum for each of the `targets`, if there are any.
+    `tally` counts the pools by size, with a stratum for each of the `targets`, if there are any. `clusters` numbers
+    the unsorted rows for each random term's columns, and `cluster` the sorted ones for those that they are `sorted_by`.
     """
 
     selection: Selection
@@ -53,6 +54,8 @@ class CovariateTable:
     retests: Counts | None
     tally: Counts
     targets: Column | None
+    clusters: dict[tuple[str, ...], Ints]
+    sorted_by: tuple[str, ...] | None
     from_totals: bool = False
 
     @property
@@ -101,24 +104,25 @@ def _read_retests(
     return results, assay
 
 
-def _read_clusters(selection: Selection, name: str, covariates: Sequence[str]) -> Ints:
-    check_cluster_labels(selection, name)
-    cluster = number_things(selection, {name: id_column(selection, name, None)}, "cluster")
+def _read_clusters(selection: Selection, columns: tuple[str, ...], others: Sequence[str]) -> Ints:
+    for name in columns:
+        check_cluster_labels(selection, name)
+    cluster = number_things(selection, {name: id_column(selection, name, None) for name in columns}, "cluster")
     if not cluster.max():
         raise InputError(
-            "There is one cluster only, so the spread between clusters is unknown.",
+            f"There is one cluster only in {quoted(name)}, so the spread between clusters is unknown.",
             "cluster",
-            f"Leave out {mention('cluster')}.",
+            f"Leave out {mention('cluster')}, or that random term.",
         )
     # A site may be seen in several years or hold several species, but it lies in one region.
-    for area in covariates:
+    for area in others:
         if headings.names_only(area, headings.AREA) and headings.mentions(name, headings.SPOT):
             selection.check(
                 name,
                 varies_within(cluster, identities(selection[area])[0])[cluster],
                 f"stands in more than one {quoted(area)}, and would count as one cluster",
-                "Give each cluster a label of its own, such as North-1 and South-1; if it is indeed one cluster, name "
-                "the column 'cluster'.",
+                f"Give each cluster a label of its own, such as North-1 and South-1, or write (1 | {area}:{name}); if "
+                "it is indeed one cluster, name the column 'cluster'.",
             )
     return cluster
 
@@ -150,10 +154,11 @@ def _read_targets(selection: Selection, formula: Formula) -> tuple[Column | None
 
 
 def read_covariate_table(
-    data: Any, layout: Layout, formulas: Sequence[Formula], cluster_name: str | None, retest: Retest | None
+    data: Any, layout: Layout, formulas: Sequence[Formula], retest: Retest | None
 ) -> CovariateTable:
     covariates = {variable.column: "formula" for formula in formulas for variable in formula.variables}
-    extra = ({cluster_name: "cluster"} if cluster_name else {}) | ({retest.column: "retest"} if retest else {})
+    groups = list(dict.fromkeys(term.columns for formula in formulas for term in formula.random))
+    extra = {name: "cluster" for columns in groups for name in columns} | ({retest.column: "retest"} if retest else {})
     selection, size_field = select_pools(data, layout, covariates | extra)
     targets, target = _read_targets(selection, formulas[0])
     pools = read_pools(selection, layout, size_field, target, {})
@@ -162,19 +167,24 @@ def read_covariate_table(
         raise InputError(
             f"{selection.name} has no tested pool.", "data", f"Check the result column, and {mention('where')}."
         )
-    cluster = _read_clusters(selection, cluster_name, list(covariates)) if cluster_name else None
+    others = [*covariates, *(name for columns in groups for name in columns)]
+    clusters = {columns: _read_clusters(selection, columns, others) for columns in groups}
+    sorted_by = next((formula.lone_cluster for formula in formulas if formula.lone_cluster), None)
+    cluster = clusters[sorted_by] if sorted_by else None
     tally = pools.counts(pools.stratum, len(targets.codes) if targets else 1)
     size = pools.size + np.zeros(rows)
     if pools.pool is None or not layout.pool_id:
         order = np.arange(rows) if cluster is None else np.argsort(cluster, kind="stable")
         tests = _tests(order, pools.pools, pools.positives, pools.assay)
-        clusters = None if cluster is None else cluster[order]
+        in_order = None if cluster is None else cluster[order]
         return CovariateTable(
-            selection, order, size[order], tests, None, clusters, None, None, tally, targets, pools.from_totals
-        )
+            selection, order, size[order], tests, None, in_order, None, None, tally, targets, clusters, sorted_by,
+            pools.from_totals,
+        )  # fmt: skip
 
     first, members = group(rows, (pools.pool, rows))[1], np.bincount(pools.pool)[pools.pool]
-    check_agreement(selection, layout.pool_id[0], first[pools.pool], "pool", "pool_id", cluster=cluster)
+    for each in clusters.values():
+        check_agreement(selection, layout.pool_id[0], first[pools.pool], "pool", "pool_id", cluster=each)
     _check_no_missing_member(selection, layout, list(covariates))
     # Once any row describes an individual, a pool that lacks a row lacks that member's covariates.
     if retest or any(varies_within(pools.pool, identities(selection[name])[0]).any() for name in covariates):
@@ -194,16 +204,17 @@ def read_covariate_table(
         if len(found):
             retested, retests = found, _tests(order[found], 1, results, assay)
     tests = _tests(order[new_pool], 1, pools.positives, pools.assay)
-    clusters = None if cluster is None else cluster[order]
     return CovariateTable(
         selection,
         order,
         (size / members)[order],
         tests,
         new_pool.cumsum() - 1,
-        clusters,
+        None if cluster is None else cluster[order],
         retested,
         retests,
         tally,
         targets,
+        clusters,
+        sorted_by,
     )
