@@ -11,8 +11,8 @@ POOLS = pl.read_csv(REFERENCE / "mixed_input.csv")
 OUR_NAMES = {"intercept": "(Intercept)", "sd_site_x": "sd(x | site)", "cor_site": "cor((Intercept), x | site)"}
 
 
-def fit(terms, pools=POOLS, **options):
-    return poolwise.regress(pools, formula=f"result ~ {terms}", link="cloglog", **options)
+def fit(terms, data=POOLS, **options):
+    return poolwise.regress(data, formula=f"result ~ {terms}", link="cloglog", **options)
 
 
 def drawn(eta, seed=0, size=25, **columns):
@@ -27,7 +27,7 @@ def crossed():
 
 @pytest.mark.parametrize("model", ["crossed", "nested", "slope", "full"])
 def test_it_matches_the_reference(model):
-    rows = reference("mixed.csv", model=model)
+    rows = reference("mixed", model=model)
     found = fit("x + z + " + rows[0]["random"])
     ours = {row["term"].replace("region:site", "site"): row for row in found}
     assert len(ours) == len(rows)
@@ -40,7 +40,7 @@ def test_it_matches_the_reference(model):
 
 def test_the_effects_match_the_reference(crossed):
     ours = {(row["factor"], row["cluster"]): row["estimate"] for row in crossed.effects()}
-    theirs = {(row["factor"], row["level"]): float(row["mode"]) for row in reference("mixed_modes.csv")}
+    theirs = {(row["factor"], row["level"]): float(row["mode"]) for row in reference("mixed_modes")}
     assert ours == pytest.approx(theirs, abs=1e-3)
 
 
@@ -102,7 +102,7 @@ def test_a_test_between_random_terms_compares_like_with_like(crossed):
 @pytest.mark.parametrize("term", ["s(x)", "s(x, k=6)", "s(x, cyclic=1)", "s(x, y)"])
 @pytest.mark.parametrize("prior", [None, "weak"])
 def test_a_smooth_finds_a_curve(term, prior):
-    x, y = np.random.default_rng(1).random((2, 2000))
+    x, y = np.random.default_rng(1).random((2, 8000))
     curve = fit(term, drawn(-4.5 + np.sin(2 * np.pi * x), x=x, y=y), prior=prior).curve("x")
     truth = -np.expm1(-np.exp(-4.5 + np.sin(2 * np.pi * curve["x"])))
     assert ((curve["lower"] < truth) & (truth < curve["upper"])).mean() > 0.85

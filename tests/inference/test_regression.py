@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
@@ -125,10 +126,10 @@ def test_no_spread_between_clusters_gives_an_sd_of_zero():
 @pytest.mark.parametrize(
     ("formula", "terms"),
     [
-        ("result ~ 0 + region", "regionA regionB regionC"),
-        ("result ~ region * x", "(Intercept) regionB regionC x regionB:x regionC:x"),
-        ("result ~ region:x", "(Intercept) regionA:x regionB:x regionC:x"),
-        ("`result` ~ C(region, 'B') + I(x^2) + log(size) - 1 + 1", "(Intercept) regionA regionC I(x^2) log(size)"),
+        ("result ~ 0 + region", "region[A] region[B] region[C]"),
+        ("result ~ region * x", "(Intercept) region[B] region[C] x region[B]:x region[C]:x"),
+        ("result ~ region:x", "(Intercept) region[A]:x region[B]:x region[C]:x"),
+        ("`result` ~ C(region, 'B') + I(x^2) + log(size) - 1 + 1", "(Intercept) region[A] region[C] I(x^2) log(size)"),
     ],
 )
 def test_formulas(formula, terms):
@@ -147,7 +148,7 @@ def test_units_and_declared_categories():
 @pytest.mark.parametrize(
     ("data", "formula", "message"),
     [
-        (POOLS.filter(dataset="separated"), FORMULA, "Separation: 'regionC'.*region = C has too few positive"),
+        (POOLS.filter(dataset="separated"), FORMULA, "Separation: 'region.C.'.*region = C has too few positive"),
         (SMALL.with_columns(twice=2 * pl.col("x")), FORMULA + " + twice", "'twice' is collinear with 'x'"),
         (
             SMALL.with_columns(x=pl.when(pl.col("x") < 2).then("x")),

@@ -32,7 +32,7 @@ def terms(data, formula):
 def test_an_ordered_column_keeps_its_baseline():
     ordered = FRAME.astype({"dose": pd.CategoricalDtype(["low", "high"], ordered=True)})
     enum = pl.DataFrame(FRAME.to_dict("list")).cast({"dose": pl.Enum(["low", "high"])})
-    assert terms(ordered, "result ~ dose") == terms(enum, "result ~ dose") == ["(Intercept)", "dosehigh"]
+    assert terms(ordered, "result ~ dose") == terms(enum, "result ~ dose") == ["(Intercept)", "dose[high]"]
 
 
 def test_a_date_is_no_factor_unasked():

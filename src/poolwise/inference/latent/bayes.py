@@ -54,7 +54,7 @@ class Mixture:
     def modes(self) -> Iterator[tuple[Mode, list[Floats]]]:
         """With each one's factors. They are found afresh, since to keep them all could take much memory."""
         start = self.likelihood.mode(self.centre).u
-        for theta in track(self.thetas, "Averaging"):
+        for theta in track(list(self.thetas), "Averaging"):
             yield self.likelihood.mode(theta, start), self.likelihood.factors(theta)
 
 

@@ -43,7 +43,7 @@ def _products(index: Ints, count: int, left: Floats, right: Floats) -> Floats:
     if count == 1:
         return (left @ right.T)[None]
     totals = [np.bincount(index, one * other, count) for one in left for other in right]
-    return np.array(totals).T.reshape(count, len(left), len(right))
+    return np.array(totals, dtype=float).T.reshape(count, len(left), len(right))
 
 
 def _applied(matrices: Floats, index: Ints, vectors: Floats) -> Floats:
@@ -113,7 +113,7 @@ class Loadings:
 
     def covariances(self, covariance: Arrowhead) -> list[Floats]:
         """Of each row's predictor with its own u, by effect, as (d, rows)."""
-        found = [np.zeros(values.shape) for values in self.values]
+        found: list[Floats] = [np.zeros(values.shape) for values in self.values]
         for i, j, index, block in self._blocks(covariance):
             matrices = block.reshape(-1, *block.shape[-2:])
             found[i] += _applied(matrices, index, self.values[j])
@@ -178,7 +178,8 @@ class Mode:
 
 def find_mode(model: LinearModel, offset: Floats | float, loadings: Loadings, u: Floats) -> Mode:
     """By Newton's method from `u`, halving any step that loses."""
-    best, step = -np.inf, np.zeros(len(u))
+    best = -np.inf
+    step: Floats = np.zeros(len(u))
     for _ in range(_MOST_STEPS):
         trial = u + step
         eta = offset + loadings.predictor(trial)

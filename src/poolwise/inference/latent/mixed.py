@@ -59,7 +59,7 @@ class MixedLikelihood:
     def __init__(self, model: LinearModel, effects: Sequence[Effect], known: Sequence[Floats] = ()) -> None:
         self.model, self.effects, self._known = model, effects, known
         self.spreads = Spreads.of(effects[: len(effects) - len(known)])
-        self._u = np.zeros(sum(effect.size for effect in effects))
+        self._u: Floats = np.zeros(sum(effect.size for effect in effects))
 
     def factors(self, parameters: Floats) -> list[Floats]:
         return [*self.spreads.factors(parameters[len(self.model.x) :]), *self._known]
