@@ -54,7 +54,7 @@ def at_scale(folder, random, rows=200_000):
     yield "With `--prior weak`", *time_and_memory(command_line(*command, "--prior", "weak"))
 
 
-def coverage(random, runs=200):
+def coverage(random, runs=1000):
     """Ten sites of 20 pools. `w` is a trait of the site, which is the hard case."""
     site = np.repeat(np.arange(10), 20)
     for sd in (0.3, 1.0):
