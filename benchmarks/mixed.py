@@ -1,5 +1,6 @@
 """Mixed and Bayesian regression: beside glmer, glmmTMB and mgcv, at scale, and the coverage with few sites."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +19,22 @@ def tested(random, columns, eta):
     return pl.DataFrame(columns | {"size": size, "result": (random.random(len(eta)) > np.exp(-size * np.exp(eta))) * 1})
 
 
+def peer_seconds(package, call):
+    """NaN where the peer stops with an error."""
+    try:
+        return r_seconds(package, call, f"d <- read.csv('{INPUT}')")
+    except subprocess.CalledProcessError:
+        return np.nan
+
+
 def beside_the_peers():
     pools = pl.read_csv(INPUT)
     for terms in MODELS:
         ours = seconds(lambda terms=terms: poolwise.regress(pools, formula=f"result ~ x + z + {terms}", link="cloglog"))
         call = f"(result ~ x + z + {terms} + offset(log(size)), data = d, family = binomial('cloglog'))"
         peers = (("lme4", "glmer"), ("glmmTMB", "glmmTMB"))
-        theirs = [r_seconds(package, name + call, f"d <- read.csv('{INPUT}')") for package, name in peers]
-        yield f"`{terms}`".replace("|", "\\|"), *theirs, ours, min(theirs) / ours
+        theirs = [peer_seconds(package, name + call) for package, name in peers]
+        yield f"`{terms}`".replace("|", "\\|"), *theirs, ours, np.nanmin(theirs) / ours
 
 
 def beside_mgcv(folder, random):
