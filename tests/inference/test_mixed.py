@@ -139,6 +139,16 @@ def test_with_few_sites_the_posterior_is_that_of_brute_force():
         assert ours == pytest.approx(expected, abs=0.2 * found["se"][term])
 
 
+@pytest.mark.parametrize("positives", [0, 40])
+def test_a_prediction_has_the_skew_of_its_posterior(positives):
+    a = np.linspace(-60, 60, 40001)
+    exposure = 20 * np.exp(a.clip(max=10))
+    mass = np.exp(positives * np.log(-np.expm1(-exposure)) - (40 - positives) * exposure - (a / 10) ** 2 / 2)
+    found = fit("1", {"result": [positives]}, pools=40, size=20, prior="weak").predict({"x": [0]})
+    limit, place = ("upper", 2) if not positives else ("lower", 1)
+    assert np.log(-np.log1p(-found[limit][0])) == pytest.approx(grid_quantiles(a, mass)[place], abs=0.25)
+
+
 def test_the_weak_prior_ignores_a_covariates_units():
     pools = POOLS.head(600)
     plain, scaled = (

@@ -21,7 +21,7 @@ _POINTS, _MOST_POINTS, _FEWEST_POINTS, _POINTS_TIMES_ROWS = 64, 512, 32, 4 * 10*
 _DEGREES_OF_FREEDOM, _WIDER = 4, 1.15
 _NEGLIGIBLE = 30
 _STANDARD_STEPS = np.linspace(-9, 9, 55)
-_FINER = 8
+_FINER, _LEAST_GROWTH = 8, -0.9
 
 
 def weak_factor(x: Floats) -> Floats:
@@ -105,20 +105,25 @@ def _coefficients(mode: Mode, factor: Floats) -> tuple[Floats, Floats]:
     return mode.u @ of_beta, mode.inverse.times(of_beta)
 
 
-def _shape(mode: Mode, direction: Floats) -> tuple[Floats, Floats]:
-    """A grid of SDs from a coefficient's mode, and its mass at each. One SD moves u by `direction`."""
+def shape(mode: Mode, direction: Floats) -> tuple[Floats, Floats]:
+    """A grid of SDs from a combination's mode, and its mass at each. One SD of it moves u by `direction`.
+
+    The others are integrated out at each step: a row whose information rises by dw, and whose predictor has the
+    variance v given the combination, adds -log(1 + v dw) / 2.
+    """
     from scipy.interpolate import PchipInterpolator
 
     moves = mode.loadings.predictor(direction)
+    left_over = np.maximum(mode.variance - moves**2, 0) * (mode.found.coupling is None)
     logs = []
     for step in _STANDARD_STEPS:
-        u = mode.u + step * direction
-        logs.append(mode.model.in_predictor(mode.eta + step * moves).value.sum() - u @ u / 2)
-    tilt = mode.third @ ((mode.variance - moves**2) * moves) / 2
+        u, found = mode.u + step * direction, mode.model.in_predictor(mode.eta + step * moves)
+        growth = np.maximum(left_over * (mode.found.curvature - found.curvature), _LEAST_GROWTH)
+        logs.append(found.value.sum() - u @ u / 2 - np.log1p(growth).sum() / 2)
     # What is left of the log density beside the normal's is smooth. Past _NEGLIGIBLE it no longer matters.
     beside_normal = np.maximum(np.array(logs) - max(logs), -10 * _NEGLIGIBLE) + _STANDARD_STEPS**2 / 2
     steps = np.linspace(_STANDARD_STEPS[0], _STANDARD_STEPS[-1], _FINER * len(_STANDARD_STEPS))
-    mass = np.exp(PchipInterpolator(_STANDARD_STEPS, beside_normal)(steps) - steps**2 / 2 + tilt * steps)
+    mass = np.exp(PchipInterpolator(_STANDARD_STEPS, beside_normal)(steps) - steps**2 / 2)
     return steps, mass / mass.sum()
 
 
@@ -141,7 +146,7 @@ class Coefficients:
         centre = mixture.likelihood.mode(mixture.centre)
         with_u = _coefficients(centre, factor)[1]
         sds = np.sqrt(np.diag(factor @ with_u[-len(factor) :]))
-        shapes = [_shape(centre, direction) for direction in (with_u / sds).T]
+        shapes = [shape(centre, direction) for direction in (with_u / sds).T]
         modes, covariances = [], []
         for mode, _ in mixture.modes():
             beta, with_u = _coefficients(mode, factor)

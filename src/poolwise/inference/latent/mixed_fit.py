@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,16 @@ from poolwise.inference.latent.regression import RegressionFit, averaged_logit, 
 from poolwise.model.links import LINKS
 from poolwise.model.observation import Observations
 from poolwise.numerics.arrays import Floats
+from poolwise.numerics.normal import normal_quantile
+from poolwise.progress import track
 
 MOST_SHARED, _MOST_CROSSINGS = 2000, 2 * 10**7
 # An SD below this is on its way to 0. The prior SD that stands for no prior, and the step of a derivative.
 _LEAST_SD, _FLAT_SD, _STEP = 1e-3, 100.0, 1e-6
 _BISECTIONS, _FAR = 40, 9
+_SHORTER, _MOST_SHORTENINGS = 0.85, 20
+# A predictor whose SD is below this is near enough to normal.
+_SKEWED_SD = 0.3
 
 
 @dataclass(frozen=True)
@@ -72,19 +78,26 @@ class RandomPart:
         return tuple(place >= d for d in sizes for place in range(d * (d + 1) // 2))
 
 
-def _mixture_quantiles(means: Floats, sds: Floats, weights: Floats, probabilities: Floats) -> Floats:
-    """Of a mixture of normals, given as (components, rows), by bisection: (probabilities, rows)."""
+def _mixture_quantile(means: Floats, sds: Floats, weights: Floats, probability: float) -> Floats:
+    """Of each row's mixture of normals, given as (components, rows), by bisection."""
     from scipy.special import ndtr
 
-    found = []
-    for probability in probabilities:
-        low, high = (means - _FAR * sds).min(axis=0), (means + _FAR * sds).max(axis=0)
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            is_below = weights @ ndtr((middle - means) / sds) < probability
-            low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
-        found.append(low)
-    return np.array(found)
+    sds = np.maximum(sds, _STEP)
+    low, high = (means - _FAR * sds).min(axis=0), (means + _FAR * sds).max(axis=0)
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        is_below = weights @ ndtr((middle - means) / sds) < probability
+        low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+    return low
+
+
+class Moments(NamedTuple):
+    """Of a combination of the coefficients and effects, for each row. All but `estimate` are by value of theta."""
+
+    estimate: Floats
+    modes: Floats
+    means: Floats
+    sds: Floats
 
 
 @dataclass(frozen=True)
@@ -112,8 +125,12 @@ class MixedFit:
         likelihood = with_coefficients(self.model, self.random.inside(self.random.effects), flat)
         variances, axes = np.linalg.eigh(self.theta_covariance)
         steps = (axes * np.sqrt(len(self.theta) * variances.clip(0, bayes.SPREAD_SD**2))).T
-        thetas = self.theta + np.concatenate([steps, -steps])
-        return bayes.Mixture(likelihood, thetas, np.full(len(thetas), 1 / len(thetas)), self.theta)
+        # Beside a boundary the likelihood is flat at first and then steep, and a step must not go far down it.
+        lowest, thetas = likelihood.mode(self.theta).laplace - (1 + len(self.theta)) / 2, []
+        for step in (*steps, *-steps):
+            points = (self.theta + _SHORTER**times * step for times in range(_MOST_SHORTENINGS))
+            thetas.append(next((each for each in points if likelihood.mode(each).laplace > lowest), self.theta))
+        return bayes.Mixture(likelihood, np.array(thetas), np.full(len(thetas), 1 / len(thetas)), self.theta)
 
     @cached_property
     def _at_the_maximum(self) -> Mode:
@@ -121,24 +138,47 @@ class MixedFit:
         beta = np.linalg.solve(self.to_original, self.summary.parameters[: len(self.to_original)])
         return likelihood.mode(np.append(beta, self.theta))
 
-    def moments(self, x: Floats, effects: Sequence[Effect]) -> tuple[Floats, Floats, Floats]:
-        """Of x . beta plus the effects, for each row: its estimate, and its mean and SD for each value of theta."""
-        rows = [*self.random.inside(effects), Effect(np.zeros(len(x), dtype=np.intp), 1, (x @ self.to_original).T)]
-        means, sds = [], []
+    def _rows(self, x: Floats, effects: Sequence[Effect]) -> list[Effect]:
+        return [*self.random.inside(effects), Effect(np.zeros(len(x), dtype=np.intp), 1, (x @ self.to_original).T)]
+
+    def moments(self, x: Floats, effects: Sequence[Effect]) -> Moments:
+        """Of x . beta plus the effects. With maximum likelihood, the means are centred on its estimate."""
+        rows, found = self._rows(x, effects), []
         for mode, factors in self._mixture.modes():
             loadings = Loadings.of(rows, factors)
-            means.append(loadings.predictor(mode.u + mode.shift))
-            sds.append(np.sqrt(loadings.variance(loadings.covariances(mode.inverse.on_arrowhead()))))
-        mean = self._mixture.weights @ np.array(means)
+            variance = loadings.variance(loadings.covariances(mode.inverse.on_arrowhead()))
+            found.append((loadings.predictor(mode.u), loadings.predictor(mode.shift), np.sqrt(variance)))
+        modes, shifts, sds = np.array(found).transpose(1, 0, 2)
+        # The shift is a first term only, and overshoots where the likelihood is flat on one side.
+        means = modes + shifts.clip(-sds, sds)
+        mean = self._mixture.weights @ means
         if self.posterior:
-            return mean, np.array(means), np.array(sds)
+            return Moments(mean, modes, means, sds)
         at_modes = Loadings.of(rows[:-1], self.random.spreads.factors(self.theta)).predictor(self._at_the_maximum.u)
         estimate = x @ self.summary.parameters[: x.shape[1]] + at_modes
-        return estimate, np.array(means) + estimate - mean, np.array(sds)
+        return Moments(estimate, modes, means + estimate - mean, sds)
 
     def with_errors(self, x: Floats, effects: Sequence[Effect]) -> tuple[Floats, Floats]:
-        estimate, means, sds = self.moments(x, effects)
+        estimate, _, means, sds = self.moments(x, effects)
         return estimate, np.sqrt(self._mixture.weights @ (sds**2 + (means - estimate) ** 2))
+
+    def _quantiles(self, rows: Sequence[Effect], moments: Moments, probabilities: Floats) -> Floats:
+        """Of the predictor given theta, as (probabilities, thetas, rows). A wide posterior is given its skew."""
+        found = moments.means + moments.sds * np.array(list(map(normal_quantile, probabilities)))[:, None, None]
+        if not self.posterior:
+            return found
+        centre = self.posterior.likelihood.mode(self.theta)
+        loadings = Loadings.of(rows, self.posterior.likelihood.factors(self.theta))
+        wide = np.flatnonzero(self.posterior.weights @ moments.sds > _SKEWED_SD)
+        alike = np.column_stack([moments.estimate[wide], moments.sds[0, wide]])
+        _, firsts, same = np.unique(alike, axis=0, return_index=True, return_inverse=True)
+        for number, row in enumerate(track(wide[firsts].tolist(), "Predicting")):
+            combination = loadings.projected((np.arange(len(moments.estimate)) == row).astype(float))
+            with_u = centre.inverse.times(combination)
+            steps = bayes.quantiles(*bayes.shape(centre, with_u / np.sqrt(combination @ with_u)), probabilities)
+            these = wide[same.ravel() == number]
+            found[:, :, these] = moments.modes[:, these] + moments.sds[:, these] * steps[:, None, None]
+        return found
 
     def _between(self, theta: Floats, effects: Sequence[Effect], rows: int) -> Floats:
         """The SD between clusters at each row's covariates."""
@@ -146,27 +186,35 @@ class MixedFit:
         return np.sqrt(sum((((f.T @ e.z) ** 2).sum(axis=0) for e, f in pairs if not e.one_sd), np.zeros(rows)))
 
     def predict(self, x: Floats, effects: Sequence[Effect], whom: str, level: float) -> Floats:
-        """Three rows: the prevalence and its limits, for `known` clusters, a `new` one, or the `population`."""
+        """Three rows: the prevalence and its limits, for `known` clusters, a `new` one, or the `population`.
+
+        For each of the three, each theta gives a normal that agrees with its own posterior at that quantile.
+        """
         from scipy.special import expit
 
         link, mixture, tail = LINKS[self.summary.link], self._mixture, (1 - level) / 2
         probabilities = np.array([0.5, tail, 1 - tail])
         own = [each if each.one_sd or whom == "known" else replace(each, z=0 * each.z) for each in effects]
-        estimate, means, sds = self.moments(x, own)
+        moments = self.moments(x, own)
         between = np.array([self._between(theta, effects, len(x)) for theta in mixture.thetas])
-        if whom == "population":
-            centres = np.array([averaged_logit(link, *each) for each in zip(means, between, strict=True)])
-            raised = np.array([averaged_logit(link, *each) for each in zip(means + _STEP, between, strict=True)])
-            found = _mixture_quantiles(centres, sds * (raised - centres) / _STEP, mixture.weights, probabilities)
-            if not self.posterior:
-                found[0] = averaged_logit(link, estimate, self._between(self.theta, effects, len(x)))
-            return expit(found)
-        found = _mixture_quantiles(
-            means, np.hypot(sds, between) if whom == "new" else sds, mixture.weights, probabilities
-        )
-        if not self.posterior:
-            found[0] = estimate
-        return -np.expm1(-link(found).value)
+
+        def averaged(eta: Floats) -> Floats:
+            return np.array([averaged_logit(link, *each) for each in zip(eta, between, strict=True)])
+
+        found, given_theta = np.zeros((3, len(x))), self._quantiles(self._rows(x, own), moments, probabilities)
+        for place, (probability, points) in enumerate(zip(probabilities, given_theta, strict=True)):
+            sds = moments.sds
+            if whom == "population":
+                points, raised = averaged(points), averaged(points + _STEP)
+                sds = sds * (raised - points) / _STEP
+            means = points - sds * normal_quantile(probability)
+            sds = np.hypot(sds, between) if whom == "new" else sds
+            found[place] = _mixture_quantile(means, sds, mixture.weights, probability)
+        if not self.posterior and whom == "population":
+            found += averaged_logit(link, moments.estimate, self._between(self.theta, effects, len(x))) - found[0]
+        elif not self.posterior:
+            found += moments.estimate - found[0]
+        return expit(found) if whom == "population" else -np.expm1(-link(found).value)
 
 
 def _whitened(observations: Observations, x: Floats, names: list[str], link: str) -> tuple[LinearModel, Floats]:
