@@ -5,6 +5,7 @@ on the log scale. A coefficient's skew comes from the exact likelihood along the
 conditional means, as in the simplified Laplace approximation of Rue, Martino and Chopin (2009).
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -20,8 +21,8 @@ COEFFICIENT_SD, INTERCEPT_SD, SPREAD_SD = 2.5, 10.0, 1.5
 _POINTS, _MOST_POINTS, _FEWEST_POINTS, _POINTS_TIMES_ROWS = 64, 512, 32, 4 * 10**6
 _DEGREES_OF_FREEDOM, _WIDER = 4, 1.15
 _NEGLIGIBLE = 30
-_STANDARD_STEPS = np.linspace(-9, 9, 55)
-_FINER, _LEAST_GROWTH = 8, -0.9
+_STANDARD_STEPS = np.linspace(-9, 9, 25)
+_FINE_STEPS, _HALVINGS, _STEEP, _SLIGHT, _LEAST_GROWTH = 721, 6, 0.7, 8, -0.9
 
 
 def weak_factor(x: Floats) -> Floats:
@@ -115,15 +116,22 @@ def shape(mode: Mode, direction: Floats) -> tuple[Floats, Floats]:
 
     moves = mode.loadings.predictor(direction)
     left_over = np.maximum(mode.variance - moves**2, 0) * (mode.found.coupling is None)
-    logs = []
-    for step in _STANDARD_STEPS:
+
+    def beside_normal(step: float) -> float:
         u, found = mode.u + step * direction, mode.model.in_predictor(mode.eta + step * moves)
         growth = np.maximum(left_over * (mode.found.curvature - found.curvature), _LEAST_GROWTH)
-        logs.append(found.value.sum() - u @ u / 2 - np.log1p(growth).sum() / 2)
-    # What is left of the log density beside the normal's is smooth. Past _NEGLIGIBLE it no longer matters.
-    beside_normal = np.maximum(np.array(logs) - max(logs), -10 * _NEGLIGIBLE) + _STANDARD_STEPS**2 / 2
-    steps = np.linspace(_STANDARD_STEPS[0], _STANDARD_STEPS[-1], _FINER * len(_STANDARD_STEPS))
-    mass = np.exp(PchipInterpolator(_STANDARD_STEPS, beside_normal)(steps) - steps**2 / 2)
+        log = (found.value - mode.found.value).sum() - (u @ u - mode.u @ mode.u) / 2 - np.log1p(growth).sum() / 2
+        return float(max(log, -10 * _NEGLIGIBLE) + step * step / 2)
+
+    known = {step: beside_normal(step) for step in _STANDARD_STEPS.tolist()}
+    # Where the likelihood ends in a cliff, the steps there are halved.
+    for _ in range(_HALVINGS):
+        for low, high in itertools.pairwise(sorted(known)):
+            matters = max(known[low] - low * low / 2, known[high] - high * high / 2) > -_SLIGHT
+            if matters and abs(known[low] - known[high]) > _STEEP:
+                known[(low + high) / 2] = beside_normal((low + high) / 2)
+    steps = np.linspace(_STANDARD_STEPS[0], _STANDARD_STEPS[-1], _FINE_STEPS)
+    mass = np.exp(PchipInterpolator(*np.array(sorted(known.items())).T)(steps) - steps**2 / 2)
     return steps, mass / mass.sum()
 
 
