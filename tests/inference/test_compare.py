@@ -134,3 +134,11 @@ def test_informative_pairs_keep_their_probability():
 def test_chicagos_single_clean_pool():
     result = poolwise.compare(real_file("chicago-portal/*.csv"), **CHICAGO, between="TRAP_TYPE")
     assert all((row["prob_greater"] is None) == ("OVI" in (row["first"], row["second"])) for row in result)
+
+
+def test_it_says_where_clusters_put_its_limits_in_doubt():
+    batches = {"r": ["A"] * 20 + ["B"] * 20, "site": list(range(40)), "x": [0, 0, 0, 15] * 10}
+    options = {"positives": "x", "pools": 20, "size": 10, "between": "r"}
+    assert "are clustered" in poolwise.compare(batches, **options).notices[-1]
+    lone = poolwise.compare({"r": ["A", "B"], "site": [1, 2], "x": [1, 15]}, **options, cluster="site")
+    assert "one cluster (2 do)" in lone.notices[-1]

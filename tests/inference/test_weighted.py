@@ -157,3 +157,19 @@ def test_weighted_strata_must_not_share_clusters():
     with refused("own clusters"):
         weighted(data, cluster="site", clusters_across="region=same")
     assert weighted(data, cluster="site", clusters_across="region=different")["clusters"][-1] == 4
+
+
+def test_merged_labels_may_be_one_population_or_two():
+    regions = {"r": ["A", "B", "C"], "w": [10, 10, 20], "x": [20, 20, 1]}
+    options = {"positives": "x", "pools": 30, "size": 25, "by": "r", "totals": True, "weight": "w"}
+    with refused("may be one or may add up"):
+        poolwise.estimate(regions, **options, merge="AB=A,B")
+    assert poolwise.estimate(regions, **options, merge="North=A")["population"][-1] == 40
+
+
+def test_a_test_that_misses_leaves_the_total_within_its_strata():
+    found = poolwise.estimate(
+        {"r": ["A", "B"], "w": [1, 2], "x": [1, 17]}, positives="x", pools=30, size=25, by="r", totals=True, weight="w",
+        sensitivity=0.8, specificity=0.95,
+    )  # fmt: skip
+    assert found["estimate"][-1] < found["upper"][-1] < found["upper"][1]

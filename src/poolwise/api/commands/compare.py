@@ -14,6 +14,7 @@ from poolwise.api.options.method import EstimatorOption, IntervalName, LikeOptio
 from poolwise.api.options.source import AssayColumnOptions, ConfigOption, NeededData
 from poolwise.api.options.strata import SurveyOptions
 from poolwise.api.steps.clusters import nested, read_clustered
+from poolwise.api.steps.dispersion import dispersion_notices
 from poolwise.api.steps.methods import pair_method
 from poolwise.api.steps.reading import Survey, context, grouping_of, read_survey
 from poolwise.errors import InputError, listed, mention, quoted
@@ -96,6 +97,7 @@ def compare(options: CompareOptions) -> Result:
     model = cluster_model_words(options.cluster, ClusterPrior()) if options.cluster else ""
     pairing = "" if correlations is None else words.PAIRING
     unpaired = families.count - len(np.unique(family[first]))
+    doubts = _lone_cluster_notices(options, clusters) if options.cluster else dispersion_notices(survey)
     summary = words.summary(found, table, method, options.per, bool(families.columns))
     return Result(
         words.title(options.between),
@@ -105,7 +107,7 @@ def compare(options: CompareOptions) -> Result:
             model, pairing, words.method_words(method), totals_words(options.from_totals), assay_words(counts)
         ),
         figures=(Plot(partial(differences_picture, method.level)),),
-        **context(*survey.sheets, notices=prior_notices(method.prior) + words.unpaired_notices(unpaired)),
+        **context(*survey.sheets, notices=prior_notices(method.prior) + words.unpaired_notices(unpaired) + doubts),
     )
 
 
@@ -139,6 +141,12 @@ def _clustered_groups(options: CompareOptions, clusters: Survey) -> Survey:
     groups, members = nested(clusters.strata, grouping_of(options, options.between).names, options.cluster)
     counts = with_clusters_integrated(clusters.counts, members, groups.count, ClusterPrior())
     return Survey(groups, counts, clusters.sheets)
+
+
+def _lone_cluster_notices(options: CompareOptions, clusters: Survey) -> tuple[str, ...]:
+    names = grouping_of(options, options.between).names
+    group_of_cluster = clusters.strata.over([*names, options.cluster[0]])[0].over(names)[1]
+    return words.lone_cluster_notices(int((np.bincount(group_of_cluster) == 1).sum()))
 
 
 def _correlations(options: CompareOptions, clusters: Survey, first: Ints, second: Ints) -> Floats:

@@ -83,7 +83,7 @@ def with_weighted_totals(options: EstimateOptions, own: Estimated, method: Metho
     notes[is_blank] |= np.where(is_covered[is_blank], Note.NO_POPULATION, Note.PART_UNTESTED)
     totals = np.flatnonzero(rollup.is_total & ~is_blank).tolist()
     notes[totals] |= Note.WEIGHTED
-    means = weighted_means(own.counts, method, weights, [members[row] for row in totals])
+    means = weighted_means(own.counts, method, weights, own.found["upper"], [members[row] for row in totals])
     for row, found in zip(totals, means, strict=True):
         for name, value in found.items():
             # A total of one stratum is that stratum.

@@ -94,8 +94,12 @@ class _Curve:
         return float(np.interp(value, *self._as_distribution()))
 
 
-def _summaries(flanks: Floats, method: Method, is_clean: bool) -> dict[str, float]:
-    """The limits are the posterior's, widened so that the prior supplies no bound that the data do not."""
+def _summaries(flanks: Floats, method: Method, is_clean: bool, mean_upper: float) -> dict[str, float]:
+    """The limits are the posterior's, widened so that the prior supplies no bound that the data do not.
+
+    A test that misses leaves the likelihood level up to a prevalence of 1, and its area there says nothing. So the
+    limit by area goes no higher than `mean_upper`, the weighted mean of the strata's own limits.
+    """
     posterior = _Curve(-flanks[_POSTERIOR_LOWER], flanks[_POSTERIOR_UPPER])
     likelihood = _Curve(-flanks[_LIKELIHOOD_LOWER], flanks[_LIKELIHOOD_UPPER])
     alpha = 1 - method.level
@@ -105,7 +109,7 @@ def _summaries(flanks: Floats, method: Method, is_clean: bool) -> dict[str, floa
     lower = min(posterior.quantile(tail), posterior.limits(z)[0], likelihood.limits(z)[0])
     # A clean survey's limit is where the likelihood has fallen to alpha, which is the exact bound of one stratum.
     own_upper = likelihood.limits(np.sqrt(-2 * np.log(alpha)))[1] if is_clean else posterior.quantile(1 - tail)
-    upper = max(own_upper, likelihood.limits(z)[1], likelihood.quantile(1 - alpha))
+    upper = max(own_upper, likelihood.limits(z)[1], min(likelihood.quantile(1 - alpha), mean_upper))
     estimate = posterior.quantile(0.5) if method.estimator == MEDIAN and not is_clean else float(posterior.upper[0])
     found = {
         "estimate": estimate,
@@ -117,7 +121,9 @@ def _summaries(flanks: Floats, method: Method, is_clean: bool) -> dict[str, floa
     return found
 
 
-def weighted_means(counts: Counts, method: Method, weights: Floats, totals: list[Ints]) -> list[dict[str, float]]:
+def weighted_means(
+    counts: Counts, method: Method, weights: Floats, uppers: Floats, totals: list[Ints]
+) -> list[dict[str, float]]:
     """The estimate, limits and `prob_below` of each total, from its list of tested strata with weights above 0."""
     if not totals:
         return []
@@ -127,5 +133,5 @@ def weighted_means(counts: Counts, method: Method, weights: Floats, totals: list
     for strata in totals:
         shares = weights[strata] / weights[strata].sum()
         summed = _summed(flanks[strata] * shares[:, None, None])
-        found.append(_summaries(summed, method, is_clean=not positives[strata].any()))
+        found.append(_summaries(summed, method, not positives[strata].any(), float(shares @ uppers[strata])))
     return found

@@ -70,3 +70,9 @@ def pair_notes(found: Comparison, method: Method, counts: Counts) -> Texts:
 
 def unpaired_notices(strata: int) -> tuple[str, ...]:
     return (f"Left out for lack of two groups to compare: {counted(strata, 'stratum')}.",) if strata else ()
+
+
+def lone_cluster_notices(groups: int) -> tuple[str, ...]:
+    if not groups:
+        return ()
+    return (f"Where a group has one cluster ({groups:,} do), the spread between clusters is the prior's.",)

@@ -54,7 +54,7 @@ def read_clusters(
     clusters, order = found.over([*grouping.names, *names])
     if grouping.weight:
         stratum = found.over(grouping.names)[1][cluster]
-        clusters = weighed(clusters, order[cluster], read_weights(selection, grouping.weight, stratum))
+        clusters = weighed(clusters, order[cluster], read_weights(selection, grouping, stratum))
     _check_one_spelling(selection, {name: column.take(cluster) for name, column in found.columns.items()}, names)
     pools = read_pools(selection, layout, size_field, order[cluster], stratum_keys(found, cluster, layout, grouping))
     for name in names:

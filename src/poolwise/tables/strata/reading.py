@@ -52,5 +52,5 @@ def read_strata(selection: Selection, grouping: Grouping) -> tuple[Strata, Ints]
         columns = {PLACE: place_labels(coordinates)} | columns
     strata, stratum = Strata.of(columns, len(selection))
     if grouping.weight:
-        strata = weighed(strata, stratum, read_weights(selection, grouping.weight, stratum))
+        strata = weighed(strata, stratum, read_weights(selection, grouping, stratum))
     return placed(strata, stratum, coordinates), stratum
