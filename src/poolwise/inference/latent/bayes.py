@@ -110,16 +110,18 @@ def shape(mode: Mode, direction: Floats) -> tuple[Floats, Floats]:
     """A grid of SDs from a combination's mode, and its mass at each. One SD of it moves u by `direction`.
 
     The others are integrated out at each step: a row whose information rises by dw, and whose predictor has the
-    variance v given the combination, adds -log(1 + v dw) / 2.
+    variance v given the combination, adds -log(1 + v dw) / 2. To first order dw is -l''' times its move, and it
+    loses no more than it has. Further orders are left out, as the others would move to undo them.
     """
     from scipy.interpolate import PchipInterpolator
 
     moves = mode.loadings.predictor(direction)
-    left_over = np.maximum(mode.variance - moves**2, 0) * (mode.found.coupling is None)
+    left_over = np.maximum(mode.variance - moves**2, 0)
 
     def beside_normal(step: float) -> float:
         u, found = mode.u + step * direction, mode.model.in_predictor(mode.eta + step * moves)
-        growth = np.maximum(left_over * (mode.found.curvature - found.curvature), _LEAST_GROWTH)
+        rise = np.maximum(-mode.third * step * moves, -np.abs(mode.found.curvature))
+        growth = np.maximum(left_over * rise, _LEAST_GROWTH)
         log = (found.value - mode.found.value).sum() - (u @ u - mode.u @ mode.u) / 2 - np.log1p(growth).sum() / 2
         return float(max(log, -10 * _NEGLIGIBLE) + step * step / 2)
 
