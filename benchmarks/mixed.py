@@ -63,19 +63,17 @@ def at_scale(folder, random, rows=200_000):
     yield "With `--prior weak`", *time_and_memory(command_line(*command, "--prior", "weak"))
 
 
-def coverage(random, runs=1000):
-    """Ten sites of 20 pools. `w` is a trait of the site, which is the hard case."""
-    site = np.repeat(np.arange(10), 20)
-    for sd in (0.3, 1.0):
-        held = []
-        for _ in range(runs):
-            x, w = random.normal(size=200), site % 2
-            eta = -5 + 0.4 * x + 0.5 * w + random.normal(0, sd, 10)[site]
-            pools = tested(random, {"site": site, "x": x, "w": w}, eta)
-            fit = poolwise.regress(pools, formula="result ~ x + w + (1|site)", link="cloglog", prior="weak")
-            truth = np.array([-5, 0.4, 0.5, sd])
-            held.append((fit["lower"] <= truth) & (truth <= fit["upper"]))
-        yield sd, *np.mean(held, axis=0)
+def coverage(sd, runs=3000):
+    """Ten sites of 20 pools. `x` is a trait of the pool, and `w` of the site."""
+    random, site, held = np.random.default_rng(17), np.repeat(np.arange(10), 20), []
+    for _ in range(runs):
+        x, w = random.normal(size=200), site % 2
+        eta = -5 + 0.4 * x + 0.5 * w + random.normal(0, sd, 10)[site]
+        pools = tested(random, {"site": site, "x": x, "w": w}, eta)
+        fit = poolwise.regress(pools, formula="result ~ x + w + (1|site)", link="cloglog", prior="weak")
+        truth = np.array([-5, 0.4, 0.5, sd])
+        held.append((fit["lower"] <= truth) & (truth <= fit["upper"]))
+    return sd, *np.mean(held, axis=0)
 
 
 def main(folder, only=""):
@@ -89,5 +87,7 @@ def main(folder, only=""):
         print_table("200,000 pools", ["5,000 sites by 200 weeks", "Seconds", "Peak MB"], at_scale(folder, random))
     if only in "coverage":
         print_table(
-            "Coverage", ["SD between sites", "Intercept", "Pool's trait", "Site's trait", "SD"], coverage(random)
+            "Coverage",
+            ["SD between sites", "Intercept", "Pool's trait", "Site's trait", "SD"],
+            map(coverage, (0.3, 1.0)),
         )
