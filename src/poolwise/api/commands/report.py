@@ -4,6 +4,7 @@ from poolwise.api.command import command
 from poolwise.api.commands.report_runs import Runs
 from poolwise.api.options.traps import TrapOptions
 from poolwise.api.options.weekly import ReportOptions
+from poolwise.api.steps.maps import check_areas_have_a_use
 from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.output.figures.pictures import Map, Plot
 from poolwise.output.result import Result
@@ -80,9 +81,7 @@ def _check(options: ReportOptions) -> None:
         if options.threshold and not options.threshold.is_percentage and "per" not in vars(options):
             remedy = f"Write a percentage, as 0.5%, or give its units with {mention('per')}: 1 for a share."
             options.refuse(ReportOptions.threshold, reason="may be a share or a percentage", remedy=remedy)
-    if not options.lat and not options.area_name:
-        remedy = f"Give {mention('area_name')} to shade them, or {mention('lat')} and {mention('lon')}."
-        options.refuse(ReportOptions.areas, reason="has nothing to show", remedy=remedy)
+    check_areas_have_a_use(options)
 
 
 def _subtotals(options: ReportOptions, runs: Runs, readings: Readings) -> list[Subtotal]:

@@ -1,6 +1,5 @@
 """The runs of `estimate` and `vector-index` from which a report is built."""
 
-import io
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,6 +9,7 @@ from poolwise.api.commands.estimate import estimate
 from poolwise.api.commands.vector_index import vector_index
 from poolwise.api.options.parsing import Threshold, tables_in
 from poolwise.api.options.weekly import ReportOptions
+from poolwise.api.preview import NamedBytes
 from poolwise.api.steps.methods import as_prevalence
 from poolwise.api.steps.targets import target_name
 from poolwise.errors import InputError, listed, mention
@@ -26,24 +26,20 @@ _DEFAULT_METHOD = {"estimator": None, "interval": None, "like": None, "prior": N
 _UNMAPPED = {"lat": None, "lon": None, "areas": None, "area_name": None}
 
 
-class _Kept(io.BytesIO):
-    """What a stream held, to be read any number of times."""
-
-    def __init__(self, stream: Any) -> None:
-        contents, self.name = contents_of(stream)
-        super().__init__(contents)
-
-
 def _kept(source: Any) -> Any:
+    """What a stream held, to be read any number of times."""
     if isinstance(source, list | tuple):
         return type(source)(map(_kept, source))
     is_stream = source == "-" if isinstance(source, str) else callable(getattr(type(source), "read", None))
-    return _Kept(source) if is_stream else source
+    if not is_stream:
+        return source
+    contents, name = contents_of(source)
+    return NamedBytes(name, contents)
 
 
 def _rewind(source: Any) -> None:
     for each in tables_in(source):
-        if isinstance(each, _Kept):
+        if isinstance(each, NamedBytes):
             each.seek(0)
 
 

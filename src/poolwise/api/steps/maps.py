@@ -11,6 +11,12 @@ from poolwise.output.narrative.maps import NO_COORDINATES
 from poolwise.output.result import Result
 
 
+def check_areas_have_a_use(options: MapOptions) -> None:
+    if not options.lat and not options.area_name:
+        remedy = f"Give {mention('area_name')} to shade them, or {mention('lat')} and {mention('lon')}."
+        options.refuse(AreaOptions.areas, reason="has nothing to show", remedy=remedy)
+
+
 def with_map(
     result: Result, options: MapOptions, value: str, quantity: str, totalled: Sequence[str], threshold: float | None
 ) -> Result:
@@ -37,9 +43,7 @@ def with_map(
             check_areas_are_near(areas, places)
         if options.area_name:
             areas = matched(areas, strata, options.area_name)
-        elif not options.lat:
-            remedy = f"Give {mention('area_name')} to shade them, or {mention('lat')} and {mention('lon')}."
-            options.refuse(AreaOptions.areas, reason="has nothing to show", remedy=remedy)
+        check_areas_have_a_use(options)
         table, notices = replace(table, areas=areas), notices + areas.notices
     if not len(places) and not options.area_name:
         return replace(result, notices=(*result.notices, NO_COORDINATES))
