@@ -19,6 +19,8 @@ REFERENCE = ROOT / "tests" / "reference"
 FAULTS = ROOT / "tests" / "faults"
 DATA = ROOT.parent / "shared" / "data"
 CHICAGO = {"size": "NUMBER OF MOSQUITOES", "result": "RESULT"}
+BAYESIAN_INTERVALS = ["guarded", "hpd", "equal-tailed"]
+ANY_SIZE_INTERVALS = ["skew-score", "bc-skew-score", "score", "likelihood", "wald", "mir", "exact", "mid-p"]
 
 
 def real_file(pattern):

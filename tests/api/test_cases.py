@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import close, only, refused, sample
+from helpers import ANY_SIZE_INTERVALS, BAYESIAN_INTERVALS, close, only, refused, sample
 from scipy import stats
 
 import poolwise
@@ -91,19 +91,7 @@ def test_published_figures(counts, options, expected):
 
 @pytest.mark.parametrize(
     "interval",
-    [
-        "guarded",
-        "hpd",
-        "equal-tailed",
-        "skew-score",
-        "bc-skew-score",
-        "score",
-        "likelihood",
-        "wald",
-        "mir",
-        "exact",
-        "mid-p",
-    ],
+    [*BAYESIAN_INTERVALS, *ANY_SIZE_INTERVALS],
 )
 def test_high_prevalence_intervals_have_width_and_hold_their_estimate(interval):
     row = sample([16, 19, 20], 20, [1, 2, 3], estimator="mir" if interval == "mir" else "mle", interval=interval)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import close, counts_of, only, read_rows, real_file, reference, refused, sample
+from helpers import ANY_SIZE_INTERVALS, close, counts_of, only, read_rows, real_file, reference, refused, sample
 from oracles import exact_tail
 from scipy import stats
 
@@ -8,18 +8,7 @@ import poolwise
 
 UNEQUAL = {"positives": [1, 2, 2], "pools": [4, 4, 3], "size": [1, 5, 20]}
 ASSAY = {"sensitivity": 0.9, "specificity": 0.98}
-CLASSICAL = [
-    "skew-score",
-    "bc-skew-score",
-    "score",
-    "likelihood",
-    "wald",
-    "mir",
-    "exact",
-    "mid-p",
-    "agresti-coull",
-    "soc",
-]
+CLASSICAL = [*ANY_SIZE_INTERVALS, "agresti-coull", "soc"]
 
 
 def test_every_reference_row():

@@ -2,26 +2,11 @@
 
 import numpy as np
 import pytest
-from helpers import only
+from helpers import ANY_SIZE_INTERVALS, BAYESIAN_INTERVALS, only
 
 import poolwise
 
-INTERVALS = [
-    "guarded",
-    "hpd",
-    "equal-tailed",
-    "skew-score",
-    "bc-skew-score",
-    "score",
-    "likelihood",
-    "wald",
-    "mir",
-    "exact",
-    "mid-p",
-    "blaker",
-    "agresti-coull",
-    "soc",
-]
+INTERVALS = [*BAYESIAN_INTERVALS, *ANY_SIZE_INTERVALS, "blaker", "agresti-coull", "soc"]
 ESTIMATORS = ["mode", "mean", "median", "relative", "mean-approx", "relative-approx", "mle", "firth", "gart", "mir"]
 METHODS = [{"interval": name} for name in INTERVALS] + [{"estimator": name} for name in ESTIMATORS[1:]]
 METHODS += [{"prior": prior} for prior in ("jeffreys", "beta:0.3,0.6", "pool-beta:2,3,10")] + [{"prior_absent": 0.3}]
