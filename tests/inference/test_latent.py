@@ -4,9 +4,14 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from poolwise.inference.latent.design import LatentDesign
-from poolwise.inference.latent.laplace import Laplace, LatentModel, Sites, fit_latent
+from poolwise.inference.latent.fitter import exact_mode, fit_latent
+from poolwise.inference.latent.grid import GridDesign
+from poolwise.inference.latent.laplace import Laplace
+from poolwise.inference.latent.model import LatentModel
+from poolwise.inference.latent.rows import Effect, RowDesign
+from poolwise.inference.latent.spreads import Spread, SpreadPrior, Spreads
 from poolwise.inference.latent.terms import Term, indicators
+from poolwise.model.observation import LogLikelihood
 
 SEGMENTS, PERIODS, SERIES = 3, 4, 15
 RANDOM = np.random.default_rng(0)
@@ -20,7 +25,9 @@ TERMS = [
     Term("own levels", RANDOM.normal(size=(PERIODS, 2)) / 2, LEVELS, False),
     Term("field", RANDOM.normal(size=(PERIODS, 2)) / 2, FIELD, True),
 ]
-DESIGN = LatentDesign(TERMS, SEGMENTS)
+SHAPE = SEGMENTS, PERIODS, SERIES
+SPREADS = Spreads([term.spread for term in TERMS], has_noise=True)
+GAMMA = SpreadPrior(SPREADS.is_diagonal, np.ones(6), rate=2)
 SITES = np.flatnonzero(RANDOM.random(SEGMENTS * PERIODS * SERIES) < 0.7)
 SDS = np.array([2.0, 0.5, 0.3, 0.6, 0.2, 0.4, 0.35])
 
@@ -36,7 +43,11 @@ def prior_covariance(sds):
 
 
 def poisson(counts):
-    return lambda eta, _: Sites(counts - np.exp(eta), np.exp(eta), -np.exp(eta))
+    return lambda eta: LogLikelihood(counts * eta - np.exp(eta), counts - np.exp(eta), -np.exp(eta))
+
+
+def on_grid(sites):
+    return GridDesign(TERMS, SEGMENTS, np.unravel_index(sites, SHAPE))
 
 
 COUNTS = RANDOM.poisson(
@@ -55,8 +66,11 @@ def laplace_log_likelihood(sds):
 
 def test_with_normal_results_it_is_kriging():
     y, weight = RANDOM.normal(size=len(SITES)), RANDOM.uniform(0.5, 9, len(SITES))
-    model = LatentModel(DESIGN, SITES, lambda eta, _: Sites(weight * (y - eta), weight, 0 * eta))
-    found = Laplace(model, SDS, 0 * y, 0 * y)
+    every_y, every_weight = (np.bincount(SITES, values, 180) for values in (y, weight))
+    model = LatentModel(
+        on_grid(np.arange(180)), SPREADS, lambda eta: LogLikelihood(eta, every_weight * (every_y - eta), -every_weight)
+    )
+    found = Laplace(model, model.given(SDS[1:]), np.zeros(180), model.likelihood(np.zeros(180)))
     prior = prior_covariance(SDS)
 
     def kriged(used):
@@ -67,9 +81,9 @@ def test_with_normal_results_it_is_kriging():
     mean, covariance = kriged(np.arange(len(SITES)))
     assert found.mean.ravel() == pytest.approx(mean)
     assert found.variance.ravel() == pytest.approx(np.diag(covariance))
-    earlier = DESIGN.covariance_with(found.covariance, np.array([0, 0, 1, 2])) * found.kept * np.roll(found.kept, 1, 1)
-    assert earlier[:, 1:].ravel() == pytest.approx(
-        np.append(np.zeros(SERIES), np.diag(covariance, SERIES)).reshape(DESIGN.shape)[:, 1:].ravel()
+    earlier = found.loadings.covariance_with(found.covariance, np.array([0, 0, 1, 2]))
+    assert (earlier * found.kept * np.roll(found.kept, SERIES)).reshape(SHAPE)[:, 1:].ravel() == pytest.approx(
+        np.append(np.zeros(SERIES), np.diag(covariance, SERIES)).reshape(SHAPE)[:, 1:].ravel()
     )
     from_others = [values.ravel() for values in found.from_the_others()]
     for left_out in range(0, len(SITES), 17):
@@ -84,19 +98,51 @@ def test_the_sds_maximise_the_laplace_approximation():
         return laplace_log_likelihood(sds)[0] + (log_sds - sds[1:] / 0.5).sum()
 
     best = optimize.minimize(lambda x: -log_posterior(x), np.log(SDS[1:]), method="L-BFGS-B", tol=1e-7)
-    found = fit_latent(
-        LatentModel(DESIGN, SITES, poisson(COUNTS)), np.zeros(len(SITES)), np.append(2.0, np.full(6, 1.0))
+    model = LatentModel(on_grid(SITES), SPREADS, poisson(COUNTS))
+    sds, found, has_settled = fit_latent(model, GAMMA, np.zeros(len(SITES)), np.ones(6))
+    assert has_settled
+    assert log_posterior(np.log(sds)) > -best.fun - 0.1
+    assert found.mode == pytest.approx(laplace_log_likelihood(np.append(2.0, sds))[1], abs=0.005)
+
+
+def test_the_same_terms_on_rows_give_the_same_fit():
+    segment, period, series = np.unravel_index(SITES, SHAPE)
+    effects, spreads = [], []
+    for term in TERMS:
+        loadings = term.loadings @ np.eye(term.loadings.shape[1])
+        z = np.einsum("ri,rk->ikr", term.curves[period], loadings[series]).reshape(-1, len(SITES))
+        effects.append(Effect(0 * segment, 1, z, True) if term.shared else Effect(segment, SEGMENTS, z, True))
+        spreads.append(Spread.fixed(term.fixed_sd * np.eye(len(z))) if term.fixed_sd else effects[-1].spread)
+    models = (
+        LatentModel(on_grid(SITES), SPREADS, poisson(COUNTS)),
+        LatentModel(RowDesign(effects), Spreads(spreads, has_noise=True), poisson(COUNTS)),
     )
-    assert log_posterior(np.log(found.sds[1:])) > -best.fun - 0.1
-    assert found.mode == pytest.approx(laplace_log_likelihood(found.sds)[1], abs=0.005)
+    grid, rows = (fit_latent(model, GAMMA, np.zeros(len(SITES)), np.ones(6)) for model in models)
+    assert rows.theta == pytest.approx(grid.theta)
+    assert rows.laplace.mean == pytest.approx(grid.laplace.mean)
+    assert rows.laplace.variance == pytest.approx(grid.laplace.variance)
+
+
+def test_the_gradient_of_correlated_spreads_is_that_of_the_laplace_approximation():
+    segment, period, series = np.unravel_index(SITES, SHAPE)
+    effects = [Effect(series, SERIES, np.stack([period**0.0, period / 3])), Effect(segment, 3, period[None] ** 0.0)]
+    model = LatentModel(RowDesign(effects), Spreads([effect.spread for effect in effects]), poisson(COUNTS))
+
+    def mode(theta):
+        return exact_mode(model, model.given(theta, 1.0), np.zeros(33))
+
+    theta = np.array([0.6, -0.3, 0.2, 0.4])
+    rises = [mode(theta + step).log_likelihood - mode(theta - step).log_likelihood for step in 1e-4 * np.eye(4)]
+    assert mode(theta).spread_gradient() == pytest.approx(np.array(rises) / 2e-4, rel=1e-3)
 
 
 def test_the_mean_is_nearer_the_truth_than_the_mode():
-    design = LatentDesign([Term("overall", np.ones((1, 1)), np.ones((1, 1)), True, fixed_sd=2.0)], 1)
-    eta, found = np.linspace(-12, 6, 2000), None
+    term = Term("overall", np.ones((1, 1)), np.ones((1, 1)), True, fixed_sd=2.0)
+    model = LatentModel(GridDesign([term], 1, ([0], [0], [0])), Spreads([term.spread], has_noise=True), poisson(3))
+    eta, mode = np.linspace(-12, 6, 2000), np.ones(1)
     density = np.exp(3 * eta - np.exp(eta) - eta**2 / (2 * 4.25))
     for _ in range(8):
-        model = LatentModel(design, np.array([0]), poisson(3))
-        found = Laplace(model, np.array([2.0, 0.5]), found.mode if found else np.ones(1), np.zeros(1))
+        found = Laplace(model, model.given(np.array([0.5])), mode, model.likelihood(mode))
+        mode = found.mode
     truth = density @ eta / density.sum()
     assert abs(found.mean.item() - truth) < 0.01 < 0.1 < abs(found.mode.item() - truth)

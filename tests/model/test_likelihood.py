@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from poolwise.inference.latent.linear_model import LinearModel
-from poolwise.inference.latent.random_intercept import RandomIntercept
+from poolwise.inference.regression.linear_model import LinearModel
+from poolwise.inference.regression.random_intercept import RandomIntercept
 from poolwise.inference.strata.factors import BetaMixture, RootInformation
 from poolwise.model import observation
 from poolwise.model.assay import Assay

@@ -77,11 +77,17 @@ class Tests:
 class Coupling(NamedTuple):
     """Rows i and j of one pool share its result, which adds curvature * slope[i] * slope[j] to the Hessian.
 
-    `slope` is that of each row's exposure, and `curvature` is l'' for each pool.
+    `slope` is that of each row's exposure, and `curvature` is l'' for each pool. `pool` numbers each row's.
     """
 
     slope: Floats
     curvature: Floats
+    pool: Ints
+    first_rows: Ints
+
+    def exposure_slope(self, moves: Floats) -> Floats:
+        """How far each pool's exposure goes as its rows' predictors move. The last axis runs over the rows."""
+        return np.add.reduceat(moves * self.slope, self.first_rows, axis=-1)
 
 
 class LogLikelihood(NamedTuple):
@@ -94,6 +100,17 @@ class LogLikelihood(NamedTuple):
     score: Floats
     curvature: Floats
     coupling: Coupling | None = None
+
+    def hessian_times(self, by_row: Floats) -> Floats:
+        product, coupling = self.curvature * by_row, self.coupling
+        if coupling:
+            product += coupling.slope * (coupling.curvature * coupling.exposure_slope(by_row))[coupling.pool]
+        return product
+
+    def made_concave(self) -> "LogLikelihood":
+        """With no curvature above 0."""
+        coupling = self.coupling._replace(curvature=np.minimum(self.coupling.curvature, 0)) if self.coupling else None
+        return self._replace(curvature=np.minimum(self.curvature, 0), coupling=coupling)
 
 
 @dataclass(frozen=True)
@@ -149,7 +166,9 @@ class Observations:
         if of_retests:
             value = value + self.by_pool(of_retests.value)
             score, curvature = score + of_retests.first, curvature + of_retests.second
-        return LogLikelihood(value, score, curvature, Coupling(exposure.first, of_pools.second))
+        return LogLikelihood(
+            value, score, curvature, Coupling(exposure.first, of_pools.second, self.pool, self.first_rows)
+        )
 
     def _apply_retests(self, exposure: Derivatives, retests: Tests) -> Derivatives:
         """The retests' own log likelihood l(t), by row. Also updates `exposure`, on which the pools are then judged.

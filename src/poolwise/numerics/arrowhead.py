@@ -13,21 +13,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poolwise.numerics.arrays import Floats
+from poolwise.numerics.arrays import Floats, Ints
 
 _SMALL_BLOCK = 4
 
 
 class Arrowhead(NamedTuple):
-    """`own` is D, with axes (block, own, own); `cross` is C, with axes (block, own, shared); `shared` is H."""
+    """`own` is D, with axes (block, own, own); `cross` is C, with axes (block, own, shared); `shared` is H.
+
+    A vector has each block's own entries, and then the shared ones.
+    """
 
     own: Floats
     cross: Floats
     shared: Floats
 
-    def diagonal(self) -> Floats:
-        """In the order of a vector: each block's own entries, and then the shared ones."""
-        return np.append(np.einsum("bii->bi", self.own), np.diag(self.shared))
+    def blocks(self, places: Ints) -> Floats:
+        """The square part at each row of places, which are all own or all shared."""
+        blocks, own, _ = self.cross.shape
+        rows, columns = places[:, :, None], places[:, None, :]
+        if places[0, 0] >= blocks * own:
+            return self.shared[rows - blocks * own, columns - blocks * own]
+        return self.own[rows // own, rows % own, columns % own]
 
     def add_to_diagonal(self, values: Floats) -> None:
         blocks, own, _ = self.cross.shape

@@ -8,12 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from poolwise.errors import InputError, mention
-from poolwise.inference.latent.effects import Effect
-from poolwise.inference.latent.laplace import NotConverged
-from poolwise.inference.latent.mixed_fit import MixedFit, RandomPart, around, fit_bayesian, fit_mixed
-from poolwise.inference.latent.regression import RegressionFit, Separation, fit_regression
-from poolwise.inference.latent.separation import Runaway
-from poolwise.inference.latent.significance import LikelihoodRatio, likelihood_ratio, spans
+from poolwise.inference.latent.fitter import NotConverged
+from poolwise.inference.latent.rows import Effect
+from poolwise.inference.regression.fitting import MixedModel
+from poolwise.inference.regression.mixed_fit import MixedFit
+from poolwise.inference.regression.plain import RegressionFit, Separation, fit_regression
+from poolwise.inference.regression.random_part import RandomPart
+from poolwise.inference.regression.separation import Runaway
+from poolwise.inference.regression.significance import LikelihoodRatio, likelihood_ratio, spans
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.normal import two_sided_z
 from poolwise.output.narrative import regression as words
@@ -74,7 +76,7 @@ class Design:
 
 @dataclass(frozen=True)
 class FittedModel:
-    """`mixed` is set where the fit is by the Laplace approximation. A lone random intercept is by quadrature."""
+    """`mixed` is set where there are random effects or a prior."""
 
     design: Design
     fit: RegressionFit
@@ -90,9 +92,14 @@ class FittedModel:
         try:
             if not bayesian and not design.terms:
                 return cls(design, fit_regression(*data))
-            if not (bayesian or by_laplace) and formula.lone_cluster and formula.lone_cluster == table.sorted_by:
-                return cls(design, fit_regression(*data, table.cluster))
-            mixed = (fit_bayesian if bayesian else fit_mixed)(*data, design.random_part)
+            model = MixedModel(*data, design.random_part)
+            if bayesian:
+                mixed = model.bayesian()
+            elif not by_laplace and formula.lone_cluster and formula.lone_cluster == table.sorted_by:
+                assert table.cluster is not None
+                mixed = model.by_quadrature(table.cluster)
+            else:
+                mixed = model.by_laplace()
         except Separation as found:
             raise words.separation_error(
                 Runaway(design.x, found.direction), design.names, table, design.coding
@@ -106,10 +113,9 @@ class FittedModel:
     def description(self) -> str:
         return words.model_words(self.design.coding.formula, self.fit, self.design.table)
 
-    @cached_property
-    def with_effects(self) -> MixedFit:
-        design = self.design
-        return self.mixed or around(self.fit, design.table.observations, design.x, design.names, design.random_part)
+    @property
+    def by_quadrature(self) -> bool:
+        return self.fit.unclustered is not None
 
     def tested_against(self, other: "FittedModel") -> LikelihoodRatio:
         if self.fit.samples or other.fit.samples:
@@ -123,7 +129,7 @@ class FittedModel:
         if not (adds_parameters and keeps_random and spans(large.design.x_in_file_order, small.design.x_in_file_order)):
             cause = "Neither model is the other with terms added, so the test does not apply."
             raise InputError(cause, "against", "Compare their AIC.")
-        if large.mixed and small.design.terms and not small.mixed:
+        if small.by_quadrature and not large.by_quadrature:
             # Both likelihoods must be approximated in the same way.
             small = FittedModel.of(small.design, small.fit.link, by_laplace=True)
         return likelihood_ratio(small.fit, large.fit)
@@ -132,17 +138,17 @@ class FittedModel:
         """Three rows: the estimates and their limits."""
         design = self.design
         x = design.coding.matrix(rows)[1]
-        if not self.mixed and (whom == "population" or not design.terms):
+        if not self.mixed or (self.by_quadrature and whom == "population"):
             return self.fit.predict(x, two_sided_z(level))
         clusters = design.random.known_clusters(rows) if whom == "known" else None
-        return self.with_effects.predict(x, _effects(design.random.terms(rows, clusters)), whom, level)
+        return self.mixed.predict(x, _effects(design.random.terms(rows, clusters)), whom, level)
 
     def predictor(self) -> Floats:
         """Of each fitted row, with its clusters' effects."""
         design = self.design
-        if not design.terms:
+        if not self.mixed or not design.terms:
             return design.x @ self.fit.parameters
-        return self.with_effects.moments(design.x, design.random_part.effects)[0]
+        return self.mixed.estimate(design.x, design.random_part.effects)
 
     def cluster_effects(self, place: int, coefficient: int) -> tuple[Floats, Floats]:
         """One coefficient of one random term, for each of its clusters, with its standard error."""
@@ -150,4 +156,5 @@ class FittedModel:
         levels = effects[place].levels
         rows = [replace(each, level=np.zeros(levels, np.intp), z=np.zeros((len(each.z), levels))) for each in effects]
         rows[place].level[:], rows[place].z[coefficient] = np.arange(levels), 1
-        return self.with_effects.with_errors(np.zeros((levels, len(self.design.names))), rows)
+        assert self.mixed
+        return self.mixed.with_errors(np.zeros((levels, len(self.design.names))), rows)

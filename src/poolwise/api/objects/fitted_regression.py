@@ -10,8 +10,8 @@ from poolwise.api.options import parsing as parse
 from poolwise.api.options.inputs import Number, Table
 from poolwise.api.options.regression import Whom
 from poolwise.errors import InputError
-from poolwise.inference.latent.regression import fitted_values
-from poolwise.inference.latent.significance import aic
+from poolwise.inference.regression.plain import fitted_values
+from poolwise.inference.regression.significance import aic
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.floats import usual_floats
 from poolwise.output.columns import regression as tables

@@ -1,1 +1,1 @@
-"""Prevalence as a function of covariates and random effects."""
+"""The latent Gaussian engine, which fits both smoothing and mixed regression. `fitter.py` is its front door."""

@@ -1,4 +1,4 @@
-"""The terms of a latent Gaussian model, and the bases that they are made of.
+"""The terms of a latent model on a grid, and the bases that they are made of.
 
 The predictor lives on a grid of segments (such as seasons), periods within a segment, and series (such as traps).
 A term adds
@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from poolwise.inference.latent.spreads import Spread
 from poolwise.numerics.arrays import Floats, Ints
 
 # With more levels than this, their indicators are kept sparse.
@@ -35,6 +36,10 @@ class Term:
     shared: bool
     fixed_sd: float | None = None
     sd_shape: float = 1.0
+
+    @property
+    def spread(self) -> Spread:
+        return Spread.fixed(np.array([[self.fixed_sd]])) if self.fixed_sd else Spread.one_sd()
 
 
 def indicators(level: Ints) -> Any:

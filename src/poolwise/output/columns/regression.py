@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.inference.latent.regression import RegressionFit
-from poolwise.inference.latent.significance import LikelihoodRatio, aic, terms_of
+from poolwise.inference.regression.plain import RegressionFit
+from poolwise.inference.regression.significance import LikelihoodRatio, aic, terms_of
 from poolwise.numerics.arrays import Floats
 from poolwise.output.columns.estimate import SETTING_ROLES, Columns, per_column
 from poolwise.output.narrative.methods import axis_name

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from poolwise.errors import InputError, listed, mention
-from poolwise.inference.latent.bayes import COEFFICIENT_SD, SPREAD_SD
-from poolwise.inference.latent.regression import RegressionFit
-from poolwise.inference.latent.separation import Runaway
-from poolwise.inference.latent.significance import LikelihoodRatio
+from poolwise.inference.regression.plain import RegressionFit
+from poolwise.inference.regression.priors import COEFFICIENT_SD, SPREAD_SD
+from poolwise.inference.regression.separation import Runaway
+from poolwise.inference.regression.significance import LikelihoodRatio
 from poolwise.output.display import counted, shown
 from poolwise.output.narrative.methods import assay_words, signed
 from poolwise.output.narrative.tested import positive_words, totals_words

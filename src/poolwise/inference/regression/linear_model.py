@@ -25,6 +25,6 @@ class LinearModel:
         found = self.in_predictor(beta @ x)
         hessian = (x * found.curvature) @ x.T
         if found.coupling:
-            exposure_gradient = self.observations.by_pool(x * found.coupling.slope)
+            exposure_gradient = found.coupling.exposure_slope(x)
             hessian += (exposure_gradient * found.coupling.curvature) @ exposure_gradient.T
         return Expansion(float(found.value.sum()), x @ found.score, hessian)

@@ -11,36 +11,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poolwise.inference.latent.effects import Mode
-from poolwise.inference.latent.mixed import FIRST_SD, MixedLikelihood, climb
+from poolwise.inference.latent.laplace import Laplace
+from poolwise.inference.regression.mixed import MixedLikelihood, WeakFit, climb, coefficients_at
+from poolwise.inference.regression.priors import weak_spreads
 from poolwise.numerics.arrays import Floats
 from poolwise.progress import track
 
-COEFFICIENT_SD, INTERCEPT_SD, SPREAD_SD = 2.5, 10.0, 1.5
 # Points for one SD, and at most. Many rows leave the SDs little doubt, and get fewer.
 _POINTS, _MOST_POINTS, _FEWEST_POINTS, _POINTS_TIMES_ROWS = 64, 512, 32, 4 * 10**6
 _DEGREES_OF_FREEDOM, _WIDER = 4, 1.15
 _NEGLIGIBLE = 30
 _STANDARD_STEPS = np.linspace(-9, 9, 25)
 _FINE_STEPS, _HALVINGS, _STEEP, _SLIGHT, _LEAST_GROWTH = 721, 6, 0.7, 8, -0.9
-
-
-def weak_factor(x: Floats) -> Floats:
-    """F with beta = F u for standard normal u, given a row of x for each covariate.
-
-    A covariate of two values changes the predictor with the SD 2.5, and so does a rise of two SDs in any other. The
-    predictor at the covariates' means has the SD 10, which each has where there is no intercept.
-    """
-    ranges = np.ptp(x, axis=1)
-    if ranges.all():
-        return np.diag(INTERCEPT_SD / np.abs(x).max(axis=1))
-    has_two = ((x == x.min(axis=1, keepdims=True)) | (x == x.max(axis=1, keepdims=True))).all(axis=1)
-    intercept, units = int(np.argmin(ranges)), np.where(has_two, ranges, 2 * x.std(axis=1))
-    sds = np.divide(COEFFICIENT_SD, units, out=np.zeros(len(x)), where=ranges > 0)
-    factor = np.diag(sds)
-    factor[intercept] = -x.mean(axis=1) * sds / x[intercept, 0]
-    factor[intercept, intercept] = INTERCEPT_SD / abs(x[intercept, 0])
-    return factor
 
 
 @dataclass(frozen=True)
@@ -52,61 +34,47 @@ class Mixture:
     weights: Floats
     centre: Floats
 
-    def modes(self) -> Iterator[tuple[Mode, list[Floats]]]:
-        """With each one's factors. They are found afresh, since to keep them all could take much memory."""
+    def modes(self) -> Iterator[Laplace]:
+        """They are found afresh, since to keep them all could take much memory."""
         start = self.likelihood.mode(self.centre).u
         for theta in track(list(self.thetas), "Averaging"):
-            yield self.likelihood.mode(theta, start), self.likelihood.factors(theta)
+            yield self.likelihood.mode(theta, start)
 
 
-def posterior(likelihood: MixedLikelihood) -> Mixture:
-    """Each entry of theta has a normal prior of SD 1.5, folded at 0 on the diagonal."""
+def posterior(weak: WeakFit) -> Mixture:
     from scipy.special import stdtrit
     from scipy.stats import qmc
 
-    logged = likelihood.spreads.is_diagonal
-    if not (count := len(logged)):
+    likelihood, first = weak.likelihood, weak.latent
+    if not (count := len(first.theta)):
         return Mixture(likelihood, np.zeros((1, 0)), np.ones(1), np.zeros(0))
-
-    def theta_of(point: Floats) -> Floats:
-        return np.where(logged, np.exp(point), point)
-
-    def log_prior(point: Floats) -> float:
-        return float(point @ logged - (theta_of(point) ** 2).sum() / (2 * SPREAD_SD**2))
+    prior = weak_spreads(likelihood.spreads)
 
     def log_posterior(point: Floats) -> tuple[float, Floats]:
-        theta = theta_of(point)
-        value, gradient = likelihood.value_and_gradient(theta)
-        return value + log_prior(point), (gradient - theta / SPREAD_SD**2) * np.where(logged, theta, 1) + logged
+        value, gradient = likelihood.value_and_gradient(prior.theta(point))
+        return value + prior.log_density(point), prior.posterior_gradient(prior.theta(point), gradient)
 
-    start, slopes = np.log(FIRST_SD) * logged, np.where(logged, FIRST_SD, 1)
-    information = likelihood.rough_information(theta_of(start)) * np.outer(slopes, slopes) + np.eye(count)
-    summit = climb(log_posterior, start, information)
+    information = prior.posterior_information(first.theta, first.laplace.spread_information())
+    summit = climb(log_posterior, prior.point(first.theta), information)
+    centre = prior.theta(summit.parameters)
 
     most = min(_POINTS * 2 ** (count - 1), _MOST_POINTS, max(_POINTS_TIMES_ROWS // likelihood.model.x.shape[1], 1))
     points = 2 ** int(np.log2(max(most, _FEWEST_POINTS)))
     deviates = stdtrit(_DEGREES_OF_FREEDOM, qmc.Sobol(count, scramble=False).random(points) + 0.5 / points)
     log_weights = (_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(deviates**2 / _DEGREES_OF_FREEDOM).sum(axis=1)
     sample = summit.parameters + _WIDER * deviates @ np.linalg.cholesky(np.linalg.inv(-summit.hessian)).T
-    u = likelihood.mode(theta_of(summit.parameters)).u
+    u, least = likelihood.mode(centre).u, prior.log_density(summit.parameters) - _NEGLIGIBLE
     for number, point in enumerate(track(sample, "Weighing")):
-        is_possible = log_prior(point) > log_prior(summit.parameters) - _NEGLIGIBLE
-        log_weights[number] += (
-            log_prior(point) + likelihood.mode(theta_of(point), u).laplace if is_possible else -np.inf
-        )
+        if prior.log_density(point) > least:
+            log_weights[number] += prior.log_density(point) + likelihood.mode(prior.theta(point), u).log_likelihood
+        else:
+            log_weights[number] = -np.inf
     weights = np.exp(log_weights - log_weights.max())
     kept = weights > np.exp(-_NEGLIGIBLE / 2)
-    return Mixture(likelihood, theta_of(sample[kept]), weights[kept] / weights[kept].sum(), theta_of(summit.parameters))
+    return Mixture(likelihood, prior.theta(sample[kept]), weights[kept] / weights[kept].sum(), centre)
 
 
-def _coefficients(mode: Mode, factor: Floats) -> tuple[Floats, Floats]:
-    """The mode of beta, and the covariance of every u with it."""
-    of_beta = np.zeros((len(mode.u), len(factor)))
-    of_beta[-len(factor) :] = factor.T
-    return mode.u @ of_beta, mode.inverse.times(of_beta)
-
-
-def shape(mode: Mode, direction: Floats) -> tuple[Floats, Floats]:
+def shape(mode: Laplace, direction: Floats) -> tuple[Floats, Floats]:
     """A grid of SDs from a combination's mode, and its mass at each. One SD of it moves u by `direction`.
 
     The others are integrated out at each step: a row whose information rises by dw, and whose predictor has the
@@ -119,7 +87,7 @@ def shape(mode: Mode, direction: Floats) -> tuple[Floats, Floats]:
     left_over = np.maximum(mode.variance - moves**2, 0)
 
     def beside_normal(step: float) -> float:
-        u, found = mode.u + step * direction, mode.model.in_predictor(mode.eta + step * moves)
+        u, found = mode.u + step * direction, mode.model.likelihood(mode.eta + step * moves)
         rise = np.maximum(-mode.third * step * moves, -np.abs(mode.found.curvature))
         growth = np.maximum(left_over * rise, _LEAST_GROWTH)
         log = (found.value - mode.found.value).sum() - (u @ u - mode.u @ mode.u) / 2 - np.log1p(growth).sum() / 2
@@ -154,12 +122,12 @@ class Coefficients:
     @classmethod
     def of(cls, mixture: Mixture, factor: Floats) -> "Coefficients":
         centre = mixture.likelihood.mode(mixture.centre)
-        with_u = _coefficients(centre, factor)[1]
+        with_u = coefficients_at(centre, factor)[1]
         sds = np.sqrt(np.diag(factor @ with_u[-len(factor) :]))
         shapes = [shape(centre, direction) for direction in (with_u / sds).T]
         modes, covariances = [], []
-        for mode, _ in mixture.modes():
-            beta, with_u = _coefficients(mode, factor)
+        for mode in mixture.modes():
+            beta, with_u = coefficients_at(mode, factor)
             modes.append(beta)
             covariances.append(factor @ with_u[-len(factor) :])
         at, scales = np.array(modes), np.sqrt(np.einsum("kii->ki", covariances))

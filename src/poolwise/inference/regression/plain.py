@@ -1,32 +1,23 @@
 """Regression of the individual prevalence on covariates, by maximum likelihood, and prediction from the fit."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from poolwise.errors import InputError, listed
-from poolwise.inference.latent.linear_model import LinearModel
-from poolwise.inference.latent.random_intercept import RandomIntercept
+from poolwise.inference.regression.linear_model import LinearModel
 from poolwise.model.assay import LARGEST_EXPOSURE
 from poolwise.model.links import LINKS, Link
 from poolwise.model.observation import Observations
-from poolwise.numerics.arrays import Floats, Ints
-from poolwise.numerics.ascent import Expansion, Objective, Summit, ascend, highest_summit, scattered_starts
+from poolwise.numerics.arrays import Floats
+from poolwise.numerics.ascent import Expansion, Objective, Summit, highest_summit, scattered_starts
 from poolwise.numerics.gaussian import trapezoid_rule
 
-_LARGEST_SD = 15.0
+LARGEST_SD = 15.0
 # Further starts, for a likelihood that may have several maxima. Rival maxima are a trouble of small tables, so
 # the starts grow fewer as the rows grow many.
-_MOST_STARTS, _MOST_CLUSTERED_STARTS = 48, 12
-_STARTS_TIMES_ROWS, _CLUSTERED_STARTS_TIMES_ROWS = 20_000, 2_000
-# In logits: the SD of the first start, and those of the others in turn.
-_FIRST_SD, _FURTHER_SDS = 0.5, (2.0, 6.0, 1.0, 4.0)
-# At low prevalences a probit is worth about this many logits.
-_LOGITS_PER_PROBIT = 2.5
-# The quadrature's error in one cluster's log likelihood. Those of many clusters add like noise.
-_QUADRATURE_ERROR = 1e-5
+_MOST_STARTS, _STARTS_TIMES_ROWS = 48, 20_000
 # A covariate is redundant if the earlier ones leave less than the first share of it. Those that give more than the
 # second are named.
 _COLLINEAR, _INVOLVED = 1e-9, 1e-6
@@ -105,27 +96,32 @@ def fitted_values(observations: Observations, link: str, eta: Floats) -> Floats:
     return np.vstack([-np.expm1(-hazard), by_pool if observations.pool is None else by_pool[:, observations.pool]])
 
 
-def fit_regression(
-    observations: Observations, x: Floats, names: list[str], link: str, cluster: Ints | None = None
-) -> RegressionFit:
-    """`x` has a column for each of the names. The covariance is the inverse of the observed information."""
-    to_original = whitening(x, names)
-    model = LinearModel(observations, to_original.T @ x.T, LINKS[link])
-    start = _constant_prevalence(model)
-    best, unclustered = _fit_without_clusters(model, start), None
-    # With a perfect test, separation without clusters is separation with them too.
-    if cluster is not None and (best.ridge is None or observations.imperfect):
-        unclustered = best.value
-        best = _fit_with_clusters(model, cluster, _LOGITS_PER_PROBIT if link == "probit" else 1.0, start, best)
-    if best.ridge is not None:
-        raise Separation(np.append(to_original @ best.ridge[: len(names)], best.ridge[len(names) :]))
-    if unclustered is not None:
-        # The likelihood is even in the SD, whose sign is dropped here.
-        to_original = np.pad(to_original, (0, 1))
-        to_original[-1, -1] = np.copysign(1, best.parameters[-1])
-    spreads = () if unclustered is None else (False,)
+@dataclass(frozen=True)
+class Whitened:
+    """A model with whitened covariates, whose coefficients `to_original` turns back."""
+
+    model: LinearModel
+    to_original: Floats
+
+    @classmethod
+    def of(cls, observations: Observations, x: Floats, names: list[str], link: str) -> "Whitened":
+        """`x` has a column for each of the names."""
+        to_original = whitening(x, names)
+        return cls(LinearModel(observations, to_original.T @ x.T, LINKS[link]), to_original)
+
+    def refuse_ridge(self, summit: Summit) -> None:
+        if summit.ridge is not None:
+            in_coefficients, in_spreads = np.split(summit.ridge, [len(self.to_original)])
+            raise Separation(np.append(self.to_original @ in_coefficients, in_spreads))
+
+
+def fit_regression(observations: Observations, x: Floats, names: list[str], link: str) -> RegressionFit:
+    """Without random effects. The covariance is the inverse of the observed information."""
+    whitened = Whitened.of(observations, x, names, link)
+    best, to_original = fixed_maximum(whitened.model), whitened.to_original
+    whitened.refuse_ridge(best)
     covariance = to_original @ np.linalg.inv(-best.hessian) @ to_original.T
-    return RegressionFit(link, to_original @ best.parameters, covariance, best.value, unclustered, spreads)
+    return RegressionFit(link, to_original @ best.parameters, covariance, best.value)
 
 
 def whitening(x: Floats, names: list[str]) -> Floats:
@@ -149,7 +145,7 @@ def whitening(x: Floats, names: list[str]) -> Floats:
     return np.linalg.inv(triangle) * np.sqrt(len(x))
 
 
-def _constant_prevalence(model: LinearModel) -> Floats:
+def constant_prevalence(model: LinearModel) -> Floats:
     """Coefficients that give every row about the overall prevalence, for whitened covariates."""
     tests = model.observations.tests
     share = (tests.positives.sum() + 0.5) / (tests.pools.sum() + 1)
@@ -158,40 +154,18 @@ def _constant_prevalence(model: LinearModel) -> Floats:
     return model.x.mean(axis=1) * np.interp(np.log(hazard), np.log(model.link(eta).value), eta)
 
 
-def _objective(expand: Callable[[Floats], Expansion], x: Floats, error: float = 0.0) -> Objective:
+def objective(expand: Callable[[Floats], Expansion], x: Floats, error: float = 0.0) -> Objective:
     """A step is as long as the most that it moves any row's predictor, or the SD, which follows the coefficients."""
     count = len(x)
 
     def length(step: Floats) -> float:
         return float(max(np.abs(step[:count] @ x).max(), np.abs(step[count:]).sum()))
 
-    return Objective(expand, length, error, lambda parameters: bool(np.abs(parameters[count:]).sum() > _LARGEST_SD))
+    return Objective(expand, length, error, lambda parameters: bool(np.abs(parameters[count:]).sum() > LARGEST_SD))
 
 
-def _fit_without_clusters(model: LinearModel, start: Floats) -> Summit:
-    starts = [start]
+def fixed_maximum(model: LinearModel) -> Summit:
+    starts = [constant_prevalence(model)]
     if model.observations.imperfect:
-        starts += scattered_starts(start, min(_MOST_STARTS, max(2, _STARTS_TIMES_ROWS // model.x.shape[1])))
-    return highest_summit(_objective(model.expand, model.x), starts)
-
-
-def _fit_with_clusters(
-    model: LinearModel, cluster: Ints, logits_per_unit: float, start: Floats, unclustered: Summit
-) -> Summit:
-    error = _QUADRATURE_ERROR * np.sqrt(cluster[-1] + 1)
-    first_start = np.append(unclustered.parameters if unclustered.ridge is None else start, _FIRST_SD / logits_per_unit)
-    adaptive = RandomIntercept(model, cluster, logits_per_unit)
-    best = ascend(_objective(adaptive.expand, model.x, error), first_start)
-    if not model.observations.imperfect:
-        return best
-    # Adaptive nodes are quick, but may miss part of the integral. Their maximum is only a start for even ones.
-    starts = [best.parameters if best.ridge is None else first_start]
-    if count := min(_MOST_CLUSTERED_STARTS, _CLUSTERED_STARTS_TIMES_ROWS // len(cluster)):
-        for coefficients, sd in zip([start, *scattered_starts(start, count)], itertools.cycle(_FURTHER_SDS)):
-            starts.append(np.append(coefficients, sd / logits_per_unit))
-    even = RandomIntercept(model, cluster, logits_per_unit, evenly=True)
-    best = highest_summit(_objective(even.expand, model.x, error), starts)
-    # The model without clusters is this one with an SD of 0, so its ridge is one here too.
-    if unclustered.ridge is not None and unclustered.value > best.value - error:
-        return unclustered
-    return best
+        starts += scattered_starts(starts[0], min(_MOST_STARTS, max(2, _STARTS_TIMES_ROWS // model.x.shape[1])))
+    return highest_summit(objective(model.expand, model.x), starts)

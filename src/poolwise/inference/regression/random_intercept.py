@@ -1,4 +1,4 @@
-"""A normal random intercept, integrated out by quadrature.
+"""The refinement of a lone random intercept, which quadrature integrates out exactly.
 
 The predictor is x . beta + sd * z, with one standard normal z for each cluster, whose likelihood is E[L(z)]. At each
 node the SD is one more coefficient, of the covariate z. That keeps the likelihood smooth through sd = 0.
@@ -14,10 +14,11 @@ import itertools
 
 import numpy as np
 
-from poolwise.inference.latent.linear_model import LinearModel
+from poolwise.inference.regression.linear_model import LinearModel
+from poolwise.inference.regression.plain import constant_prevalence, objective
 from poolwise.model.observation import LogLikelihood
 from poolwise.numerics.arrays import Floats, Ints, Rows, relative_exp, run_starts
-from poolwise.numerics.ascent import Expansion
+from poolwise.numerics.ascent import Expansion, Summit, ascend, highest_summit, scattered_starts
 from poolwise.numerics.gaussian import adapted, hermite_rule, trapezoid_rule
 from poolwise.numerics.roots import newton
 
@@ -33,6 +34,12 @@ _POOL_INFORMATION = 0.65
 _LOGIT_STEP = 0.6
 # Past this many pools in a cluster, one sharp peak holds the integral, and even nodes would be too many.
 _MOST_POOLS_FOR_EVEN_NODES = 300
+# The quadrature's error in one cluster's log likelihood. Those of many clusters add like noise.
+_QUADRATURE_ERROR = 1e-5
+# Further starts for an imperfect test, fewer as the rows grow many, and their SDs in logits.
+_MOST_STARTS, _STARTS_TIMES_ROWS, _FURTHER_SDS = 12, 2_000, (2.0, 6.0, 1.0, 4.0)
+# At low prevalences a probit is worth about this many logits.
+_LOGITS_PER_PROBIT = 2.5
 
 
 class _Clusters:
@@ -108,8 +115,7 @@ class _Clusters:
         beta_sd = x @ (curvature * z_by_row).sum(axis=0)
         hessian = np.block([[beta_beta, beta_sd[:, None]], [beta_sd, np.vdot(curvature, z_by_row**2)]])
         if found.coupling:
-            by_pool = self._model.observations.by_pool
-            gradients = np.stack([by_pool(found.coupling.slope * covariate).ravel() for covariate in (*x, z_by_row)])
+            gradients = np.stack([found.coupling.exposure_slope(covariate).ravel() for covariate in (*x, z_by_row)])
             hessian += (gradients * (found.coupling.curvature * posterior[:, self._pool_cluster]).ravel()) @ gradients.T
         return hessian
 
@@ -136,3 +142,25 @@ class RandomIntercept:
         parts = [part.expand(beta, sd, sd_in_logits, self._node_count) for part in self._parts]
         value, gradient, hessian = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
         return Expansion(float(value), gradient, hessian)
+
+
+def exact_maximum(model: LinearModel, link: str, cluster: Ints, start: Floats, unclustered: Summit) -> Summit:
+    """From a `start` for (beta, sd). `unclustered` is the maximum with an SD of 0."""
+    logits_per_unit = _LOGITS_PER_PROBIT if link == "probit" else 1.0
+    error = _QUADRATURE_ERROR * np.sqrt(cluster[-1] + 1)
+    adaptive = RandomIntercept(model, cluster, logits_per_unit)
+    best = ascend(objective(adaptive.expand, model.x, error), start)
+    if not model.observations.imperfect:
+        return best
+    # Adaptive nodes are quick, but may miss part of the integral. Their maximum is only a start for even ones.
+    starts = [best.parameters if best.ridge is None else start]
+    if count := min(_MOST_STARTS, _STARTS_TIMES_ROWS // len(cluster)):
+        centre = constant_prevalence(model)
+        for coefficients, sd in zip([centre, *scattered_starts(centre, count)], itertools.cycle(_FURTHER_SDS)):
+            starts.append(np.append(coefficients, sd / logits_per_unit))
+    even = RandomIntercept(model, cluster, logits_per_unit, evenly=True)
+    best = highest_summit(objective(even.expand, model.x, error), starts)
+    # The model without clusters is this one with an SD of 0, so its ridge is one here too.
+    if unclustered.ridge is not None and unclustered.value > best.value - error:
+        return unclustered
+    return best

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poolwise.inference.latent.bayes import quantiles
-from poolwise.inference.latent.regression import RegressionFit
+from poolwise.inference.regression.bayes import quantiles
+from poolwise.inference.regression.plain import RegressionFit
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.normal import two_sided_z
 

@@ -1,0 +1,1 @@
+"""Prevalence as a function of covariates and random effects."""
