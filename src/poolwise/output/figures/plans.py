@@ -2,21 +2,17 @@
 
 import numpy as np
 
-from poolwise.errors import MAX_POOLS, MAX_SIZE
-from poolwise.model.assay import Assay
+from poolwise.errors import MAX_POOLS
 from poolwise.numerics.arrays import Floats, Ints
 from poolwise.output.figures.pictures import Chart, Line, Picture
 from poolwise.output.table import ResultTable
-from poolwise.planning.costs import Costs
 from poolwise.planning.designs import precision
-from poolwise.planning.designs.acceptance import Acceptance
 from poolwise.planning.designs.clustered.plans import ClusteredPlan
 from poolwise.planning.designs.detection import Detection
 from poolwise.planning.designs.power.curve import MOST_POOLS, PowerCurve
-from poolwise.planning.screening.dorfman import operating_characteristics
 
 # The points on a curve, by what each costs to work out. A saw needs many to show its teeth.
-_SIMULATED, _SLOW, _USUAL, _QUICK, _FINE, _SAW = 7, 10, 30, 60, 200, 600
+_SIMULATED, _SLOW, _USUAL, _QUICK, _SAW = 7, 10, 30, 60, 600
 # From this many pools on, an exact width is slow.
 _MANY_POOLS = 5000
 # The middle of the curve for a plan that leaves the number of clusters open.
@@ -72,20 +68,3 @@ def clustered_picture(plan: ClusteredPlan, _: ResultTable) -> Picture:
     values = [plan.chooser.achieved(plan.design, count)[measure] for count in clusters.tolist()]
     marks = {"this plan": plan.clusters} if plan.clusters else {}
     return [Chart("clusters", measure, [Line("", clusters, values)], x_marks=marks, shares=_shares(measure))]
-
-
-def acceptance_picture(lots: Acceptance, table: ResultTable) -> Picture:
-    gap = lots.bad - lots.good
-    prevalence = np.linspace(max(lots.good - gap, 0), min(lots.bad + gap / 2, 1), _FINE)
-    line = Line("", prevalence, lots.accepted(prevalence, *_best_design(table), table["accept"][0]))
-    marks = {"good": lots.good, "bad": lots.bad}
-    return [Chart("prevalence in the lot", "chance of acceptance", [line], x_marks=marks, shares=("x", "y"))]
-
-
-def screening_picture(prevalence: float, assay: Assay, table: ResultTable) -> Picture:
-    best = int(table["size"][0])
-    sizes = np.union1d([1, 2], _around(2 * best, MAX_SIZE, _FINE))
-    line = Line("", sizes, operating_characteristics(prevalence, sizes, assay, Costs())["tests_per_individual"])
-    return [
-        Chart("pool size", "tests per individual", [line], x_marks={"this plan": best}, y_marks={"no pooling": 1.0})
-    ]

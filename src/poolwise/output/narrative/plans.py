@@ -8,7 +8,6 @@ from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Floats
 from poolwise.output.display import counted, percent, shown
 from poolwise.output.narrative.methods import method_words
-from poolwise.planning.designs.acceptance import Acceptance
 from poolwise.planning.designs.clustered.catch import CatchByNumber, CatchBySize, FixedPools
 from poolwise.planning.designs.clustered.plans import ClusteredPlan
 from poolwise.planning.designs.clustered.surveys import RUNS
@@ -17,7 +16,6 @@ from poolwise.planning.designs.power.choice import PowerPlan
 from poolwise.planning.designs.precision import Precision
 from poolwise.planning.ranking import Table
 from poolwise.planning.saturation import MOST_SATURATED
-from poolwise.planning.screening.dorfman import ScreeningPlan
 
 _PRECISION, _POWER, _DETECTION = "Plan for precision", "Plan for power", "Plan for detection"
 _WHAT_IS_A_DETECTION = "A detection is an infected pool that tests positive; false positives are not counted."
@@ -186,33 +184,3 @@ def clustered_detection_words(prevalence: float, plan: ClusteredPlan) -> PlanWor
     summary = _sentences(_detection_summary(prevalence, _clustered_design(plan), plan.table), _only_nearest(plan))
     basis = f"{_WHAT_IS_A_DETECTION} The plan rests on an exact average, for {_variation(plan)}."
     return PlanWords(_DETECTION, summary, basis)
-
-
-def acceptance_words(lots: Acceptance, table: Table) -> PlanWords:
-    accept = int(table["accept"][0])
-    rule = {0: "none is", 1: "at most 1 is"}.get(accept, f"at most {accept:,} are")
-    summary = (
-        f"Test {_design(table)}, and accept the lot if {rule} positive. A lot at {percent(lots.good)} is then "
-        f"rejected {percent(table['producer_risk'][0])} of the time, and one at {percent(lots.bad)} accepted "
-        f"{percent(table['consumer_risk'][0])} of the time."
-    )
-    return PlanWords("Plan for lot acceptance", summary, "Both risks are exact binomial tails.")
-
-
-def screening_words(prevalence: float, assay: Assay, plan: ScreeningPlan) -> PlanWords:
-    table = plan.table
-    size, tests = table["size"][0], float(table["tests_per_individual"][0])
-    if plan.pays:
-        summary = (
-            f"Pools of {size} need {shown(tests)} tests an individual, which saves {percent(1 - tests)} of the tests."
-        )
-    else:
-        pooling = f"Pooling by {size}" if size > 1 else "Pooling"
-        summary = f"{pooling} does not pay at a prevalence of {percent(prevalence)}: test individuals."
-    if not assay.perfect:
-        summary += (
-            f" That finds {percent(table['sensitivity'][0])} of the infected, and clears "
-            f"{percent(table['specificity'][0], 5)} of the rest."
-        )
-    basis = "Dorfman's two-stage screening: each member of a positive pool is tested alone, and errors are independent."
-    return PlanWords("Plan for screening", summary, basis)

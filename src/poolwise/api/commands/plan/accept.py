@@ -9,9 +9,9 @@ from poolwise.api.options.inputs import Number
 from poolwise.api.options.source import ConfigOption
 from poolwise.api.steps.plans import DesignOptions, plan_result
 from poolwise.errors import mention
+from poolwise.output.figures.acceptance import acceptance_picture
 from poolwise.output.figures.pictures import Plot
-from poolwise.output.figures.plans import acceptance_picture
-from poolwise.output.narrative.plans import acceptance_words
+from poolwise.output.narrative.acceptance import acceptance_words
 from poolwise.output.result import Result
 from poolwise.planning.designs.acceptance import Acceptance
 

@@ -7,8 +7,8 @@ from poolwise.api.options.designs import PrevalenceOption
 from poolwise.api.options.source import ConfigOption
 from poolwise.api.steps.plans import DesignOptions, plan_result
 from poolwise.output.figures.pictures import Plot
-from poolwise.output.figures.plans import screening_picture
-from poolwise.output.narrative.plans import screening_words
+from poolwise.output.figures.screening import screening_picture
+from poolwise.output.narrative.screening import screening_words
 from poolwise.output.result import Result
 from poolwise.planning.screening.dorfman import best_sizes
 
