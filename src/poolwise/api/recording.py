@@ -12,6 +12,8 @@ from poolwise.api.options.declaring import Declared, Options
 from poolwise.api.options.parsing import entries_of, tables_in
 from poolwise.api.options.typed_lists import has_thousands_shape
 from poolwise.errors import as_flag, quoted
+from poolwise.model.accuracy import Uncertain
+from poolwise.model.dilution import Dilution
 from poolwise.output.display import percent
 from poolwise.output.record import Record
 from poolwise.tables.parsing import cells
@@ -19,7 +21,7 @@ from poolwise.tables.rows.bounds import COMPARISONS
 
 _FILTERED = {"where": "Rows", "traps_where": "Trap rows", "catch_where": "Catch"}
 _CHOICE = re.compile(r"([^=!<>]+)=(.+)")
-_ASSAY = ("sensitivity", "specificity", "retest_sensitivity", "retest_specificity")
+_ASSAY = ("sensitivity", "specificity", "dilution", "retest_sensitivity", "retest_specificity")
 
 
 def record_of(command: str, options: Options, typed: Mapping[str, Any]) -> Record:
@@ -102,6 +104,8 @@ def _entry_text(entry: Any) -> str:
 def _value_text(value: Any, is_range: bool) -> str:
     if isinstance(value, str):
         return value
+    if isinstance(value, Mapping):
+        return ",".join(map(_entry_text, value.items()))
     text = (".." if is_range else ",").join(_items(value))
     could_be_one_number = has_thousands_shape(text) or text.startswith("0,")
     return text.replace(",", ", ") if could_be_one_number else text
@@ -110,4 +114,6 @@ def _value_text(value: Any, is_range: bool) -> str:
 def _accuracy_text(value: Any) -> str:
     if isinstance(value, str):
         return f"from the column {quoted(value)}"
+    if isinstance(value, Uncertain | Dilution):
+        return str(value)
     return " / ".join(percent(share, 6) for share in dict.fromkeys(value if isinstance(value, tuple) else (value,)))

@@ -114,7 +114,8 @@ def estimate_index(rates: Estimates, strata: TrappedStrata, fewer_traps: bool) -
     catches, method = strata.catches, rates.methods[0]
     shape = catches.strata, catches.species
     rate, rate_lower, rate_upper = (rates[name].reshape(shape) for name in ("estimate", "lower", "upper"))
-    index, lower, upper = index_table(catches, (rate, rate_lower, rate_upper), limit_z(method.level, method.bound))
+    z, tied = limit_z(method.level, method.bound), strata.counts.doubt is not None
+    index, lower, upper = index_table(catches, (rate, rate_lower, rate_upper), z, tied)
 
     caught, tested = catches.caught, strata.counts.individuals.reshape(shape)
     untested = (caught > 0) & np.isnan(rate)

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from poolwise.model.counts import Counts
-from poolwise.model.kernel import likelihood
+from poolwise.model.diluted import Diluted
+from poolwise.model.kernel import Kernel, likelihood
 from poolwise.model.peaks import find_peaks
 from poolwise.model.scale import U_END
 from poolwise.numerics.arrays import Floats, Rows
@@ -37,18 +38,25 @@ class SizeCheck:
     expected: Floats
 
 
+def _likelihood(counts: Counts, exponent: float) -> Kernel:
+    """Dilution goes by the true size, whatever the exponent."""
+    effective = replace(counts, size=counts.size**exponent)
+    if counts.dilution:
+        return Kernel.of_factor(effective, Diluted.of(counts, effective.size))
+    return likelihood(effective)
+
+
 def _best_fit(counts: Counts, exponent: float) -> tuple[Floats, float]:
     """Each stratum's best log hazard, and the log likelihood of them all."""
-    effective = replace(counts, size=counts.size**exponent)
     u, height = np.empty(counts.strata), 0.0
-    for block in effective.blocks(np.arange(counts.strata)):
-        u[block], heights, _ = find_peaks(likelihood(effective.take(block)), U_END).highest()
+    for block in counts.blocks(np.arange(counts.strata)):
+        u[block], heights, _ = find_peaks(_likelihood(counts.take(block), exponent), U_END).highest()
         height += heights.sum()
     return u, height
 
 
 def _expected(counts: Counts, u: Floats) -> Floats:
-    return counts.pools * counts.assay.chances(counts.size * np.exp(u)[counts.stratum])[0]
+    return counts.pools * counts.assay.chances(counts.size, np.exp(u)[counts.stratum])[0]
 
 
 def unchecked_sizes(counts: Counts) -> SizeCheck:

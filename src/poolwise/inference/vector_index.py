@@ -7,7 +7,8 @@ rates r whose limit on one side is l, the index is V = sum(a r), and its limit o
     from the rates alone    R = V -+ sqrt(sum(a^2 (l - r)^2))
     with the catches        log(limit / V) = -+ sqrt(log(R / V)^2 + log(C / V)^2)
 
-where C is the limit from the catches alone, whose mean is taken to be Gamma-distributed.
+where C is the limit from the catches alone, whose mean is taken to be Gamma-distributed. An uncertain accuracy moves
+all species' rates together, so their margins a (l - r) are then added as they are, and not by their squares.
 """
 
 from dataclasses import dataclass
@@ -94,7 +95,9 @@ def _clean_allowance(shape: Floats, z: float) -> Floats:
     return exprel(-np.log(2 * normal_cdf(-abs(z))) / shape)
 
 
-def _summed_index(catches: Catches, abundance: Floats, rates: tuple[Floats, Floats, Floats], z: float) -> Floats:
+def _summed_index(
+    catches: Catches, abundance: Floats, rates: tuple[Floats, Floats, Floats], z: float, tied: bool
+) -> Floats:
     """The index summed over species, with its limits. The tables are (strata, species), and 0 drops one out.
 
     `rates` holds each rate's estimate, lower limit and upper limit.
@@ -108,7 +111,8 @@ def _summed_index(catches: Catches, abundance: Floats, rates: tuple[Floats, Floa
     shape = 1 / catches.relative_variance(weight * (abundance > 0))
     limits = [index]
     for sign, limit in ((-1, lower), (1, upper)):
-        margin = np.sqrt(((abundance * np.maximum(sign * (limit - rate), 0)) ** 2).sum(axis=1))
+        margins = abundance * np.maximum(sign * (limit - rate), 0)
+        margin = margins.sum(axis=1) if tied else np.sqrt((margins**2).sum(axis=1))
         from_rates = np.maximum(index + sign * margin, 0)
         # A mean of skewed catches is close to Gamma-distributed.
         from_catches = np.log(shape / gammaincinv(shape, normal_cdf(-sign * abs(z))))
@@ -118,18 +122,19 @@ def _summed_index(catches: Catches, abundance: Floats, rates: tuple[Floats, Floa
     return np.stack(limits)
 
 
-def index_table(catches: Catches, rates: tuple[Floats, Floats, Floats], z: float) -> Floats:
+def index_table(catches: Catches, rates: tuple[Floats, Floats, Floats], z: float, tied: bool = False) -> Floats:
     """Index, lower and upper limit, each as a (strata, species + 1) table whose last column is the total.
 
     A species that was caught but has no rate is blank, and is left out of the total. One that was not
-    caught is 0, with an upper limit from the catch that could have been missed if it has a rate.
+    caught is 0, with an upper limit from the catch that could have been missed if it has a rate. The rates are `tied`
+    if they share an uncertain accuracy.
     """
     nights = np.where(catches.nights > 0, catches.nights, np.nan)[:, None]
     abundance = np.nan_to_num(catches.caught / nights)
     rate, lower, upper = (np.nan_to_num(values) for values in rates)
     choices = np.vstack([np.eye(catches.species), np.ones(catches.species)])
     table = np.stack(
-        [_summed_index(catches, abundance * choice, (rate, lower, upper), z) for choice in choices], axis=2
+        [_summed_index(catches, abundance * choice, (rate, lower, upper), z, tied) for choice in choices], axis=2
     )
     missed = -np.log(normal_cdf(-abs(z))) / nights * upper * (abundance == 0)
     table[2] = np.maximum(table[2], np.column_stack([missed, missed.max(axis=1)]))

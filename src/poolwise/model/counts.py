@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from poolwise.model.accuracy import Doubt
 from poolwise.model.assay import Assay
+from poolwise.model.dilution import Dilution
 from poolwise.model.tabulated import Tabulated
 from poolwise.numerics.arrays import Flags, Floats, Ints, group, runs, sums
 
@@ -27,6 +29,8 @@ class Counts:
     The arrays have one entry a cell, sorted by stratum and then by size. No cell is empty, but a
     stratum may have no cell. A single sample is a batch of one, and so is each outcome of a design.
 
+    `dilution` and `doubt` are the assay's, and hold for every cell.
+
     Where pools come in clusters, `integrated` is the log likelihood of each stratum's mean prevalence, with
     the clusters integrated out. It then takes the place of the likelihood of independent pools.
     """
@@ -38,6 +42,8 @@ class Counts:
     positives: Floats
     sensitivity: Floats
     specificity: Floats
+    dilution: Dilution | None = None
+    doubt: Doubt | None = None
     integrated: Tabulated | None = None
 
     @classmethod
@@ -46,26 +52,32 @@ class Counts:
         fields = np.broadcast_arrays(np.atleast_2d(size), pools, positives, assay.sensitivity, assay.specificity)
         strata, cells = fields[0].shape
         size, pools, positives, se, sp = (field.astype(float).ravel() for field in fields)
-        return cls(strata, np.repeat(np.arange(strata), cells), size, pools, positives, se, sp)
+        return cls(
+            strata, np.repeat(np.arange(strata), cells), size, pools, positives, se, sp, assay.dilution, assay.doubt
+        )
 
     @classmethod
     def joined(cls, batches: Sequence["Counts"]) -> "Counts":
-        """The strata of several batches, end to end."""
+        """The strata of several batches of one test, end to end."""
         starts = np.cumsum([0, *(batch.strata for batch in batches)])
         stratum = np.concatenate([b.stratum + start for b, start in zip(batches, starts, strict=False)])
         fields = zip(*(batch._fields for batch in batches), strict=True)
         size, pools, positives, se, sp = (np.concatenate(field) for field in fields)
         tables = [batch.integrated for batch in batches if batch.integrated]
         integrated = Tabulated.joined(tables) if tables else None
-        return cls(int(starts[-1]), stratum, size, pools, positives, se, sp, integrated)
+        return cls(int(starts[-1]), stratum, size, pools, positives, se, sp, *batches[0]._test, integrated)
 
     @property
     def _fields(self) -> tuple[Floats, ...]:
         return self.size, self.pools, self.positives, self.sensitivity, self.specificity
 
     @property
+    def _test(self) -> tuple[Dilution | None, Doubt | None]:
+        return self.dilution, self.doubt
+
+    @property
     def assay(self) -> Assay:
-        return Assay(self.sensitivity, self.specificity)
+        return Assay(self.sensitivity, self.specificity, *self._test)
 
     @cached_property
     def cells(self) -> Ints:
@@ -96,7 +108,7 @@ class Counts:
     @cached_property
     def imperfect(self) -> Flags:
         """The strata in which some pool had an imperfect test."""
-        flawed = self.sensitivity * self.specificity < 1
+        flawed = (self.sensitivity * self.specificity < 1) | (self.dilution is not None)
         return self.total(flawed) > 0 if flawed.any() else np.zeros(self.strata, dtype=bool)
 
     def total(self, per_cell: Any) -> Floats:
@@ -107,7 +119,7 @@ class Counts:
         cell = self.first_cell[strata][stratum] + place
         size, pools, positives, se, sp = (field[cell] for field in self._fields)
         integrated = self.integrated.take(strata) if self.integrated else None
-        return Counts(len(strata), stratum, size, pools, positives, se, sp, integrated)
+        return Counts(len(strata), stratum, size, pools, positives, se, sp, *self._test, integrated)
 
     def unclustered(self) -> "Counts":
         """The same pools, taken as independent."""
@@ -116,7 +128,7 @@ class Counts:
     def without_empty_cells(self) -> "Counts":
         kept = self.pools > 0
         size, pools, positives, se, sp = (field[kept] for field in self._fields)
-        return Counts(self.strata, self.stratum[kept], size, pools, positives, se, sp, self.integrated)
+        return Counts(self.strata, self.stratum[kept], size, pools, positives, se, sp, *self._test, self.integrated)
 
     def negative_pools(self) -> "Counts":
         """The negative pools alone, taken as independent."""
@@ -129,16 +141,20 @@ class Counts:
         pools, positives = self.pools * scale, self.positives * scale
         return replace(self, pools=pools, positives=positives)
 
-    def merged(self, into: Ints, strata: int) -> "Counts":
-        """Pool the strata: stratum i becomes part of stratum `into[i]`."""
+    def kinds(self, into: Ints, strata: int) -> tuple[Ints, Ints]:
+        """Numbers the cells that `merged` would make one, and gives the first cell of each number."""
         keys = [(into[self.stratum], strata)]
         for field in (self.size, self.sensitivity, self.specificity):
             values, codes = np.unique(field, return_inverse=True)
             keys.append((codes, max(len(values), 1)))
-        cell, first = group(len(self.size), *keys)
+        return group(len(self.size), *keys)
+
+    def merged(self, into: Ints, strata: int) -> "Counts":
+        """Pool the strata: stratum i becomes part of stratum `into[i]`."""
+        cell, first = self.kinds(into, strata)
         pools, positives = (sums(cell, field, len(first)) for field in (self.pools, self.positives))
-        assay = self.sensitivity[first], self.specificity[first]
-        return Counts(strata, keys[0][0][first], self.size[first], pools, positives, *assay)
+        accuracy = self.sensitivity[first], self.specificity[first]
+        return Counts(strata, into[self.stratum[first]], self.size[first], pools, positives, *accuracy, *self._test)
 
     def padded(self, keep: Flags, *fields: tuple[Floats, float]) -> list[Floats]:
         """The kept cells of each (field, filler) as a table with one column a stratum."""

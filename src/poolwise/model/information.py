@@ -5,7 +5,7 @@ For cells of m pools of k with y positive, and pi' = d pi / dt, the weight of a 
     score        U = sum of w (y - m pi)
     information  I = sum of v,                where v = m pi'^2 / (pi (1 - pi))
     skewness     gamma = sum of v w (1 - 2 pi) / I^(3/2)
-    bias of p    b = (1 - p) * sum of v (k - 1) / (2 I^2)
+    bias of p    b = (1 - p) * sum of v (k d - 1) / (2 I^2),    where d is the response's decay: 1 without dilution
 
 With a perfect test these are Gart's (1991) formulas, as PooledInfRate uses them, moved from p to the hazard t.
 """
@@ -30,7 +30,9 @@ _SEARCH_STEP, _FEWEST_INFECTED = 0.5, 0.02
 
 
 def pool_response(assay: Assay, size: Floats, t: Floats | float) -> Response:
-    return assay.response(np.minimum(size * t, _OVERSATURATED))
+    if assay.dilution:
+        return assay.response(size, size * t)
+    return assay.response(size, np.minimum(size * t, _OVERSATURATED))
 
 
 def pool_information(assay: Assay, size: Floats, t: Floats | float) -> Floats:
@@ -50,20 +52,25 @@ class Design:
 
     @classmethod
     def of(cls, counts: Counts) -> "Design":
+        counts.assay.check_known()
         fields = [(counts.size, 1.0), (counts.pools, 0.0), (counts.positives, 0.0)]
         if counts.imperfect.any():
             fields += [(counts.sensitivity, 1.0), (counts.specificity, 1.0)]
         size, pools, positives, *accuracy = counts.padded(counts.pools > 0, *fields)
-        return cls(size, pools, positives, Assay(*accuracy), counts.individuals)
+        return cls(size, pools, positives, counts.assay.at(*accuracy or (1.0, 1.0)), counts.individuals)
 
     def take(self, rows: Rows) -> "Design":
-        se, sp = self.assay.sensitivity, self.assay.specificity
-        assay = Assay(se[:, rows], sp[:, rows]) if np.ndim(se) else self.assay
+        assay = self.assay.indexed((slice(None), rows))
         return Design(self.size[:, rows], self.pools[:, rows], self.positives[:, rows], assay, self.individuals[rows])
+
+    @property
+    def saturation(self) -> Floats:
+        """The hazard beyond which nothing changes."""
+        return SATURATED / self.assay.saturating_size(self.size[0])
 
     def onward(self, u: Floats, rows: Ints, upward: bool) -> Floats:
         """The next point of a search: short steps where the score can turn, long ones where it cannot."""
-        floor, ceiling = np.log(_FEWEST_INFECTED / self.individuals[rows]), np.log(SATURATED / self.size[0, rows])
+        floor, ceiling = np.log(_FEWEST_INFECTED / self.individuals[rows]), np.log(self.saturation[rows])
         if upward:
             return np.where(u < ceiling, np.clip(u + _SEARCH_STEP, floor, U_ONE), U_ONE)
         return np.clip(u - np.maximum(_SEARCH_STEP, floor - u), U_ZERO, ceiling)
@@ -74,7 +81,7 @@ class Score:
 
     def __init__(self, design: Design, u: Floats) -> None:
         self._design = design
-        self._t = np.minimum(np.exp(u), SATURATED / design.size[0])
+        self._t = np.minimum(np.exp(u), design.saturation)
         self._response = pool_response(design.assay, design.size, self._t)
         self.cell_weight = design.size * self._response.score_weight
         self._cell_information = design.pools * design.size * self._response.slope * self.cell_weight
@@ -99,8 +106,9 @@ class Score:
 
     @property
     def firth_term(self) -> Floats:
-        """What Firth's method takes from U: sum of v (k - 1) / (2 I)."""
-        return (self._cell_information * (self._design.size - 1)).sum(axis=0) / (2 * self.information)
+        """What Firth's method takes from U: sum of v (k d - 1) / (2 I)."""
+        excess = self._design.size * self._response.decay - 1
+        return (self._cell_information * excess).sum(axis=0) / (2 * self.information)
 
     @property
     def standard_error(self) -> Floats:

@@ -13,6 +13,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from poolwise.model.counts import Counts
+from poolwise.model.diluted import Diluted
+from poolwise.model.integrated import IndependentPools, Integrated
 from poolwise.model.tabulated import INTERPOLATION_ERROR, Tabulated
 from poolwise.model.terms import MANY_POOLS, Terms
 from poolwise.numerics.arrays import Floats, Rows
@@ -60,6 +62,11 @@ class Kernel:
         zero = np.zeros(counts.strata)
         return cls((), zero, zero, zero, counts.individuals)
 
+    @classmethod
+    def of_factor(cls, counts: Counts, factor: Factor) -> "Kernel":
+        """A likelihood of those strata that has no special form."""
+        return replace(cls.flat(counts), positives=counts.total_positives).with_factor(factor)
+
     @property
     def strata(self) -> int:
         return len(self.rate)
@@ -67,7 +74,8 @@ class Kernel:
     @property
     def error(self) -> float:
         """The error in its values, beyond rounding."""
-        return INTERPOLATION_ERROR if any(isinstance(factor, Tabulated) for factor in self.factors) else 0.0
+        is_interpolated = any(isinstance(factor, Tabulated | Integrated) for factor in self.factors)
+        return INTERPOLATION_ERROR if is_interpolated else 0.0
 
     def take(self, rows: Rows) -> "Kernel":
         if isinstance(rows, slice) and rows.stop is None:
@@ -157,7 +165,11 @@ class Kernel:
 def likelihood(counts: Counts) -> Kernel:
     """The log probability of each stratum's results, pool by pool. For that of its counts, add `log_orderings`."""
     if counts.integrated:
-        return replace(Kernel.flat(counts), positives=counts.total_positives).with_factor(counts.integrated)
+        return Kernel.of_factor(counts, counts.integrated)
+    if counts.doubt:
+        return Kernel.of_factor(counts, IndependentPools(counts).integrated())
+    if counts.dilution:
+        return Kernel.of_factor(counts, Diluted.of(counts, counts.size))
     negatives = counts.pools - counts.positives
     never_misses = counts.sensitivity == 1
     factors = [Terms.of(counts, True, counts.positives > 0, counts.positives)]
@@ -184,7 +196,11 @@ def log_orderings(counts: Counts) -> Floats:
 
 
 def likelihood_table(counts: Counts, u: Floats) -> Floats:
-    """Every stratum's log likelihood (a row) at the same points u."""
+    """Every stratum's log likelihood (a row) at the same points u.
+
+    Its users multiply the rows, which an uncertain accuracy would tie together.
+    """
+    counts.assay.check_known()
     logs = np.empty((counts.strata, len(u)))
     for block in counts.blocks(np.arange(counts.strata)):
         logs[block] = likelihood(counts.take(block)).value(np.broadcast_to(u[:, None], (len(u), len(block)))).T

@@ -5,19 +5,21 @@ positive. For y positives among m like pools, with a = pi' / pi and b = pi' / (1
 
     l   = log C(m, y) + y log pi + (m - y) log(1 - pi)
     l'  = y a - (m - y) b
-    l'' = -y a (1 + a) + (m - y) b (1 - b)        since pi'' = -pi'
+    l'' = -y a (d + a) + (m - y) b (d - b)        where pi'' = -d pi', and d = 1 without dilution
 
 This is the full likelihood, so it can be compared across assays. `kernel.Kernel` is its fast case for individuals
 that share one prevalence.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from poolwise.model.assay import LARGEST_EXPOSURE, Assay
+from poolwise.model.accuracy import Nodes
+from poolwise.model.assay import LARGEST_EXPOSURE, Assay, Response
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags, Floats, Ints, run_starts
 from poolwise.numerics.binomial import log_choose
@@ -29,24 +31,25 @@ _LEAST_EXPOSURE = 1e-40
 
 @dataclass(frozen=True)
 class Tests:
-    """Each entry is a test of one pool, or a count of tests of like pools."""
+    """Each entry is a test of one pool, or a count of tests of like pools. Only dilution needs their `size`."""
 
     pools: Floats
     positives: Floats
     assay: Assay
+    size: Floats | None = None
 
     @classmethod
     def of(cls, counts: Counts) -> "Tests":
         """An entry for each cell."""
         assay = counts.assay
-        return cls(counts.pools, counts.positives, Assay() if assay.perfect else assay)
+        return cls(counts.pools, counts.positives, Assay() if assay.perfect else assay, counts.size)
 
     def __len__(self) -> int:
         return len(self.pools)
 
     def take(self, rows: Ints) -> "Tests":
-        se, sp = self.assay.sensitivity, self.assay.specificity
-        return Tests(self.pools[rows], self.positives[rows], Assay(se[rows], sp[rows]) if np.ndim(se) else self.assay)
+        size = None if self.size is None else self.size[rows]
+        return Tests(self.pools[rows], self.positives[rows], self.assay.indexed(rows), size)
 
     @cached_property
     def _negatives(self) -> Floats:
@@ -56,13 +59,20 @@ class Tests:
     def _log_orderings(self) -> Floats | float:
         return log_choose(self.pools, self.positives) if self.pools.max(initial=0) > 1 else 0.0
 
+    def response(self, exposure: Floats) -> Response:
+        largest = None if self.assay.dilution else LARGEST_EXPOSURE
+        return self.assay.response(self.size, exposure.clip(_LEAST_EXPOSURE, largest))
+
     def log_likelihood(self, exposure: Floats) -> Derivatives:
         """l, l' and l'' in the exposure, whose last axis runs over the entries."""
-        y, negatives = self.positives, self._negatives
-        within_range = exposure.clip(_LEAST_EXPOSURE, LARGEST_EXPOSURE)
-        response = self.assay.response(within_range)
-        a = response.slope / response.positive
-        of_positives = Derivatives(y * np.log(response.positive) + self._log_orderings, y * a, -y * a * (1 + a))
+        found = self.pool_by_pool(exposure)
+        return found._replace(value=found.value + self._log_orderings)
+
+    def pool_by_pool(self, exposure: Floats) -> Derivatives:
+        """The same, without the binomial coefficient."""
+        y, negatives, response = self.positives, self._negatives, self.response(exposure)
+        a, d = response.slope / response.positive, response.decay
+        of_positives = Derivatives(y * np.log(response.positive), y * a, -y * a * (d + a))
         if self.assay.perfect:
             # Then log(1 - pi) = -x and b = 1.
             return Derivatives(
@@ -70,8 +80,9 @@ class Tests:
             )
         b = response.slope / response.negative
         # With full sensitivity b = 1, and the log chance goes on falling beyond the range. Otherwise b is 0 there.
-        log_negative = np.log(response.negative) - b * np.maximum(exposure - LARGEST_EXPOSURE, 0)
-        return of_positives.plus(Derivatives(log_negative, -b, b * (1 - b)).times(negatives))
+        beyond = 0 if self.assay.dilution else np.maximum(exposure - LARGEST_EXPOSURE, 0)
+        log_negative = np.log(response.negative) - b * beyond
+        return of_positives.plus(Derivatives(log_negative, -b, b * (d - b)).times(negatives))
 
 
 class Coupling(NamedTuple):
@@ -140,6 +151,15 @@ class Observations:
     def by_pool(self, by_row: Floats) -> Floats:
         """Sums over the last axis."""
         return by_row if self.pool is None else np.add.reduceat(by_row, self.first_rows, axis=-1)
+
+    def at_each(self, nodes: Nodes) -> Iterator["Observations"]:
+        """With the accuracy known to be each node's in turn."""
+        for assay in self.tests.assay.at_each(nodes):
+            yield replace(self, tests=replace(self.tests, assay=assay))
+
+    @property
+    def at_mean(self) -> "Observations":
+        return replace(self, tests=replace(self.tests, assay=self.tests.assay.at_mean))
 
     def part(self, start: int, stop: int) -> "Observations":
         """The rows from `start` to `stop`, which must be whole pools."""

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from poolwise.numerics.arrays import Floats
+from poolwise.numerics.derivatives import Derivatives
 
 # In the units of the values, which are log likelihoods.
 _ALLOWED_OVERSHOOT = 0.1
@@ -54,3 +55,12 @@ class Interpolation:
         inner = np.maximum(four[..., 1, :, :], four[..., 2, :, :])
         shows_peak = inner > outer + _ALLOWED_OVERSHOOT
         return np.where(shows_peak, cubic, np.minimum(cubic, np.maximum(outer, inner) + _ALLOWED_OVERSHOOT))
+
+
+def hermite_cubic(values: Floats, slopes: Floats, width: Floats, share: Floats | float) -> Derivatives:
+    """The cubic with those values and slopes at two ends, which are the first axis, at a share of the way between."""
+    rise, (left, right) = values[1] - values[0], slopes * width
+    square, cube = 3 * rise - 2 * left - right, left + right - 2 * rise
+    value = values[0] + share * (left + share * (square + share * cube))
+    first = (left + share * (2 * square + 3 * cube * share)) / width
+    return Derivatives(value, first, (2 * square + 6 * cube * share) / width**2)

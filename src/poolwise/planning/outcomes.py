@@ -5,6 +5,7 @@ Of m pools of size k, the number that test positive is Y ~ Binomial(m, pi), wher
     pi = (1 - Sp) + (Se + Sp - 1) (1 - (1 - p)^k)
 
 and pools of different sizes are independent. So the mean of anything that a method reports is a sum over y.
+`model.assay` has pi with dilution. An uncertain accuracy is drawn once for a survey, so it ties the sizes together.
 """
 
 import math
@@ -17,9 +18,10 @@ import numpy as np
 from poolwise.errors import MAX_OUTCOMES, InputError, mention
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
+from poolwise.model.integrated import check_pools
 from poolwise.model.scale import hazard
 from poolwise.numerics.arrays import Floats, Ints, sums
-from poolwise.numerics.binomial import binomial_table
+from poolwise.numerics.binomial import Binomial, binomial_table
 from poolwise.progress import track
 
 # Outcomes listed, and counts drawn, in one part. They bound the memory.
@@ -59,6 +61,16 @@ def _negligible_in_mse(prevalence: Any, individuals: Any) -> Any:
     return np.maximum(_SHARE_OF_MSE * prevalence * np.minimum(prevalence, 1 / individuals), _IMPOSSIBLE)
 
 
+def _probabilities(outcomes: Binomial, prevalence: Any, size: Floats, assay: Assay, together: bool = False) -> Floats:
+    """Averaged over an uncertain accuracy. `together`, the last axis holds the sizes of one survey, which share it."""
+
+    def given(known: Assay) -> Floats:
+        each = outcomes.pmf(*known.chances(size, hazard(prevalence)))
+        return each.prod(axis=-1) if together else each
+
+    return assay.averaged(given)
+
+
 def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool = True) -> Outcomes:
     """The outcomes of many designs of one size each. The arguments broadcast, one entry a case."""
     prevalence, pools, size = (a.astype(float) for a in np.broadcast_arrays(np.atleast_1d(prevalence), pools, size))
@@ -66,8 +78,12 @@ def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool
         reach, negligible = _SDS_FOR_MSE, _negligible_in_mse(prevalence, pools * size)
     else:
         reach, negligible = _SDS_OTHERWISE, _SHARE_OF_PREVALENCE * prevalence
-    positive, negative = assay.chances(size * hazard(prevalence))
-    positives, probability = binomial_table(pools, positive, negative, reach, _MOST_COUNTS)
+    if assay.doubt:
+        check_pools(pools)
+        positives: Floats = np.arange(pools.max() + 1)[:, None] + np.zeros(len(pools))
+        probability = _probabilities(Binomial(positives, pools), prevalence, size, assay)
+    else:
+        positives, probability = binomial_table(pools, *assay.chances(size, hazard(prevalence)), reach, _MOST_COUNTS)
     case, row = (probability > negligible).T.nonzero()
     counts = Counts.of(size[case, None], pools[case, None], positives[row, case, None], assay)
     return Outcomes(counts, probability[row, case], case, len(prevalence))
@@ -95,6 +111,9 @@ def mixed_sizes(prevalence: float, pools: Floats, size: Floats, assay: Assay) ->
         indices = np.unravel_index(np.arange(start, min(start + _LISTED_AT_ONCE, total)), shape)
         chosen = list(zip(by_size, indices, strict=True))
         probability = np.prod([outcomes.probability[index] for outcomes, index in chosen], axis=0)
+        if assay.doubt:
+            every = np.column_stack([outcomes.counts.positives[index] for outcomes, index in chosen])
+            probability = _probabilities(Binomial(every, pools), prevalence, size, assay, together=True)
         matters = probability > negligible
         if matters.any():
             positives = np.column_stack([outcomes.counts.positives[index[matters]] for outcomes, index in chosen])
@@ -104,10 +123,10 @@ def mixed_sizes(prevalence: float, pools: Floats, size: Floats, assay: Assay) ->
 def simulated(prevalence: float, pools: Floats, size: Floats, assay: Assay, runs: int, seed: int) -> Iterator[Outcomes]:
     """Random outcomes of one design, each with its share of the runs, a part at a time."""
     generator = np.random.default_rng(seed)
-    chance = assay.positive_chance(prevalence, size)
     runs_at_once = max(1, _DRAWN_AT_ONCE // len(size))
     for start in track(range(0, runs, runs_at_once), "Simulating"):
         shape = min(runs_at_once, runs - start), len(size)
+        chance = assay.drawn(generator, (shape[0], 1)).positive_chance(prevalence, size)
         positives = generator.binomial(pools.astype(np.int64), chance, shape)
         repeats: Any = np.ones(len(positives))
         if len(size) == 1:

@@ -22,5 +22,7 @@ def simulated_pools(
         raise InputError(f"That makes over {MOST_ROWS:,} rows, the limit.", "pools", "Ask for fewer pools or runs.")
     grids = np.meshgrid(np.arange(1, runs + 1), prevalences, np.repeat(sizes, pools_of_size), indexing="ij")
     run, prevalence, size = (grid.ravel() for grid in grids)
-    positive = np.random.default_rng(seed).random(len(run)) < assay.positive_chance(prevalence, size)
+    generator = np.random.default_rng(seed)
+    of_each_run = assay.drawn(generator, (runs,)).indexed(run - 1)
+    positive = generator.random(len(run)) < of_each_run.positive_chance(prevalence, size)
     return {"run": run, "prevalence": prevalence, "size": size, "result": positive.astype(np.int64)}

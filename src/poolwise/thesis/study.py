@@ -55,7 +55,7 @@ def study(
     size: int, pools: int, prevalence: Floats, generator: np.random.Generator | None = None, runs: int = 0
 ) -> Study:
     """Exact, or with a generator by the thesis's procedure: one set of samples scores every beta."""
-    probability = binomial_pmf(np.arange(pools + 1.0)[:, None], pools, *Assay().chances(size * hazard(prevalence))).T
+    probability = binomial_pmf(np.arange(pools + 1.0)[:, None], pools, *Assay().chances(size, hazard(prevalence))).T
     weight, inverse_runs = probability, 1 / THESIS_RUNS
     if generator:
         weight = generator.multinomial(runs, probability) / runs

@@ -4,10 +4,11 @@ import numpy as np
 
 from poolwise.api.command import command
 from poolwise.api.options import parsing as parse
+from poolwise.api.options.assay import AssayColumnOptions
 from poolwise.api.options.declaring import Option, Options
 from poolwise.api.options.inputs import Whole
 from poolwise.api.options.smoothing import MOST_AHEAD, PlaceOptions
-from poolwise.api.options.source import AssayColumnOptions, ConfigOption, NeededData
+from poolwise.api.options.source import ConfigOption, NeededData
 from poolwise.api.options.strata import SurveyOptions
 from poolwise.api.steps.reading import context, read_survey, stratum_names
 from poolwise.api.steps.targets import check_one_target
@@ -46,6 +47,7 @@ def backtest(options: BacktestOptions) -> Result:
     >>> found["method"][0], sorted(set(found["ahead"].tolist()))
     ('smoothed', [0, 1, 2])
     """
+    options.need_known_accuracy("A backtest")
     survey = read_survey(options)
     check_one_target(options, survey.strata, "A backtest")
     timeline = Timeline.of(survey.strata)

@@ -1,8 +1,9 @@
 """`poolwise check`: whether positivity rises with pool size as the model says, and whether batches cluster."""
 
 from poolwise.api.command import command
+from poolwise.api.options.assay import AssayColumnOptions
 from poolwise.api.options.method import LevelOption
-from poolwise.api.options.source import AssayColumnOptions, ConfigOption
+from poolwise.api.options.source import ConfigOption
 from poolwise.api.options.strata import SurveyOptions
 from poolwise.api.steps.dispersion import survey_dispersion
 from poolwise.api.steps.reading import context, read_survey
@@ -38,6 +39,7 @@ def check(options: CheckOptions) -> Result:
     options.refuse(
         CheckOptions.individuals, reason=reason, remedy=f"Use a table that has them, with {mention('size')}."
     )
+    options.need_known_accuracy("The check")
     survey = read_survey(options)
     check_one_target(options, survey.strata, "The check")
     sizes, dispersion = check_sizes(survey.counts, options.level), survey_dispersion(survey)
@@ -63,5 +65,5 @@ def check(options: CheckOptions) -> Result:
         summary=with_sizes(" ".join(findings), survey.counts),
         method=signed(*methods, assay_words(found.counts)),
         figures=(Plot(positivity_picture),),
-        **context(*survey.sheets, notices=advice),
+        **context(*survey.sheets, notices=(*advice, *words.dilution_notices(sizes, options.level))),
     )

@@ -8,10 +8,11 @@ import numpy as np
 
 from poolwise.api.command import command
 from poolwise.api.options import parsing as parse
+from poolwise.api.options.assay import AssayColumnOptions
 from poolwise.api.options.clusters import ClusterOptions
 from poolwise.api.options.declaring import Option
 from poolwise.api.options.method import EstimatorOption, IntervalName, LikeOption, MethodOptions, PerOption
-from poolwise.api.options.source import AssayColumnOptions, ConfigOption, NeededData
+from poolwise.api.options.source import ConfigOption, NeededData
 from poolwise.api.options.strata import SurveyOptions
 from poolwise.api.steps.clusters import nested, read_clustered
 from poolwise.api.steps.dispersion import dispersion_notices

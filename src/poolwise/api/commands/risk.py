@@ -7,14 +7,14 @@ import numpy as np
 
 from poolwise.api.command import command
 from poolwise.api.options import parsing as parse
+from poolwise.api.options.assay import AssayOptions
 from poolwise.api.options.declaring import Option, Repeated
 from poolwise.api.options.inputs import Names, Numbers
 from poolwise.api.options.method import AbsenceOption, EstimatorsOption, MethodOptions
 from poolwise.api.options.simulation import SimulationOptions
-from poolwise.api.options.source import AssayOptions, ConfigOption
+from poolwise.api.options.source import ConfigOption
 from poolwise.api.steps.methods import methods_of
 from poolwise.api.steps.outcomes import refuse_learned_prior, simulation_of
-from poolwise.api.steps.reading import checked_assay
 from poolwise.errors import MAX_POOLS, InputError, mention
 from poolwise.output.columns.plans import risk_table
 from poolwise.output.figures.pictures import Plot
@@ -77,8 +77,12 @@ def risk(options: RiskOptions) -> Result:
     designs, simulation = _designs(options), simulation_of(options)
     refuse_learned_prior(options)
     methods = methods_of(options, options.estimator, absent=options.prior_absent)
-    assay = checked_assay(options.sensitivity, options.specificity)
+    assay = options.assay
+    assay.check_sizes(np.concatenate([design.size for design in designs]))
     found = risks(methods, designs, np.array(options.prevalence), assay, simulation)
     return Result(
-        RISK_TITLE, risk_table(found, methods), method=risk_method(methods, simulation), figures=(Plot(risk_picture),)
+        RISK_TITLE,
+        risk_table(found, methods),
+        method=risk_method(methods, simulation, assay),
+        figures=(Plot(risk_picture),),
     )

@@ -1,12 +1,14 @@
 """`poolwise simulate`: pool data with a known prevalence."""
 
+import numpy as np
+
 from poolwise.api.command import command
 from poolwise.api.options import parsing as parse
+from poolwise.api.options.assay import AssayOptions
 from poolwise.api.options.declaring import Option
 from poolwise.api.options.inputs import Numbers, Whole
 from poolwise.api.options.simulation import SimulationOptions
-from poolwise.api.options.source import AssayOptions, ConfigOption
-from poolwise.api.steps.reading import checked_assay
+from poolwise.api.options.source import ConfigOption
 from poolwise.errors import MAX_OUTCOMES
 from poolwise.output.narrative.risk import SIMULATION_TITLE, simulation_method
 from poolwise.output.result import Result
@@ -42,6 +44,7 @@ def simulate(options: SimulateOptions) -> Result:
     >>> len(simulate(prevalence=0.01, pools=[20, 5], size=[50, 10], runs=4, seed=1))
     100
     """
-    assay, seed = checked_assay(options.sensitivity, options.specificity), options.seed or 0
+    assay, seed = options.assay, options.seed or 0
+    assay.check_sizes(np.array(options.size))
     pools = simulated_pools(options.prevalence, options.pools, options.size, assay, options.runs, seed)
     return Result(SIMULATION_TITLE, ResultTable(pools), method=simulation_method(seed))

@@ -7,11 +7,12 @@ import numpy as np
 
 from poolwise.api.command import command
 from poolwise.api.options import parsing as parse
+from poolwise.api.options.assay import AssayColumnOptions
 from poolwise.api.options.declaring import Option
 from poolwise.api.options.inputs import Number
 from poolwise.api.options.method import EstimatorOption, LikeOption, MethodOptions, PerOption
 from poolwise.api.options.smoothing import ForecastOption, MapOptions
-from poolwise.api.options.source import AssayColumnOptions, ConfigOption, NeededData
+from poolwise.api.options.source import ConfigOption, NeededData
 from poolwise.api.options.strata import VERDICTS_SECTION, RollupOptions, SurveyOptions
 from poolwise.api.options.traps import TrapOptions
 from poolwise.api.steps.maps import with_map

@@ -40,7 +40,7 @@ _DISPLACES: dict[str, Names] = {
     "positives": ("label",),
     "size": ("max_size",),
     "icc": ("pools",),
-    "guess": ("sensitivity", "specificity"),
+    "guess": ("sensitivity", "specificity", "dilution"),
 }
 
 

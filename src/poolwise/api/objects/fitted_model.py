@@ -16,6 +16,8 @@ from poolwise.inference.regression.plain import RegressionFit, Separation, fit_r
 from poolwise.inference.regression.random_part import RandomPart
 from poolwise.inference.regression.separation import Runaway
 from poolwise.inference.regression.significance import LikelihoodRatio, likelihood_ratio, spans
+from poolwise.inference.regression.uncertain import fit_with_doubt
+from poolwise.model.assay import needs_known_accuracy
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.normal import two_sided_z
 from poolwise.output.narrative import regression as words
@@ -89,9 +91,12 @@ class FittedModel:
             cause = "A regression needs both positive and negative pools."
             raise InputError(cause, "data", "Use poolwise estimate for a bound.")
         data = table.observations, design.x, design.names, link
+        if table.pools.doubt and (bayesian or design.terms):
+            what = f"A regression with random or smooth terms, or with {mention('prior')},"
+            raise needs_known_accuracy(what)
         try:
             if not bayesian and not design.terms:
-                return cls(design, fit_regression(*data))
+                return cls(design, (fit_with_doubt if table.pools.doubt else fit_regression)(*data))
             model = MixedModel(*data, design.random_part)
             if bayesian:
                 mixed = model.bayesian()

@@ -1,5 +1,6 @@
 """The options of `estimate`, with clusters or without."""
 
+from poolwise.api.options.assay import AssayColumnOptions
 from poolwise.api.options.clusters import ClusterModelOptions, ClusterOptions
 from poolwise.api.options.method import (
     AbsenceOption,
@@ -10,7 +11,7 @@ from poolwise.api.options.method import (
     ThresholdOption,
 )
 from poolwise.api.options.smoothing import ForecastOption, MapOptions
-from poolwise.api.options.source import AssayColumnOptions, ConfigOption
+from poolwise.api.options.source import ConfigOption
 from poolwise.api.options.strata import RollupOptions, SurveyOptions, WeightOption
 
 

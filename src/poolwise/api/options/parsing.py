@@ -201,11 +201,12 @@ def one_of(choices: Collection[str]) -> Parser[str]:
     return parse
 
 
-_SHARE_HINT = ": write a share as 0.95 or 95%"
-share = within(0, 1, "()", _SHARE_HINT)
-accuracy = within(0, 1, "(]", _SHARE_HINT)
+SHARE_HINT = ": write a share as 0.95 or 95%"
+share = within(0, 1, "()", SHARE_HINT)
+accuracy = within(0, 1, "(]", SHARE_HINT)
 prevalence = within(1e-15, 1, "[)", ": write a prevalence as 0.01 or 1%")
 size = whole(1, MAX_SIZE)
+size_or_fraction = _amount(within(1, MAX_SIZE))
 count = whole(0, MAX_POOLS)
 positive = _amount(within(0, _NO_LIMIT, "(]"))
 cost = _amount(within(0, _NO_LIMIT))
@@ -217,17 +218,29 @@ def level(value: Any) -> float:
     return chance
 
 
-def prevalence_range(value: Any) -> tuple[float, float]:
-    """A prevalence as a range of no width, or LOW..HIGH."""
+def rising_range(value: Any, item: Parser[float], example: str) -> tuple[float, float]:
+    """One number as a range of no width, or LOW..HIGH."""
     if isinstance(value, str):
         if "..." in value or re.search(r"[\d%]\s*(-|\N{EN DASH}|\N{HORIZONTAL ELLIPSIS}|to)", value):
-            raise ValueError("must have exactly two dots between the ends of a range, as in 0.1%..2%")
+            raise ValueError(f"must have exactly two dots between the ends of a range, as in {example}")
         value = value.split("..")
         _check_percent_signs(value)
-    ends = listed(prevalence)(value)
+    ends = listed(item)(value)
     if len(ends) > 2 or ends[0] > ends[-1]:
-        raise ValueError("must be one prevalence, or a rising range such as 0.002..0.02")
+        raise ValueError(f"must be one number, or a rising range such as {example}")
     return ends[0], ends[-1]
+
+
+def prevalence_range(value: Any) -> tuple[float, float]:
+    return rising_range(value, prevalence, "0.1%..2%")
+
+
+def comma_numbers(text: str) -> list[float]:
+    """The numbers after a colon, as in beta:1,100."""
+    parts = "".join(text.split()).split(",") if text else []
+    if any(_LEADING_ZERO.fullmatch(part) for part in parts[1:]):
+        raise ValueError("has a thousands or decimal mark, but commas here separate its numbers. Write 10000 or 0.05")
+    return [_number_up_to(part, _NO_LIMIT) for part in parts]
 
 
 class Threshold(NamedTuple):
@@ -248,10 +261,7 @@ def prior(value: Any) -> Prior:
     if isinstance(value, Prior):
         return value
     kind, _, rest = "".join(str(value).lower().split()).replace("_", "-").partition(":")
-    if any(_LEADING_ZERO.fullmatch(part) for part in rest.split(",")[1:]):
-        raise ValueError("has a thousands or decimal mark, but commas here separate its numbers. Write 10000 or 0.05")
-    shape = [_number_up_to(part, _NO_LIMIT) for part in rest.split(",")] if rest else []
-    match kind, shape:
+    match kind, comma_numbers(rest):
         case "default", []:
             return DefaultPrior()
         case "jeffreys", []:

@@ -3,10 +3,11 @@
 from typing import Literal, TypeAlias, get_args
 
 from poolwise.api.options import parsing as parse
+from poolwise.api.options.assay import AssayColumnOptions
 from poolwise.api.options.declaring import Option, Options, Repeated, Switch, choice
 from poolwise.api.options.inputs import Names, Number, Table
 from poolwise.api.options.method import LevelOption
-from poolwise.api.options.source import AssayColumnOptions, ConfigOption, NeededData, SourceOptions
+from poolwise.api.options.source import ConfigOption, NeededData, SourceOptions
 from poolwise.api.options.strata import StrataOptions
 from poolwise.errors import mention
 from poolwise.model.links import LINKS

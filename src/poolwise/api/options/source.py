@@ -1,6 +1,7 @@
 """Where the pools are, and how they were tested."""
 
 from poolwise.api.options import parsing as parse
+from poolwise.api.options.assay import AssayColumnOptions
 from poolwise.api.options.declaring import Option, Options, Repeated, Tables
 from poolwise.api.options.inputs import FilePath, Names, Number, Numbers, Pairs, Table
 from poolwise.api.options.joins import JoinOptions
@@ -8,9 +9,6 @@ from poolwise.errors import mention
 from poolwise.tables.parsing.ct import MOST_CYCLES
 from poolwise.tables.rows.fields import Field
 from poolwise.tables.rows.filters import Filter
-
-_SENSITIVITY = "Test sensitivity", "The chance that an infected pool tests positive."
-_SPECIFICITY = "Test specificity", "The chance that a clean pool tests negative."
 
 
 class ConfigOption(Options):
@@ -30,24 +28,6 @@ class NeededData(Options, kw_only=False):
     """For a command that takes no typed counts."""
 
     data: Tables[Table, Table] = DataOption.data.but(required=True)
-
-
-class AssayOptions(Options, section="Test accuracy"):
-    """One test for all pools, as in a plan."""
-
-    sensitivity: Option[Number, float] = Option(parse.accuracy, "P", *_SENSITIVITY, default=1.0)
-    specificity: Option[Number, float] = Option(parse.accuracy, "P", *_SPECIFICITY, default=1.0)
-
-
-class AssayColumnOptions(Options, section="Test accuracy"):
-    """A test that may differ from pool to pool."""
-
-    sensitivity: Option[Numbers, Field] = Option(
-        parse.column_or(parse.accuracy), "COL|P", *_SENSITIVITY, default=1.0, column_of="data", or_number=True
-    )
-    specificity: Option[Numbers, Field] = Option(
-        parse.column_or(parse.accuracy), "COL|P", *_SPECIFICITY, default=1.0, column_of="data", or_number=True
-    )
 
 
 class SourceOptions(DataOption, JoinOptions, AssayColumnOptions, section="Rows and labels"):

@@ -4,9 +4,10 @@ import datetime as dt
 from typing import Literal, TypeAlias, get_args
 
 from poolwise.api.options import parsing as parse
+from poolwise.api.options.assay import AssayColumnOptions
 from poolwise.api.options.declaring import Option, Options, Repeated, Switch, choice
 from poolwise.api.options.inputs import Names, Pairs, Whole
-from poolwise.api.options.source import AssayColumnOptions, SourceOptions
+from poolwise.api.options.source import SourceOptions
 from poolwise.errors import mention
 from poolwise.tables.strata.grouping import AsOf, Merge
 

@@ -29,6 +29,7 @@ def read_clustered(options: SurveyOptions, levels: Sequence[str], *last: str, to
     if len(levels) > MAX_LEVELS:
         remedy = f"Make the outermost a stratum with {mention('by')}."
         raise InputError(f"{mention('cluster')} takes up to {MAX_LEVELS} levels.", "cluster", remedy)
+    options.need_known_accuracy(mention("cluster"))
     check_not_the_targets(options, "cluster", levels)
     layout = survey_layout(options, *last, totals=totals)
     grouping_of(options, *last, *levels)  # Refuses a column that is named twice.

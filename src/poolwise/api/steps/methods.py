@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from poolwise.api.options.assay import AnyAssay
 from poolwise.api.options.estimators import CLASSICAL, ESTIMATORS
 from poolwise.api.options.method import MethodOptions
 from poolwise.api.options.parsing import Threshold
@@ -37,12 +38,16 @@ def methods_of(
     if isinstance(own_prior, Smooth) and (like or absent):
         option = "like" if like else "prior_absent"
         raise InputError(f"{mention(option)} cannot go with {mention('prior', 'smooth')}.", option, "Give one of them.")
+    if own_prior and own_prior.from_the_strata and isinstance(options, AnyAssay):
+        options.need_known_accuracy(mention("prior", own_prior))
     prior = own_prior or (like.prior if like else None) or DefaultPrior()
     methods = []
     for name in dict.fromkeys(
         estimators or ["median" if isinstance(prior, Smooth) else _usual_estimator(like, has_own_prior)]
     ):
         interval = options.interval or _usual_interval(name, like, has_own_prior)
+        if interval == "skew-score" and not options.interval and isinstance(options, AnyAssay) and options.doubt:
+            interval = "likelihood"
         if isinstance(prior, Smooth) and interval == "hpd" and not options.interval:
             # The shortest interval of a skewed posterior gives up its upper tail, and with it the hot spots.
             interval = "equal-tailed"

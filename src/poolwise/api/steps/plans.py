@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from poolwise.api.options.assay import AssayOptions
 from poolwise.api.options.declaring import Option, Options
 from poolwise.api.options.designs import (
     LARGE_SAMPLE,
@@ -16,18 +17,15 @@ from poolwise.api.options.designs import (
     SizeOptions,
 )
 from poolwise.api.options.method import MethodOptions
-from poolwise.api.options.source import AssayOptions
 from poolwise.api.steps.methods import method_of
 from poolwise.api.steps.outcomes import refuse_learned_prior
-from poolwise.api.steps.reading import checked_assay
-from poolwise.errors import InputError, mention
+from poolwise.errors import MAX_SIZE, InputError, mention
 from poolwise.inference.strata.method import Method
-from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Ints
 from poolwise.output.columns.plans import PLAN_ROLES
 from poolwise.output.figures.pictures import Plot
 from poolwise.output.narrative.methods import signed
-from poolwise.output.narrative.plans import PlanWords, accuracy_words, size_limit_notice
+from poolwise.output.narrative.plans import PlanWords, accuracy_words, dilution_notice, size_limit_notice
 from poolwise.output.result import Result
 from poolwise.output.table import ResultTable
 from poolwise.planning.costs import Costs
@@ -43,10 +41,6 @@ class DesignOptions(SizeOptions, AssayOptions, CostOptions):
     """What every plan of a design takes."""
 
     @property
-    def assay(self) -> Assay:
-        return checked_assay(self.sensitivity, self.specificity)
-
-    @property
     def costs(self) -> Costs:
         if not (self.cost_pool or self.cost_individual):
             remedy = f"Set {mention('cost_pool')} or {mention('cost_individual')} above 0."
@@ -55,8 +49,9 @@ class DesignOptions(SizeOptions, AssayOptions, CostOptions):
 
     @property
     def sizes(self) -> Ints:
+        self.assay.check_sizes(self.size or 1)
         if self.size is None:
-            return np.arange(1, (self.max_size or USUAL_MAX_SIZE) + 1)
+            return np.arange(1, min(self.max_size or USUAL_MAX_SIZE, self.assay.largest_size or MAX_SIZE) + 1)
         if self.max_size and self.size > self.max_size:
             self.refuse(SizeOptions.size, reason=f"is above {mention('max_size')}")
         return np.array([self.size])
@@ -103,6 +98,10 @@ def _catch_of(options: SurveyPlanOptions) -> Catch | None:
 
 
 def cluster_setting(options: SurveyPlanOptions) -> Setting:
+    options.need_known_accuracy("A plan for clusters")
+    if options.pooling == "target-number":
+        reason = f"cannot go with {mention('pooling', 'target-number')}, whose pools may be of any size"
+        options.refuse(AssayOptions.dilution, reason=reason)
     options.refuse(PoolsOption.pools, reason=NOT_WITH_CLUSTERS, remedy=CLUSTERED_DESIGN)
     at_most_one(options, ClusterPlanOptions.pools_per_cluster, ClusterPlanOptions.max_pools_per_cluster)
     return Setting(
@@ -120,12 +119,18 @@ def cluster_setting(options: SurveyPlanOptions) -> Setting:
 
 
 def plan_result(options: DesignOptions, table: Table, words: PlanWords, plot: Plot) -> Result:
-    at_usual_limit = not options.size and not options.max_size and table["size"][0] == USUAL_MAX_SIZE
+    notices = []
+    if not options.size and "size" in table:
+        size = int(table["size"][0])
+        if options.dilution:
+            notices.append(dilution_notice(options.assay, size, int(options.sizes[-1])))
+        if size == USUAL_MAX_SIZE and not options.max_size and size != options.assay.largest_size:
+            notices.append(size_limit_notice(USUAL_MAX_SIZE))
     return Result(
         words.title,
         ResultTable(table, PLAN_ROLES),
         summary=words.summary,
         method=signed(words.basis, accuracy_words(options.assay)),
-        notices=(size_limit_notice(USUAL_MAX_SIZE),) if at_usual_limit else (),
+        notices=tuple(notices),
         figures=(plot,),
     )

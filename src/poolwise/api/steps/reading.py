@@ -9,7 +9,6 @@ from poolwise.api.options.strata import StrataOptions, SurveyOptions, WeightOpti
 from poolwise.api.steps.sources import date_order, joins_of, with_calendar
 from poolwise.api.steps.targets import targets_of
 from poolwise.errors import InputError, mention
-from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags
 from poolwise.tables.parsing.periods import PERIOD
@@ -23,9 +22,6 @@ from poolwise.tables.strata.strata import Strata
 
 if TYPE_CHECKING:
     from poolwise.tables.rows.selection import Selection
-
-# Sensitivity + specificity - 1, below which it is only rounding that keeps a useless test from 0.
-_LEAST_YOUDEN = 1e-9
 
 
 @dataclass(frozen=True)
@@ -51,14 +47,6 @@ def read_survey(options: SurveyOptions, *last: str, totals: bool = False) -> Sur
 
     sheet, strata, pools = read_table(options.data, layout, grouping)
     return Survey(strata, pools.counts(pools.stratum, strata.count), (sheet,), pools)
-
-
-def checked_assay(sensitivity: float, specificity: float) -> Assay:
-    assay = Assay(sensitivity, specificity)
-    if assay.youden <= _LEAST_YOUDEN:
-        both = f"{mention('sensitivity')} and {mention('specificity')}"
-        raise InputError(f"{both} must add up to more than 1, or the test says nothing.", "sensitivity")
-    return assay
 
 
 def survey_layout(options: SurveyOptions, *last: str, totals: bool = False) -> Layout:
@@ -87,8 +75,7 @@ def layout_of(
     if source.size is not None:
         remedy = "Give the total in all pools, or the size of each, but not both."
         source.refuse(SourceOptions.individuals, reason=f"cannot go with {mention('size')}", remedy=remedy)
-    if not isinstance(source.sensitivity, str) and not isinstance(source.specificity, str):
-        checked_assay(min(source.sensitivity), min(source.specificity))
+    assay, (sensitivity, specificity) = source.assay, source.accuracy_fields
     if source.data is not None:
         _check_no_typed_counts(source)
     if len(set(source.label)) > len(dict(source.label)):
@@ -104,8 +91,10 @@ def layout_of(
         positives=positives,
         pools=source.pools,
         pool_id=source.pool_id,
-        sensitivity=source.sensitivity,
-        specificity=source.specificity,
+        sensitivity=sensitivity,
+        specificity=specificity,
+        dilution=assay.dilution,
+        doubt=assay.doubt,
         words=dict(source.label),
         filters=with_calendar(row_filters, day_first, period),
         sheet=source.sheet,

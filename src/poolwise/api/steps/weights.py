@@ -35,6 +35,7 @@ def check_weight_options(options: EstimateOptions) -> None:
     """The weighted interval is built on the default method, and on no other."""
     if not options.weight:
         return
+    options.need_known_accuracy(mention("weight"))
     reason = f"cannot go with {mention('weight')}, whose totals rest on the default method"
     others: list[Option[Any, Any]] = [
         EstimateOptions.like,

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from poolwise.errors import InputError
+from poolwise.errors import InputError, mention
 from poolwise.inference.compare.contrasts import DIFFERENCE, RATIO, Contrast
 from poolwise.inference.compare.convolution import Convolution
-from poolwise.inference.compare.profile import profile_limit, signed_root
+from poolwise.inference.compare.profile import highest_in_common, profile_limit, signed_root
 from poolwise.inference.compare.score import score_limit
+from poolwise.inference.compare.shared_assay import SharedAssay
 from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.score import ScoreTest, mir_parts, wald_parts
 from poolwise.model.counts import Counts
@@ -24,6 +25,7 @@ _SCORE_TESTS = {
 }
 _SYMMETRIC = {"wald": wald_parts, "mir": mir_parts}
 PAIR_INTERVALS = ("guarded", "equal-tailed", *_SCORE_TESTS, "likelihood", *_SYMMETRIC)
+MOST_PAIRS_WITH_DOUBT = 2000
 _PAIRS_AT_A_TIME, _CELLS_AT_A_TIME = 1500, 2**17
 # How much surer than the likelihood the posterior may be. The skew of a group with one positive pool accounts for
 # up to 0.25, and a group whose pools are too few to be positive at the other's prevalence brings nearly 0.5.
@@ -60,6 +62,12 @@ class Pairs:
         at_end = (self._fit.mle == 1) | ((self._fit.mle == 0) & self._fit.counts.imperfect)
         return at_end[self._first] | at_end[self._second]
 
+    def prob_greater(self) -> Floats:
+        return self.convolution.prob_greater()
+
+    def _signed_root(self) -> Floats:
+        return signed_root(self._fit, self._first, self._second)
+
     def prior_decides(self, prob_greater: Floats) -> Flags:
         """Pairs in which the posterior says which group is greater, and the likelihood does not back it.
 
@@ -71,7 +79,7 @@ class Pairs:
 
         first, second = self._fit.mle[self._first], self._fit.mle[self._second]
         at_the_same_end = (first == second) & ((first == 0) | (first == 1))
-        by_likelihood = ndtr(signed_root(self._fit, self._first, self._second) / self._error_ratio)
+        by_likelihood = ndtr(self._signed_root() / self._error_ratio)
         unsupported = np.sign(prob_greater - 0.5) * (prob_greater - by_likelihood)
         return at_the_same_end | (unsupported > _MOST_UNSUPPORTED)
 
@@ -119,6 +127,42 @@ class Pairs:
         return lower, np.full(count, most) if bound == "lower" else self.limit(contrast, z)
 
 
+class PairOfOneAssay(Pairs):
+    """One pair of the groups in `shared`, whose accuracy is uncertain."""
+
+    def __init__(self, method: Method, shared: SharedAssay, first: int, second: int) -> None:
+        self._method, self._fit, self._error_ratio = method, shared.fit, 1.0
+        self._first, self._second = np.array([first]), np.array([second])
+        self._grid = shared.pair(first, second)
+
+    def prob_greater(self) -> Floats:
+        return np.array([self._grid.prob_greater()])
+
+    def _signed_root(self) -> Floats:
+        both = self._fit.counts.take(np.append(self._first, self._second))
+        gain = self._grid.log_likelihood.max() - highest_in_common(both, np.zeros(2, dtype=np.intp), 1)
+        return np.sign(self._fit.mle[self._first] - self._fit.mle[self._second]) * np.sqrt(2 * np.maximum(gain, 0))
+
+    def limit(self, contrast: Contrast, z: float) -> Floats:
+        limits = []
+        if self._method.interval != "likelihood":
+            limits.append(self._grid.quantile(contrast, z))
+        if self._method.interval != "equal-tailed":
+            limits.append(self._grid.profile_limit(contrast, z))
+        return contrast.back(np.array([max(limits) if z > 0 else min(limits)]))
+
+
+def _pairs_of_one_assay(method: Method, counts: Counts, first: Ints, second: Ints) -> Iterator[tuple[Ints, Pairs]]:
+    tested = ((counts.cells[first] > 0) & (counts.cells[second] > 0)).nonzero()[0]
+    if len(tested) > MOST_PAIRS_WITH_DOUBT:
+        cause = f"That makes {len(tested):,} pairs; with an uncertain accuracy the limit is {MOST_PAIRS_WITH_DOUBT:,}."
+        raise InputError(cause, "between", f"Give {mention('reference')}, or fewer strata.")
+    if len(groups := np.union1d(first[tested], second[tested])):
+        shared = SharedAssay(method.fit(counts.take(groups)))
+        for row in track(tested.tolist(), "Comparing"):
+            yield np.array([row]), PairOfOneAssay(method, shared, *np.searchsorted(groups, [first[row], second[row]]))
+
+
 def pair_blocks(method: Method, counts: Counts, first: Ints, second: Ints) -> Iterator[tuple[Ints, Pairs]]:
     """The pairs in which both groups were tested, a block at a time, with their places."""
     tested = ((counts.cells[first] > 0) & (counts.cells[second] > 0)).nonzero()[0]
@@ -143,12 +187,14 @@ def compare_pairs(
 ) -> dict[str, Floats]:
     names = ("lower", "upper", "ratio_lower", "ratio_upper", "prob_greater", "prior_decides", "saturated")
     table = np.full((len(names), len(first)), np.nan)
-    if correlations is None:
+    if counts.doubt:
+        blocks = _pairs_of_one_assay(method, counts, first, second)
+    elif correlations is None:
         blocks = pair_blocks(method, counts, first, second)
     else:
         blocks = _correlated_blocks(method, counts, first, second, correlations)
     for rows, pairs in blocks:
-        prob_greater = pairs.convolution.prob_greater()
+        prob_greater = pairs.prob_greater()
         table[:, rows] = (
             *pairs.limits(DIFFERENCE),
             *pairs.limits(RATIO),

@@ -3,6 +3,7 @@
 import numpy as np
 
 from poolwise.inference.compare.contrasts import Contrast
+from poolwise.inference.compare.shared_assay import SharedAssay
 from poolwise.inference.strata.fit import Fit
 from poolwise.model.counts import Counts
 from poolwise.model.peaks import drop_point
@@ -73,6 +74,17 @@ def signed_root(fit: Fit, first: Ints, second: Ints) -> Floats:
     return np.sign(fit.mle[first] - fit.mle[second]) * np.sqrt(2 * np.maximum(gain, 0))
 
 
+def _highest_apart(counts: Counts, family: Ints, families: int) -> Floats:
+    """The highest likelihood of each family's groups if each has its own prevalence. A lone group's is not needed."""
+    if not counts.doubt:
+        return sums(family, highest_likelihood(counts), families)
+    heights, tested = np.zeros(families), np.flatnonzero(counts.cells > 0)
+    shared = SharedAssay(Fit(counts.take(tested)))
+    for number in np.flatnonzero(np.bincount(family[tested]) > 1):
+        heights[number] = shared.highest(np.flatnonzero(family[tested] == number))
+    return heights
+
+
 def homogeneity_test(counts: Counts, family: Ints, families: int) -> tuple[Floats, Floats, Floats]:
     """Whether the groups of each family share one prevalence: the statistic, its df and the p-value.
 
@@ -80,7 +92,7 @@ def homogeneity_test(counts: Counts, family: Ints, families: int) -> tuple[Float
     """
     from scipy.special import chdtrc
 
-    apart = sums(family, highest_likelihood(counts), families)
+    apart = _highest_apart(counts, family, families)
     statistic = 2 * np.maximum(apart - highest_in_common(counts, family, families), 0)
     df = sums(family, counts.cells > 0, families) - 1
     statistic[df < 1] = df[df < 1] = np.nan

@@ -7,7 +7,6 @@ import numpy as np
 
 from poolwise.errors import InputError, listed
 from poolwise.inference.regression.linear_model import LinearModel
-from poolwise.model.assay import LARGEST_EXPOSURE
 from poolwise.model.links import LINKS, Link
 from poolwise.model.observation import Observations
 from poolwise.numerics.arrays import Floats
@@ -89,8 +88,8 @@ def averaged_logit(link: Link, eta: Floats, sd: Floats) -> Floats:
 
 def fitted_values(observations: Observations, link: str, eta: Floats) -> Floats:
     """Three rows: the prevalence, the pool's chance pi to test positive, and (y - m pi) / sqrt(m pi (1 - pi))."""
-    hazard, tests = LINKS[link](eta).value, observations.tests
-    response = tests.assay.response(observations.by_pool(hazard * observations.individuals).clip(max=LARGEST_EXPOSURE))
+    hazard, tests = LINKS[link](eta).value, observations.at_mean.tests
+    response = tests.response(observations.by_pool(hazard * observations.individuals))
     excess = tests.positives * response.negative - (tests.pools - tests.positives) * response.positive
     by_pool = np.array([response.positive, excess / np.sqrt(tests.pools * response.positive * response.negative)])
     return np.vstack([-np.expm1(-hazard), by_pool if observations.pool is None else by_pool[:, observations.pool]])
@@ -114,14 +113,17 @@ class Whitened:
             in_coefficients, in_spreads = np.split(summit.ridge, [len(self.to_original)])
             raise Separation(np.append(self.to_original @ in_coefficients, in_spreads))
 
+    def fit_at(self, summit: Summit, link: str) -> RegressionFit:
+        """The covariance is the inverse of the observed information."""
+        self.refuse_ridge(summit)
+        covariance = self.to_original @ np.linalg.inv(-summit.hessian) @ self.to_original.T
+        return RegressionFit(link, self.to_original @ summit.parameters, covariance, summit.value)
+
 
 def fit_regression(observations: Observations, x: Floats, names: list[str], link: str) -> RegressionFit:
-    """Without random effects. The covariance is the inverse of the observed information."""
+    """Without random effects."""
     whitened = Whitened.of(observations, x, names, link)
-    best, to_original = fixed_maximum(whitened.model), whitened.to_original
-    whitened.refuse_ridge(best)
-    covariance = to_original @ np.linalg.inv(-best.hessian) @ to_original.T
-    return RegressionFit(link, to_original @ best.parameters, covariance, best.value)
+    return whitened.fit_at(fixed_maximum(whitened.model), link)
 
 
 def whitening(x: Floats, names: list[str]) -> Floats:

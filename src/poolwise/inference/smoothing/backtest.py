@@ -19,7 +19,6 @@ from poolwise.inference.smoothing.seasons import season_numbers
 from poolwise.inference.smoothing.smoothing import FEWEST_RESULTS, Smoothing, can_smooth
 from poolwise.inference.strata.fit import Fit
 from poolwise.inference.strata.method import Method
-from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.model.positions import Positions
 from poolwise.numerics.arrays import Floats, Ints, sums
@@ -54,7 +53,7 @@ class Pools:
         cells = np.flatnonzero(np.isin(counts.stratum, strata))
         weight = np.append(counts.positives[cells], (counts.pools - counts.positives)[cells])
         result, cell = np.repeat([1.0, 0.0], len(cells))[weight > 0], np.tile(cells, 2)[weight > 0]
-        assay = Assay(counts.sensitivity[cell, None], counts.specificity[cell, None])
+        assay = counts.assay.indexed((cell, None))
         single = Counts.of(counts.size[cell, None], 1, result[:, None], assay)
         return cls(counts.stratum[cell], weight[weight > 0], single)
 
@@ -162,7 +161,7 @@ def _smoothed_chances(pools: Pools, evidence: Counts, prior: PredictedPrior) -> 
 
         def chance(u: Floats, entry: Ints, block: Ints = block) -> Floats:
             pool = block[entry]
-            return Assay(single.sensitivity[pool], single.specificity[pool]).chances(single.size[pool] * np.exp(u))[0]
+            return single.assay.indexed(pool).chances(single.size[pool], np.exp(u))[0]
 
         chances[block] = Fit(evidence, prior).take(block).posterior.density.expectation(chance)
     return chances

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poolwise.inference.strata.priors import Prior
+from poolwise.model.assay import needs_known_accuracy
 from poolwise.model.counts import Counts
 from poolwise.model.kernel import Kernel, likelihood
 
@@ -28,9 +29,12 @@ class EarlierPosterior(Prior):
 
     def times(self, kernel: Kernel, counts: Counts) -> Kernel:
         chain = self._chain()
-        samples = Counts.joined([link.counts for link in chain])
-        pooled = samples.merged(np.zeros(samples.strata, dtype=np.intp), 1)
-        return chain[-1].prior.times(kernel.times(likelihood(pooled)), chain[-1].counts)
+        if counts.doubt or self.counts.doubt:
+            raise needs_known_accuracy("An earlier posterior as the prior", "Take the pools of both samples together.")
+        for dilution in dict.fromkeys(link.counts.dilution for link in chain):
+            samples = Counts.joined([link.counts for link in chain if link.counts.dilution == dilution])
+            kernel = kernel.times(likelihood(samples.merged(np.zeros(samples.strata, dtype=np.intp), 1)))
+        return chain[-1].prior.times(kernel, chain[-1].counts)
 
     def __str__(self) -> str:
         chain = self._chain()

@@ -89,7 +89,7 @@ class _Outcomes:
 
     def _probabilities(self, u: Floats) -> list[Floats]:
         """Of each half's outcomes."""
-        table = self._binomial.pmf(*self._counts.assay.chances(self._counts.size * np.exp(u)))
+        table = self._binomial.pmf(*self._counts.assay.chances(self._counts.size, np.exp(u)))
         by_cell = [table[:length, cell] for cell, length in enumerate(self._lengths)]
         return [_every_combination(np.multiply, [by_cell[cell] for cell in half]) for half in self._halves]
 
@@ -146,7 +146,7 @@ class ExactTest:
 
         def tail(u: Floats, rows: Rows) -> Floats:
             part = counts if isinstance(rows, slice) else counts.take(rows)
-            y, m, chance = part.positives, part.pools, part.assay.chances(part.size * np.exp(u))[0]
+            y, m, chance = part.positives, part.pools, part.assay.chances(part.size, np.exp(u))[0]
             return self.tie_share * with_ties(y, m, chance) + (1 - self.tie_share) * with_ties(y + outward, m, chance)
 
         return tail

@@ -18,7 +18,9 @@ class RootInformation:
 
     With a = pi' / pi and b = pi' / (1 - pi), the log of a cell's information has these derivatives in its exposure x:
 
-        g = b - a - 2        g' = a (1 + a) - b (1 - b)
+        g = b - a - 2 d        g' = a (d + a) - b (d - b) - 2 d'
+
+    where d is the response's decay. An uncertain accuracy is taken at its mean.
 
     Past `saturation`, I would underflow. It then falls like exp(-decay * t), and is continued so.
     """
@@ -32,26 +34,24 @@ class RootInformation:
     @classmethod
     def of(cls, counts: Counts) -> "RootInformation":
         # A negative result that is never wrong has a chance that falls as fast as the slope, and so halves the decay.
-        decay = counts.size * np.where(counts.sensitivity == 1, 1, 2)
+        decay = counts.assay.saturating_size(counts.size) * np.where(counts.sensitivity == 1, 1, 2)
         fields = [(counts.size, 1.0), (counts.pools * counts.size**2, 0.0), (decay, np.inf)]
         if counts.imperfect.any():
             fields += [(counts.sensitivity, 1.0), (counts.specificity, 1.0)]
         size, weight, decay, *accuracy = counts.padded(counts.pools > 0, *fields)
         slowest = decay.min(axis=0)
-        return cls(size, weight, Assay(*accuracy), SATURATED / slowest, slowest)
+        return cls(size, weight, counts.assay.at(*accuracy or (1.0, 1.0)), SATURATED / slowest, slowest)
 
     @property
     def cost(self) -> int:
         return len(self.size)
 
     def take(self, rows: Rows) -> "RootInformation":
-        se, sp = self.assay.sensitivity, self.assay.specificity
-        assay = Assay(se[:, rows], sp[:, rows]) if np.ndim(se) else self.assay
+        assay = self.assay.indexed((slice(None), rows))
         return RootInformation(self.size[:, rows], self.weight[:, rows], assay, self.saturation[rows], self.decay[rows])
 
     def _response(self, t: Floats) -> Response:
-        se, sp = self.assay.sensitivity, self.assay.specificity
-        assay = Assay(aligned(se, t), aligned(sp, t)) if np.ndim(se) else self.assay
+        assay = self.assay if t.ndim == 1 else self.assay.indexed((slice(None), None))
         return pool_response(assay, aligned(self.size, t), t)
 
     def value(self, t: Floats) -> Floats:
@@ -64,8 +64,9 @@ class RootInformation:
         response, x = self._response(within), aligned(self.size, t) * within
         xa, b = x * response.slope / response.positive, response.slope / response.negative
         # In u, where dx/du = x.
-        first = x * (b - 2) - xa
-        second = first + xa * (x + xa) - x * x * b * (1 - b)
+        d = response.decay
+        first = x * (b - 2 * d) - xa
+        second = first + xa * (x * d + xa) - x * x * (b * (d - b) + 2 * response.decay_slope)
         found = log_of_sum(aligned(self.weight, t) * response.information, first, second)
         is_beyond, fall = t > within, -self.decay * t
         first, second = np.where(is_beyond, fall, found.first), np.where(is_beyond, fall, found.second)

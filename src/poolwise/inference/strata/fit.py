@@ -11,8 +11,8 @@ from poolwise.model.counts import Counts
 from poolwise.model.information import Design
 from poolwise.model.kernel import Kernel, likelihood
 from poolwise.model.peaks import Peaks, drop_point, find_peaks
-from poolwise.model.scale import prevalence, searchable
-from poolwise.numerics.arrays import Floats, Ints
+from poolwise.model.scale import U_ONE, prevalence, searchable
+from poolwise.numerics.arrays import Flags, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Fit:
     @property
     def one_size(self) -> bool:
         """Whether each stratum is a single cell, for which much has a closed form."""
-        return len(self.counts.size) == self.counts.strata and not self.counts.integrated
+        return len(self.counts.size) == self.counts.strata and not (self.counts.integrated or self.counts.doubt)
 
     @cached_property
     def likelihood(self) -> Kernel:
@@ -59,6 +59,10 @@ class Fit:
     def likelihood_limit(self, z: float) -> Floats:
         """The highest prevalence (lowest, for z < 0) whose log likelihood is within z ** 2 / 2 of the best."""
         return prevalence(drop_point(self.likelihood, self.peaks, abs(z), z > 0))
+
+    def allows_every_pool_infected(self, z: float) -> Flags:
+        """Whether the log likelihood of a prevalence of 1 is within z ** 2 / 2 of the best."""
+        return self.likelihood.value(np.full(self.counts.strata, U_ONE)) >= self.peaks.highest().height - z * z / 2
 
     def likelihood_z(self, p: float) -> Floats:
         """The signed root of the likelihood-ratio statistic for p: positive where the data lie above it."""

@@ -17,6 +17,7 @@ import numpy as np
 
 from poolwise.inference.strata.fit import Fit
 from poolwise.inference.strata.priors import Beta
+from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.model.kernel import log_orderings
 from poolwise.model.peaks import drop_point
@@ -28,6 +29,8 @@ from poolwise.numerics.normal import normal_cdf, two_sided_z
 # numbers: past them, coverage needs no help.
 _FEW_POOLS = 20
 _SMALL_POOL = 8
+# Of Gauss's rule over an uncertain accuracy. It only finds the strata that may need the floor.
+_ORDER_OF_FLOOR = 4
 
 
 def _last_likely(counts: Counts, chance: float, upward: bool) -> Floats:
@@ -38,6 +41,21 @@ def _last_likely(counts: Counts, chance: float, upward: bool) -> Floats:
     return np.where(headroom > 0, prevalence(drop_point(fit.likelihood, fit.peaks, deviate, upward)), np.nan)
 
 
+def _log_chance_of_negatives(counts: Counts, p: Floats) -> Floats:
+    """That the negative pools would all be negative."""
+    t = np.exp(searchable(p))[counts.stratum]
+
+    def log_chance(assay: Assay) -> Floats:
+        negative = np.maximum(assay.chances(counts.size, t)[1], np.finfo(float).tiny)
+        return counts.total((counts.pools - counts.positives) * np.log(negative))
+
+    if not counts.doubt:
+        return log_chance(counts.assay)
+    nodes = counts.doubt.nodes(_ORDER_OF_FLOOR)
+    logs = np.array([log_chance(assay) for assay in counts.assay.at_each(nodes)])
+    return np.logaddexp.reduce(logs + np.log(nodes.weights)[:, None])
+
+
 def _with_floor(counts: Counts, upper: Floats, alpha: float) -> Floats:
     """For a perfect test the floor is 1 - alpha^(1/n), with n the individuals in negative pools."""
     negatives = counts.pools - counts.positives
@@ -46,9 +64,7 @@ def _with_floor(counts: Counts, upper: Floats, alpha: float) -> Floats:
         floor = -np.expm1(np.log(alpha) / cleared)
     floored = np.where(counts.imperfect, upper, np.maximum(upper, floor))
     if counts.imperfect.any():
-        exposure = counts.size * np.exp(searchable(upper))[counts.stratum]
-        negative_chance = np.maximum(counts.assay.chances(exposure)[1], np.finfo(float).tiny)
-        too_low = counts.imperfect & (upper < 1) & (counts.total(negatives * np.log(negative_chance)) > np.log(alpha))
+        too_low = counts.imperfect & (upper < 1) & (_log_chance_of_negatives(counts, upper) > np.log(alpha))
         floored[too_low] = 1
         if len(rows := np.flatnonzero(too_low & (cleared > 0))):
             floored[rows] = np.fmax(upper[rows], _last_likely(counts.take(rows).negative_pools(), alpha, upward=True))

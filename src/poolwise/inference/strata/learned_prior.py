@@ -110,6 +110,8 @@ class LearnedPrior(Prior):
 class Learn(Prior):
     """Asks for a prior learned from the strata."""
 
+    from_the_strata = True
+
     def times(self, kernel: Kernel, counts: Counts) -> Kernel:
         cause = f"{mention('prior', self)} needs the strata of a file, so it cannot be used here."
         raise InputError(cause, "prior", "Give beta:A,B.")

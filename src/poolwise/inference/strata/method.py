@@ -14,9 +14,11 @@ from poolwise.inference.strata.intervals import INTERVALS, Interval
 from poolwise.inference.strata.notes import Note, outcome_notes
 from poolwise.inference.strata.presets import Preset, Swap
 from poolwise.inference.strata.priors import DefaultPrior, Prior
+from poolwise.model.assay import needs_known_accuracy
 from poolwise.model.counts import Counts
 from poolwise.model.scale import U_ONE, U_ZERO
 from poolwise.numerics.arrays import Floats, Ints
+from poolwise.numerics.normal import limit_z
 from poolwise.progress import in_parallel
 
 # A probability against a threshold is kept accurate down to this.
@@ -24,6 +26,7 @@ _LEAST_PROBABILITY = 1e-9
 # These work stratum by stratum in Python, so threads would not help, and report their own progress.
 _ONE_BY_ONE = ("exact", "mid-p")
 _MISFIT_LEVEL = 0.95
+_UNBOUNDED = "unbounded"
 MOMENTS = ("mean of u", "variance of u")
 
 
@@ -99,6 +102,8 @@ class Method:
         if (self.estimator == MIR or self.interval == "mir") and counts.imperfect.any():
             remedy = f"Use {mention('estimator', 'mle')} or firth."
             raise InputError("mir cannot allow for an imperfect test.", "estimator", remedy)
+        if counts.doubt:
+            self._check_for_doubt()
         if self.estimator and self.estimator.check:
             self.estimator.check(self.prior, self.absent, counts)
         need = self.rule.need if self.rule else None
@@ -106,6 +111,20 @@ class Method:
             raise InputError(f"The {self.interval} interval {need.lack}.", "interval", f"Use {need.instead}.")
         prior = self.prior.fitted(counts) if self.uses_prior else self.prior
         return self if prior is self.prior else replace(self, prior=prior)
+
+    def _check_for_doubt(self) -> None:
+        """Only what needs no more than the likelihood can take an integrated one."""
+        or_known = "or give the sensitivity and specificity as numbers"
+        if self.like:
+            raise needs_known_accuracy(mention("like"), f"Leave it out, {or_known}.")
+        if self.estimator and not self.estimator.bayesian and self.estimator != MLE:
+            raise needs_known_accuracy(
+                mention("estimator", self.estimator.name), f"Use mle or the default, {or_known}."
+            )
+        if self.rule and not self.rule.bayesian and self.interval != "likelihood":
+            raise needs_known_accuracy(
+                mention("interval", self.interval), f"Use likelihood or the default, {or_known}."
+            )
 
     def point_estimates(self, counts: Counts) -> Floats:
         """The estimates alone. Closed forms skip the sorting into blocks, which would cost more than they do."""
@@ -137,6 +156,8 @@ class Method:
         for (_, block), found in zip(jobs, results, strict=True):
             for name in found.keys() & columns.keys():
                 columns[name][block] = found[name]
+            if _UNBOUNDED in found:
+                notes[block[found[_UNBOUNDED] > 0]] |= Note.UNBOUNDED
         if len(solved) < counts.strata:
             columns = {name: values[representative] for name, values in columns.items()}
             notes, served_by = notes[representative], served_by[representative]
@@ -161,6 +182,8 @@ class Method:
             found["estimate"] = self.estimator.compute(fit)
         if self.rule:
             found["lower"], found["upper"] = self.rule.limits(fit, self.level, self.bound)
+        if self.rule and fit.counts.doubt and fit.counts.doubt.sensitivity:
+            found[_UNBOUNDED] = fit.allows_every_pool_infected(limit_z(self.level, self.bound)).astype(float)
         if self.threshold is not None:
             found["prob_below"] = fit.posterior.cdf(np.full(fit.counts.strata, self.threshold))
             if self.rule and self.rule.p_value:
@@ -196,7 +219,7 @@ class Method:
             undefined = np.any([case.holds(counts)[strata] for case in rule.undefined], axis=0)
             yield from replace(plain, interval="score")._variants(counts, strata[undefined], notes)
             strata = strata[~undefined]
-        if len(misfits := _misfits(rule, counts, strata)):
+        if not counts.doubt and len(misfits := _misfits(rule, counts, strata)):
             notes[misfits] |= Note.MISFIT
             yield replace(plain, interval="likelihood"), misfits
             strata = np.setdiff1d(strata, misfits)

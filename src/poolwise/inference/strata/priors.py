@@ -21,6 +21,8 @@ class Prior(ABC):
     """`str(prior)` is the text that asks for it."""
 
     learned: ClassVar[bool] = False
+    from_the_strata: ClassVar[bool] = False
+    """Whether it only asks for a prior, which the strata together will supply."""
     per_stratum: ClassVar[bool] = False
     """Whether each stratum has a prior of its own, which also predicts for one that was not tested."""
 
@@ -166,6 +168,8 @@ class Jeffreys(Prior):
 @dataclass(frozen=True)
 class Smooth(Prior):
     """Asks for priors from the neighbouring strata, which `inference.smoothing` makes."""
+
+    from_the_strata = True
 
     def times(self, kernel: Kernel, counts: Counts) -> Kernel:
         cause = f"{mention('prior', self)} is for the strata of a file, in estimate and vector-index only."

@@ -9,7 +9,7 @@ from poolwise.output.table import ResultTable
 from poolwise.planning.designs import precision
 from poolwise.planning.designs.clustered.plans import ClusteredPlan
 from poolwise.planning.designs.detection import Detection
-from poolwise.planning.designs.power.curve import MOST_POOLS, PowerCurve
+from poolwise.planning.designs.power.curve import PowerCurve
 
 # The points on a curve, by what each costs to work out. A saw needs many to show its teeth.
 _SIMULATED, _SLOW, _USUAL, _QUICK, _SAW = 7, 10, 30, 60, 600
@@ -44,14 +44,18 @@ def precision_picture(
     planner: precision.Precision, measure: precision.Measure, goal: float | None, table: ResultTable
 ) -> Picture:
     count, size = _best_design(table)
-    pools = _around(count, max(precision.MOST_POOLS, count), _USUAL if count < _MANY_POOLS else _SLOW)
+    pools = _around(
+        count, max(planner.most_pools, count), _SLOW if count >= _MANY_POOLS or planner.assay.doubt else _USUAL
+    )
     values = planner.measure(measure, pools, np.full(len(pools), size))
     return _against_pools(table, pools, values, "expected width" if measure == "width" else "MSE", goal)
 
 
 def power_picture(curve: PowerCurve, goal: float | None, table: ResultTable) -> Picture:
     count, size = _best_design(table)
-    pools = _around(count, MOST_POOLS, _SAW if curve.groups == 1 else _SLOW)
+    pools = _around(
+        count, max(curve.most_pools, count), _SLOW if curve.groups > 1 else _USUAL if curve.assay.doubt else _SAW
+    )
     return _against_pools(table, pools, curve.power(pools, np.full(len(pools), size)), "power", goal)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from poolwise.errors import mention
 from poolwise.inference.size_check import SizeCheck
 from poolwise.output.display import percent, shown
 
@@ -45,3 +46,14 @@ def summary(found: SizeCheck, level: float) -> str:
             "common"
         )
     return f"{verdict}: {_exponent_words(found, level)} against 1, p = {shown(found.p_value, 2)}."
+
+
+def dilution_notices(found: SizeCheck | None, level: float) -> tuple[str, ...]:
+    if not found or found.p_value >= 1 - level or not (found.upper < 1 or found.exponent < 1):
+        return ()
+    if found.counts.dilution:
+        return (f"Large pools fall short by more than {mention('dilution')} allows for.",)
+    return (
+        f"If the test loses sensitivity in large pools, give its validation figures as {mention('dilution')}, and "
+        "check again. Left out, dilution makes the prevalence look too low.",
+    )

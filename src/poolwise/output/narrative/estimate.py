@@ -14,6 +14,7 @@ from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags, Texts
 from poolwise.output.display import counted, percent, shown
 from poolwise.output.narrative.methods import in_units, interval_words
+from poolwise.output.narrative.notes import UNBOUNDED
 from poolwise.output.narrative.tested import positive_words
 from poolwise.output.table import ResultTable
 from poolwise.tables.parsing.column import Column
@@ -48,6 +49,8 @@ def summary(
     text = f"{positive_words(counts, target)} ({' in '.join(tested)})."
     if not stratified and not np.isnan(table["upper"][0]):
         text += " " + estimate_words(method, table["estimate"][0], table["lower"][0], table["upper"][0], per)
+        if UNBOUNDED in (table["note"][0] or ""):
+            text += " The data set no upper limit: with a sensitivity this uncertain, every pool may be infected."
     if whole:
         text += f" {whole}"
     if method.threshold is not None:

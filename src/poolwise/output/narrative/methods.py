@@ -1,7 +1,12 @@
 """Methods, units and intervals in words, for any command's summary and methods paragraph."""
 
+import numpy as np
+
 from poolwise.inference.strata.method import Method
+from poolwise.model.accuracy import Doubt, Uncertain
+from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
+from poolwise.model.dilution import CtDilution, Dilution, DilutionTable
 from poolwise.numerics.arrays import Floats
 from poolwise.output.display import percent, shown
 from poolwise.output.narrative.priors import prior_description
@@ -57,11 +62,39 @@ def interval_words(method: Method, lower: str, upper: str) -> str:
     return f"{percent(method.level, 8)} {sides[method.bound]}"
 
 
-def assay_words(counts: Counts) -> str:
-    if not counts.imperfect.any():
+def _uncertain_words(accuracy: Uncertain) -> str:
+    if accuracy.alpha == accuracy.beta == 1:
+        return f"uniform from {percent(accuracy.low, 6)} to {percent(accuracy.high, 6)}"
+    beta = f"Beta({accuracy.alpha:g}, {accuracy.beta:g})"
+    return f"{accuracy}, as {beta}" if "/" in str(accuracy) else beta
+
+
+def dilution_words(dilution: Dilution | None) -> str:
+    if isinstance(dilution, DilutionTable):
+        points = zip(dilution.dilutions, dilution.sensitivities, strict=True)
+        table = ", ".join(f"{percent(sensitivity, 6)} at 1 in {d:,g}" for d, sensitivity in points)
+        return f"Its sensitivity fell with dilution: {table}, and linearly in the log of the dilution between."
+    if isinstance(dilution, CtDilution):
+        return (
+            f"Its sensitivity fell with dilution: single positive specimens had normal Cts of mean "
+            f"{dilution.mean:g} and SD {dilution.sd:g}, each halving added a cycle, and Cts above "
+            f"{dilution.limit:g} were missed."
+        )
+    return ""
+
+
+def assay_words(tested: Counts | Assay) -> str:
+    assay = tested.assay if isinstance(tested, Counts) else tested
+    if assay.perfect:
         return "The test was taken to be perfect."
-    sensitivity, specificity = _span(counts.sensitivity), _span(counts.specificity)
-    return f"The test's sensitivity ({sensitivity}) and specificity ({specificity}) were taken as known."
+    doubt = assay.doubt or Doubt()
+    sensitivity, specificity = (
+        _uncertain_words(uncertain) if uncertain else _span(np.atleast_1d(known))
+        for known, uncertain in ((assay.sensitivity, doubt.sensitivity), (assay.specificity, doubt.specificity))
+    )
+    treatment = "integrated out, with one test for all pools" if assay.doubt else "taken as known"
+    accuracy = f"The test's sensitivity ({sensitivity}) and specificity ({specificity}) were {treatment}."
+    return f"{accuracy} {dilution_words(assay.dilution)}".strip()
 
 
 def _span(shares: Floats) -> str:

@@ -7,6 +7,7 @@ from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.notes import Note
 from poolwise.numerics.arrays import Flags, Ints, Texts
 
+UNBOUNDED = "the data set no upper limit: every pool may be infected"
 _WORDS = {
     Note.NO_POSITIVES: "no positives",
     Note.ALL_POSITIVE: "all positive",
@@ -19,6 +20,8 @@ _WORDS = {
     Note.WEIGHTED: "weighted",
     Note.PART_UNTESTED: "part of the population was not tested",
     Note.NO_POPULATION: "no population",
+    Note.UNBOUNDED: UNBOUNDED,
+    Note.TOO_FEW_POSITIVES: "fewer positives than false alarms alone would give: check the specificity",
 }
 
 

@@ -7,7 +7,7 @@ from poolwise.inference.strata.method import Method
 from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Floats
 from poolwise.output.display import counted, percent, shown
-from poolwise.output.narrative.methods import method_words
+from poolwise.output.narrative.methods import assay_words, method_words
 from poolwise.planning.designs.clustered.catch import CatchByNumber, CatchBySize, FixedPools
 from poolwise.planning.designs.clustered.plans import ClusteredPlan
 from poolwise.planning.designs.clustered.surveys import RUNS
@@ -30,7 +30,22 @@ class PlanWords(NamedTuple):
 
 
 def accuracy_words(assay: Assay) -> str:
+    if assay.doubt:
+        return f"{assay_words(assay)} The figures are averaged over them."
+    if assay.dilution:
+        return assay_words(assay)
     return f"The test has sensitivity {percent(assay.sensitivity, 6)} and specificity {percent(assay.specificity, 6)}."
+
+
+def dilution_notice(assay: Assay, size: int, largest: int) -> str:
+    """For a plan that chose that size among those up to the largest."""
+    found = percent(float(assay.at_mean.by_infected(size)[1]))
+    one_infected = f"In a pool of {size:,}, one infected member is found {found} of the time."
+    if size < largest:
+        return f"{one_infected} Larger pools cost more, by dilution and saturation, than they save."
+    if size == assay.largest_size:
+        return f"{one_infected} Larger pools may do better, but {mention('dilution')} goes no further."
+    return one_infected
 
 
 def size_limit_notice(limit: int) -> str:

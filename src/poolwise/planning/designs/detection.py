@@ -6,6 +6,7 @@ For m pools of k from a large population,
 
 A false alarm is any positive pool where there is no infection, which has the chance 1 - Sp^m. With Sp = 1, the
 confidence is one less the type II error of PoolPoweR's `detection_errors`; that also counts false positives as finds.
+Dilution lowers the chance of a find as `model.assay` says, and both chances are averaged over an uncertain accuracy.
 """
 
 import math
@@ -15,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from poolwise.errors import MAX_POOLS, InputError, mention
+from poolwise.model.accuracy import Doubt
 from poolwise.model.assay import Assay
 from poolwise.model.scale import hazard
 from poolwise.numerics.arrays import Flags, Floats, Ints
@@ -35,13 +37,13 @@ _TINY = 1e-300
 
 def log_miss_chance(prevalence: Any, size: Any, assay: Assay) -> Floats:
     """The log of the chance that one pool is no find, taken from whichever chance is the more precise."""
-    found, missed = replace(assay, specificity=1.0).chances(size * hazard(prevalence))
+    found, missed = replace(assay, specificity=1.0).chances(size, hazard(prevalence))
     return np.where(found < 0.5, np.log1p(-np.minimum(found, 0.5)), np.log(np.maximum(missed, _TINY)))
 
 
 def false_alarm_chance(pools: Any, assay: Assay) -> Floats:
     # Subtracting from 0, unlike negating, gives a perfect test 0 and not -0.
-    return 0.0 - np.expm1(pools * np.log(assay.specificity))
+    return assay.averaged(lambda known: 0.0 - np.expm1(pools * np.log(known.specificity)))
 
 
 def _any_infected(sampled: Floats, population: int, infected: int) -> Floats:
@@ -70,17 +72,21 @@ class Detection:
         return max(1, math.ceil((self.population or 0) * self.prevalence - ROUNDING_SLACK))
 
     def confidence(self, pools: Ints, size: Ints) -> Floats:
-        if self.population is None:
-            return -np.expm1(pools * log_miss_chance(self.prevalence, size, self.assay))
-        return self._finite_confidence(pools, size, self.population)
+        def given(known: Assay) -> Floats:
+            if self.population is None:
+                return -np.expm1(pools * log_miss_chance(self.prevalence, size, known))
+            return self._finite_confidence(pools, size, self.population, known.sensitivity)
 
-    def _finite_confidence(self, pools: Ints, size: Ints, population: int) -> Floats:
+        # The specificity has no part in a find.
+        sensitivity = self.assay.doubt and self.assay.doubt.sensitivity
+        return replace(self.assay, doubt=Doubt(sensitivity) if sensitivity else None).averaged(given)
+
+    def _finite_confidence(self, pools: Ints, size: Ints, population: int, works: float) -> Floats:
         """Say that each test works with chance Se, whatever is in its pool.
 
         The infection is then found if any is among the members of the pools whose tests work. So the confidence is
         a hypergeometric chance, averaged over the binomial number of those pools.
         """
-        works = self.assay.sensitivity
         full_pools = np.minimum(pools, population // size)
         in_last_pool = np.minimum(pools * size, population) - full_pools * size
         working, probability = binomial_table(full_pools, works, 1 - works, _SDS, _MOST_COUNTS)
@@ -114,7 +120,7 @@ class Detection:
             return self.confidence(pools, size[rows]) >= goal - _CONFIDENCE_SLACK
 
         most = self.most_pools(size)
-        if_infinite = np.ceil(np.log1p(-goal) / log_miss_chance(self.prevalence, size, self.assay))
+        if_infinite = np.ceil(np.log1p(-goal) / log_miss_chance(self.prevalence, size, self.assay.at_mean))
         return first_true(reaches, np.ones_like(size), most, np.minimum(if_infinite, most).astype(np.int64))
 
     def cheapest(self, sizes: Ints, costs: Costs, goal: float) -> Table:
@@ -136,7 +142,7 @@ class Detection:
         return best_options(rows_of(table, reached), "cost")
 
     def best(self, sizes: Ints, costs: Costs, pools: int) -> Table:
-        """For a given number of pools, the largest sizes that the population can fill."""
+        """For a given number of pools, the largest sizes that the population can fill, or with dilution the surest."""
         possible = sizes[self.most_pools(sizes) >= pools]
         if not len(possible):
             raise InputError(
@@ -144,5 +150,8 @@ class Detection:
                 "pools",
                 "Give fewer or smaller pools.",
             )
-        largest = possible[::-1][:OPTIONS_SHOWN]
-        return self._described(np.full(len(largest), pools), largest, costs)
+        by_merit = possible[::-1]
+        if self.assay.dilution:
+            by_merit = possible[np.argsort(log_miss_chance(self.prevalence, possible, self.assay.at_mean), stable=True)]
+        best = by_merit[:OPTIONS_SHOWN]
+        return self._described(np.full(len(best), pools), best, costs)

@@ -5,7 +5,8 @@ Precision is measured by an exact sum over the outcomes, for the method that wil
     width = E[upper - lower]        mse = E[(estimate - p)^2]
 
 The width of a one-sided bound is its distance from the true p. With the MLE and a perfect test, these are the
-criteria of binGroup2's `gtWidth` and `designEst`. Large-sample formulas only start the search.
+criteria of binGroup2's `gtWidth` and `designEst`. Large-sample formulas only start the search, but with an
+uncertain accuracy, whose sums are slow, they choose the size.
 """
 
 from collections.abc import Callable
@@ -21,7 +22,7 @@ from poolwise.model.scale import hazard
 from poolwise.numerics.arrays import Flags, Floats, Ints
 from poolwise.numerics.roots import first_true
 from poolwise.planning.costs import ROUNDING_SLACK, Costs
-from poolwise.planning.large_sample import variance_per_pool, width_in_errors
+from poolwise.planning.large_sample import MOST_POOLS_WITH_DOUBT, lasting_variance, variance_per_pool, width_in_errors
 from poolwise.planning.outcomes import one_size
 from poolwise.planning.ranking import Table, best_options, rows_of
 from poolwise.planning.risk import mean_squared_error
@@ -60,6 +61,10 @@ class Precision:
     costs: Costs
     sizes: Ints
 
+    @property
+    def most_pools(self) -> int:
+        return MOST_POOLS_WITH_DOUBT if self.assay.doubt else MOST_POOLS
+
     def measure(self, name: Measure, pools: Ints, size: Ints) -> Floats:
         """For each design of so many pools of that size."""
         prevalences = self._possibly_worst(pools, size)
@@ -86,22 +91,29 @@ class Precision:
 
         def trial(size: Ints) -> Table:
             pools = self._pools_needed(name, goal, size)
-            cost = np.where(pools <= MOST_POOLS, self.costs.of(pools, size), np.inf)
+            cost = np.where(pools <= self.most_pools, self.costs.of(pools, size), np.inf)
             return {"pools": pools, "size": size, "cost": cost}
 
         rough_pools = self._rough_pools(name, goal, self.sizes)
-        possible = rough_pools <= _NEAR_THE_LIMIT * MOST_POOLS
+        possible = rough_pools <= _NEAR_THE_LIMIT * self.most_pools
         if possible.any():
             sizes, rough_pools = self.sizes[possible], rough_pools[possible]
             table = self._search(trial, "cost", sizes, self.costs.of(rough_pools, sizes), rough_pools)
             if len(table["size"]):
                 return self._described(table, "cost")
-        least = (self._one_pool(name, self.sizes).min() / MOST_POOLS) ** (1 / _EXPONENT[name])
+        least = self._rough(name, self.most_pools, self.sizes).min() ** (1 / _EXPONENT[name])
+        if self.assay.doubt:
+            raise InputError(
+                f"With the accuracy this uncertain, no design of up to {self.most_pools:,} pools reaches that; the "
+                f"least {name} is about {least:.2g}.",
+                name,
+                "Ask for less, or validate the test on more specimens.",
+            )
         if least >= 1:
             cause = "At that prevalence nearly every pool of that size is positive, so no number of them will do."
             raise InputError(cause, "size", f"Give a smaller {mention('size')}, or leave it out.")
         raise InputError(
-            f"No design of up to {MOST_POOLS:,} pools reaches that; the least {name} is about {least:.2g}.",
+            f"No design of up to {self.most_pools:,} pools reaches that; the least {name} is about {least:.2g}.",
             name,
             "Ask for less, or allow another pool size.",
         )
@@ -116,7 +128,7 @@ class Precision:
 
         def bought(size: Ints) -> Ints:
             pools = np.floor(budget / self.costs.of(1, size) + ROUNDING_SLACK)
-            return np.minimum(pools, MOST_POOLS).astype(np.int64)
+            return np.minimum(pools, self.most_pools).astype(np.int64)
 
         # A size that the user fixed is reported even if it saturates.
         fewest = self._fewest_pools(self.sizes)
@@ -135,13 +147,13 @@ class Precision:
             return {"pools": pools, "size": size, name: self.measure(name, pools, size)}
 
         pools = pools_at(sizes).astype(float)
-        return self._described(self._search(trial, name, sizes, self._one_pool(name, sizes) / pools, pools), name)
+        return self._described(self._search(trial, name, sizes, self._rough(name, pools, sizes), pools), name)
 
     def _possibly_worst(self, pools: Ints, size: Ints) -> Floats:
         """The prevalences at which one of these designs could have its worst measure."""
-        if len(self.prevalences) == 1:
+        if len(self.prevalences) == 1 or self.assay.doubt:
             return self.prevalences
-        chance = self.assay.positive_chance(self.prevalences[:, None], size)
+        chance = self.assay.at_mean.positive_chance(self.prevalences[:, None], size)
         if (pools * chance * (1 - chance)).min() < _LARGE_VARIANCE:
             return self.prevalences
         variance = variance_per_pool(self.prevalences[:, None], size, self.assay)
@@ -149,17 +161,29 @@ class Precision:
 
     def _one_pool(self, name: Measure, size: Ints) -> Floats:
         """The large-sample MSE, or squared width, times the number of pools."""
-        variance = variance_per_pool(self.prevalences[:, None], size, self.assay).max(axis=0)
-        if name == "mse":
-            return variance
-        return variance * width_in_errors(self.method.level, self.method.bound) ** 2
+        return self._in_units(name, variance_per_pool(self.prevalences[:, None], size, self.assay))
+
+    def _lasting(self, name: Measure, size: Ints) -> Floats | float:
+        """The part of the MSE, or squared width, that an uncertain accuracy leaves however many the pools."""
+        if not self.assay.doubt:
+            return 0.0
+        return self._in_units(name, lasting_variance(self.prevalences[:, None], size, self.assay))
+
+    def _in_units(self, name: Measure, variance: Floats) -> Floats:
+        worst = variance.max(axis=0)
+        return worst if name == "mse" else worst * width_in_errors(self.method.level, self.method.bound) ** 2
+
+    def _rough(self, name: Measure, pools: Any, size: Ints) -> Floats:
+        return self._one_pool(name, size) / pools + self._lasting(name, size)
 
     def _fewest_pools(self, size: Ints) -> Floats:
         """The pools that keep saturation rare."""
         return fewest_unsaturated(np.exp(-size * hazard(self.prevalences[-1])))
 
     def _rough_pools(self, name: Measure, goal: float, size: Ints) -> Floats:
-        return np.maximum(np.ceil(self._one_pool(name, size) / goal ** _EXPONENT[name]), self._fewest_pools(size))
+        left_to_pools = np.maximum(goal ** _EXPONENT[name] - self._lasting(name, size), 0)
+        with np.errstate(divide="ignore"):
+            return np.maximum(np.ceil(self._one_pool(name, size) / left_to_pools), self._fewest_pools(size))
 
     def _pools_for_an_imperfect_test(self, goal: float, size: Ints) -> Floats:
         """A poor test leaves the estimate to its prior, and that can pass for a small MSE.
@@ -180,26 +204,29 @@ class Precision:
             floor = self._pools_for_an_imperfect_test(goal, size)
         else:
             floor = self._fewest_pools(size)
-        fewest = floor.clip(1, MOST_POOLS).astype(np.int64)
-        guess = self._rough_pools(name, goal, size).clip(fewest, MOST_POOLS).astype(np.int64)
+        fewest = floor.clip(1, self.most_pools).astype(np.int64)
+        guess = self._rough_pools(name, goal, size).clip(fewest, self.most_pools).astype(np.int64)
         for _ in range(_RESCALINGS):
             factor = (np.maximum(self.measure(name, guess, size), 0) / goal) ** _EXPONENT[name]
             factor = factor.clip(1 / _MOST_RESCALING, _MOST_RESCALING)
-            guess = np.ceil(guess * factor).clip(fewest, MOST_POOLS).astype(np.int64)
-        return first_true(reaches, fewest, np.full(len(size), MOST_POOLS), guess)
+            guess = np.ceil(guess * factor).clip(fewest, self.most_pools).astype(np.int64)
+        return first_true(reaches, fewest, np.full(len(size), self.most_pools), guess)
 
     def _search(
         self, trial: Callable[[Ints], Table], score: str, sizes: Ints, rough_score: Floats, rough_pools: Floats
     ) -> Table:
         """The trials with a finite score, among the sizes that the large-sample score makes promising."""
-        chance = self.assay.positive_chance(self.prevalences[-1], sizes)
+        chance = self.assay.at_mean.positive_chance(self.prevalences[-1], sizes)
         promising = promising_sizes(sizes, rough_score, rough_pools * chance * (1 - chance))
         at_once = _LEAST_AT_ONCE
         if promising.positives < _FEW_POSITIVES:
             # Seven SDs on each side of the mean, and the tails' allowance.
             outcomes_a_size = (14 * np.sqrt(promising.positives) + 20) * len(self.prevalences)
             at_once = max(at_once, int(_OUTCOMES_AT_ONCE / outcomes_a_size))
-        table = close_in(trial, score, promising.low, promising.high, at_once)
+        if self.assay.doubt:
+            table = trial(sizes[[np.argmin(rough_score)]])
+        else:
+            table = close_in(trial, score, promising.low, promising.high, at_once)
         return rows_of(table, np.isfinite(table[score]))
 
     def _described(self, trials: Table, score: str) -> Table:
@@ -210,5 +237,7 @@ class Precision:
         return {name: best[name] for name in outlay} | {
             "width": best["width"] if "width" in best else self.measure("width", pools, size),
             "mse": best["mse"] if "mse" in best else self.measure("mse", pools, size),
-            "prob_all_positive": self.assay.positive_chance(self.prevalences[-1], size) ** pools,
+            "prob_all_positive": self.assay.averaged(
+                lambda known: known.positive_chance(self.prevalences[-1], size) ** pools
+            ),
         }

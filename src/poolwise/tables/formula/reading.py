@@ -1,7 +1,7 @@
 """A table of pools, or of their members, with covariates: checked, and sorted by cluster and pool."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -74,13 +74,14 @@ class CovariateTable:
         if self.retests:
             retested[:, self.retested] = self.retests.positives + 1, self.retests.assay.youden
         fields = [values[pool] for values in (tests.pools, tests.positives, tests.sensitivity, tests.specificity)]
-        return np.array([self.weight, *fields, *retested])[:, np.argsort(self.order)].tobytes()
+        by_row = np.array([self.weight, *fields, *retested])[:, np.argsort(self.order)]
+        return by_row.tobytes() + repr((tests.dilution, tests.doubt)).encode()
 
 
-def _tests(rows: Ints, pools: Any, positives: Floats, assay: Assay) -> Counts:
-    fields = (pools, positives, assay.sensitivity, assay.specificity)
-    count, positive, se, sp = (np.asarray(values[rows] if np.ndim(values) else values)[..., None] for values in fields)
-    return Counts.of(1, count, positive, Assay(se, sp))
+def _tests(rows: Ints, size: Any, pools: Any, positives: Floats, assay: Assay) -> Counts:
+    fields = (size, pools, positives, assay.sensitivity, assay.specificity)
+    k, count, positive, se, sp = (np.asarray(each[rows] if np.ndim(each) else each)[..., None] for each in fields)
+    return Counts.of(k, count, positive, replace(assay, sensitivity=se, specificity=sp))
 
 
 def _read_retests(
@@ -175,13 +176,16 @@ def read_covariate_table(
     size = pools.size + np.zeros(rows)
     if pools.pool is None or not layout.pool_id:
         order = np.arange(rows) if cluster is None else np.argsort(cluster, kind="stable")
-        tests = _tests(order, pools.pools, pools.positives, pools.assay)
+        tests = _tests(order, size, pools.pools, pools.positives, pools.assay)
         in_order = None if cluster is None else cluster[order]
         return CovariateTable(
             selection, order, size[order], tests, None, in_order, None, None, tally, targets, clusters, sorted_by,
             pools.from_totals,
         )  # fmt: skip
 
+    if layout.dilution or (retest and layout.doubt):
+        cause = f"{mention('dilution')}, and retests of uncertain accuracy, need one row for each pool."
+        raise InputError(cause, "pool_id", f"Leave {mention('pool_id')} out.")
     first, members = group(rows, (pools.pool, rows))[1], np.bincount(pools.pool)[pools.pool]
     for each in clusters.values():
         check_agreement(selection, layout.pool_id[0], first[pools.pool], "pool", "pool_id", cluster=each)
@@ -202,8 +206,8 @@ def read_covariate_table(
         results, assay = _read_retests(selection, layout, pools, first, retest)
         found = np.flatnonzero(~np.isnan(results[order]))
         if len(found):
-            retested, retests = found, _tests(order[found], 1, results, assay)
-    tests = _tests(order[new_pool], 1, pools.positives, pools.assay)
+            retested, retests = found, _tests(order[found], 1, 1, results, assay)
+    tests = _tests(order[new_pool], size, 1, pools.positives, pools.assay)
     return CovariateTable(
         selection,
         order,

@@ -59,5 +59,5 @@ def typed_pools(layout: Layout) -> Pools:
         raise InputError(f"{mention('pools')} must be at least 1.", "pools")
     if from_totals:
         size = _mean_sizes(size, pools)
-    stratum, assay = np.zeros(used.sum(), dtype=np.intp), Assay(se[used], sp[used])
+    stratum, assay = np.zeros(used.sum(), dtype=np.intp), Assay(se[used], sp[used], layout.dilution, layout.doubt)
     return Pools(stratum, size[used], pools[used], positives[used], assay, from_totals=from_totals)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from poolwise.model.accuracy import Doubt
+from poolwise.model.dilution import Dilution
 from poolwise.tables.joins.lookups import Joins
 from poolwise.tables.rows.fields import Field
 from poolwise.tables.rows.filters import Filter
@@ -44,6 +46,8 @@ class Layout:
     pool_id: tuple[str, ...] = ()
     sensitivity: Field = (1.0,)
     specificity: Field = (1.0,)
+    dilution: Dilution | None = None
+    doubt: Doubt | None = None
     words: Mapping[str, str] = field(default_factory=dict)
     filters: tuple[Filter, ...] = ()
     sheet: tuple[str, ...] = ()

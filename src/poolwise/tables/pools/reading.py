@@ -33,7 +33,7 @@ def _read_accuracy(selection: Selection, field: Field, what: str) -> Any:
 def _read_assay(selection: Selection, layout: Layout) -> Assay:
     sensitivity = _read_accuracy(selection, layout.sensitivity, "sensitivity")
     specificity = _read_accuracy(selection, layout.specificity, "specificity")
-    assay = Assay(sensitivity, specificity)
+    assay = Assay(sensitivity, specificity, layout.dilution, layout.doubt)
     cause = "is too low: sensitivity and specificity must add up to more than 1, or the test says nothing"
     check_fields(selection, (layout.sensitivity, layout.specificity), assay.youden <= 0, cause)
     return assay

@@ -43,13 +43,13 @@ class Pools:
         def both(small: Any, large: Any) -> Any:
             return np.append(small, large)[used] if np.ndim(small) else small
 
-        sensitivity, specificity = self.assay.sensitivity, self.assay.specificity
+        rows = np.arange(len(size))
         return Pools(
             both(unit, unit),
             both(small_size, small_size + 1),
             both(small_pools, large_pools),
             both(positives - large_positives, large_positives),
-            Assay(both(sensitivity, sensitivity), both(specificity, specificity)),
+            self.assay.indexed(both(rows, rows)),
         )
 
     def counts(self, unit: Ints, units: int) -> Counts:
@@ -75,4 +75,8 @@ class Pools:
                 f"There are over {MAX_POOLS:.0e} pools, which is the limit.", "pools", f"Check {mention('pools')}."
             )
         se, sp = (values[first] if np.ndim(values) else np.full(len(first), values) for values in assay)
-        return Counts(units, unit[first], size[first], pools, positives, se, sp)
+        counts = Counts(
+            units, unit[first], size[first], pools, positives, se, sp, self.assay.dilution, self.assay.doubt
+        )
+        counts.assay.check_sizes(counts.size)
+        return counts

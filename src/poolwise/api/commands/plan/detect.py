@@ -46,6 +46,9 @@ def detect(options: DetectOptions) -> Result:
         words = clustered_detection_words(options.prevalence, plan)
         return plans.plan_result(options, plan.table, words, Plot(partial(clustered_picture, plan)))
 
+    if options.population:
+        remedy = f"Leave {mention('population')} out, which asks for a few more pools than are needed."
+        options.refuse(DetectOptions.dilution, reason=f"cannot go with {mention('population')}", remedy=remedy)
     detection = Detection(options.prevalence, options.assay, options.population)
     if options.pools:
         goal, table = None, detection.best(options.sizes, options.costs, options.pools)

@@ -20,6 +20,7 @@ from poolwise.planning.designs.power.choice import plan_power
 from poolwise.planning.designs.power.curve import MOST_POOLS, USUAL_POWER, PowerCurve
 from poolwise.planning.designs.power.threshold import ThresholdPower
 from poolwise.planning.designs.power.two_groups import TwoGroupPower
+from poolwise.planning.designs.power.uncertain import UncertainPower
 
 
 class PowerGoalOptions(Options):
@@ -82,9 +83,10 @@ def power(options: PowerOptions) -> Result:
         words = clustered_power_words(options.prevalence, other, two_groups, survey)
         return plans.plan_result(options, survey.table, words, Plot(partial(clustered_picture, survey)))
 
+    kind: type[PowerCurve] = UncertainPower if options.doubt else ThresholdPower
     if two_groups:
-        method = pair_method(options, options.estimator)
-    kind = TwoGroupPower if two_groups else ThresholdPower
+        options.need_known_accuracy(f"A plan with {mention('versus')}")
+        method, kind = pair_method(options, options.estimator), TwoGroupPower
     curve: PowerCurve = kind(method, options.assay, options.prevalence, other)
     goal = options.power or USUAL_POWER
     plan = plan_power(curve, options.sizes, options.costs, goal, options.pools)

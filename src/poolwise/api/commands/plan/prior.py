@@ -5,12 +5,12 @@ from typing import Literal, TypeAlias, get_args
 
 from poolwise.api.command import command
 from poolwise.api.options import parsing as parse
+from poolwise.api.options.assay import AssayOptions
 from poolwise.api.options.declaring import Option, Options, choice
 from poolwise.api.options.designs import ConfidenceOption, PoolsOption, PrevalenceRangeOption, SizeOptions
 from poolwise.api.options.estimators import BAYESIAN
 from poolwise.api.options.inputs import Number, Numbers, Whole
-from poolwise.api.options.source import AssayOptions, ConfigOption
-from poolwise.api.steps.reading import checked_assay
+from poolwise.api.options.source import ConfigOption
 from poolwise.errors import InputError, mention
 from poolwise.output.columns.plans import belief_table, chosen_prior_table
 from poolwise.output.figures.pictures import Plot
@@ -74,7 +74,8 @@ def prior(options: PriorOptions) -> Result:
     options.refuse(PriorOptions.confidence, reason=f"needs {mention('guess')} and {mention('at_most')}")
     if not (options.prevalence and options.pools and options.size):
         raise _missing(options, "prevalence", "pools", "size")
-    assay, estimator = checked_assay(options.sensitivity, options.specificity), BAYESIAN[options.estimator or "mean"]
+    assay, estimator = options.assay, BAYESIAN[options.estimator or "mean"]
+    assay.check_sizes(options.size)
     design = PriorChoice(options.pools, options.size, assay, estimator, on_pools=options.prior == "pool-beta")
     low, high = options.prevalence
     chosen = design.chosen(low, high, options.alpha)
@@ -93,7 +94,7 @@ def _from_belief(options: PriorOptions) -> Result:
     guess, at_most, sure = options.guess, options.at_most, options.confidence or USUAL_CONFIDENCE
     if guess is None or at_most is None:
         raise _missing(options, "guess", "at_most")
-    imperfect = [option for name, option in AssayOptions.declared.items() if getattr(options, name) < 1]
+    imperfect = [option for name, option in AssayOptions.declared.items() if getattr(options, name) != 1]
     reason = f"cannot go with {mention('guess')}, which needs no design"
     options.refuse(*PriorDesignOptions.declared.values(), *imperfect, reason=reason)
     if not guess < at_most < sure:

@@ -62,7 +62,7 @@ class ClusterModel:
         if (size, pools) not in self._binomials:
             if self._kept_elements > _KEPT_ELEMENTS:
                 self._binomials, self._kept_elements = {}, 0
-            table = _every_count(pools).pmf(*self.assay.chances(size * self._hazard))
+            table = _every_count(pools).pmf(*self.assay.chances(size, self._hazard))
             self._binomials[size, pools] = np.maximum(table, _LEAST_PROBABILITY)
             self._kept_elements += table.size
         return self._binomials[size, pools]
@@ -106,7 +106,7 @@ class ClusterModel:
         return total
 
     def _any_negative(self, poolings: Poolings, assay: Assay) -> float:
-        positive = {size: assay.chances(size * self._hazard)[0] for size in _sizes(poolings)}
+        positive = {size: assay.chances(size, self._hazard)[0] for size in _sizes(poolings)}
         total = 0.0
         for pooling, chance in poolings:
             all_positive = math.prod(positive[size] ** pools for size, pools in pooling)

@@ -7,8 +7,9 @@ import numpy as np
 from poolwise.errors import InputError
 from poolwise.numerics.arrays import Floats, Ints
 from poolwise.planning.costs import Costs
-from poolwise.planning.designs.power.curve import MOST_POOLS, PowerCurve
+from poolwise.planning.designs.power.curve import PowerCurve
 from poolwise.planning.designs.power.threshold import ListedPower, ThresholdPower
+from poolwise.planning.designs.power.uncertain import UncertainPower
 from poolwise.planning.ranking import Table, best_options, rows_of
 from poolwise.planning.search import close_in, promising_sizes
 from poolwise.progress import track
@@ -36,12 +37,25 @@ def plan_power(curve: PowerCurve, sizes: Ints, costs: Costs, goal: float, pools:
         table = _most_powerful(curve, sizes, costs, pools) if pools else _cheapest(curve, sizes, costs, goal)
         return PowerPlan(table, curve)
 
+    if isinstance(curve, UncertainPower):
+        # Its sums are slow, so the large-sample guess chooses the size.
+        rough = -curve.rough_deviate(pools, sizes) if pools else _rough_costs(curve, sizes, costs, goal)
+        sizes = sizes[[np.argmin(rough)]]
+        return planned(curve)
     plan = planned(curve)
     if isinstance(curve, ThresholdPower):
         listed = ListedPower(curve.method, curve.assay, curve.prevalence, curve.other)
         if not listed.confirms(plan.table):
             return planned(listed)
     return plan
+
+
+def _rough_costs(curve: UncertainPower, sizes: Ints, costs: Costs, goal: float) -> Floats:
+    """Where no size reaches the goal, those that come nearest count as cheapest."""
+    pools = curve.rough_pools(sizes, goal)
+    if (pools > curve.most_pools).all():
+        return -curve.rough_deviate(curve.most_pools, sizes)
+    return np.where(pools <= curve.most_pools, costs.of(pools, sizes), np.inf)
 
 
 def _sizes_to_try(curve: PowerCurve, sizes: Ints, costs: Costs, rough_pools: Floats) -> tuple[int, int, int]:
@@ -56,26 +70,25 @@ def _sizes_to_try(curve: PowerCurve, sizes: Ints, costs: Costs, rough_pools: Flo
 def _cheapest(curve: PowerCurve, sizes: Ints, costs: Costs, goal: float) -> Table:
     def trial(size: Ints) -> Table:
         first, stable = np.array([curve.pools_needed(k, goal) for k in track(size.tolist(), "Trying sizes")]).T
-        cost = np.where(stable <= MOST_POOLS, costs.of(first, size), np.inf)
+        cost = np.where(stable <= curve.most_pools, costs.of(first, size), np.inf)
         return {"pools": first, "stable_pools": stable, "size": size, "cost": cost}
 
     rough_pools = curve.rough_pools(sizes, goal)
-    possible = rough_pools <= MOST_POOLS
+    # With an uncertain accuracy the guess may be too gloomy, and there is only one size to try.
+    possible = (rough_pools <= curve.most_pools) | isinstance(curve, UncertainPower)
     if possible.any():
         trials = close_in(trial, "cost", *_sizes_to_try(curve, sizes[possible], costs, rough_pools[possible]))
         reached = np.isfinite(trials["cost"])
         if reached.any():
             return _described(curve, best_options(_with_totals(curve, rows_of(trials, reached), costs), "cost"))
 
-    limit = f"the limit of {MOST_POOLS:,} pools"
+    limit = f"the limit of {curve.most_pools:,} pools"
     if curve.groups == 1:
         best_size = sizes[[np.argmin(rough_pools)]]
-        limit += f", which have power {curve.power(np.array([MOST_POOLS]), best_size)[0]:.1%}"
-    raise InputError(
-        f"No design reaches that power within {limit}.",
-        "power",
-        "Ask for less power or a wider gap, or try another pool size.",
-    )
+        limit += f", which have power {curve.power(np.array([curve.most_pools]), best_size)[0]:.1%}"
+    other_way = "validate the test on more specimens" if curve.assay.doubt else "try another pool size"
+    remedy = f"Ask for less power or a wider gap, or {other_way}."
+    raise InputError(f"No design reaches that power within {limit}.", "power", remedy)
 
 
 def _most_powerful(curve: PowerCurve, sizes: Ints, costs: Costs, pools: int) -> Table:
@@ -101,5 +114,5 @@ def _described(curve: PowerCurve, table: Table) -> Table:
         **table,
         "power": curve.power(pools, size),
         **curve.decision_rule(pools, size),
-        "prob_all_positive": curve.chance(size) ** pools,
+        "prob_all_positive": curve.assay.averaged(lambda known: known.positive_chance(curve.prevalence, size) ** pools),
     }

@@ -39,6 +39,7 @@ class PowerCurve(ABC):
     other: float
 
     groups: ClassVar[int] = 1
+    most_pools: ClassVar[int] = MOST_POOLS
 
     @abstractmethod
     def power(self, pools: Ints, size: Ints) -> Floats:
@@ -62,10 +63,10 @@ class PowerCurve(ABC):
 
     def chance(self, size: Any) -> Floats:
         """Of a positive pool, at the true prevalence."""
-        return self.assay.positive_chance(self.prevalence, size)
+        return self.assay.at_mean.positive_chance(self.prevalence, size)
 
     def other_chance(self, size: Any) -> Floats:
-        return self.assay.positive_chance(self.other, size)
+        return self.assay.at_mean.positive_chance(self.other, size)
 
     def _z_test_pools(self, size: Ints, null_variance: Floats, variance: Floats, goal: float) -> Floats:
         spread = np.maximum(self.z * np.sqrt(null_variance) + normal_quantile(goal) * np.sqrt(variance), 0)
@@ -86,11 +87,11 @@ class PowerCurve(ABC):
             return np.array([known[count] for count in pools.tolist()])
 
         # z + z_power grows as the square root of the pools.
-        guess = np.ceil(np.minimum(self.rough_pools(np.array([size]), goal), MOST_POOLS)).astype(np.int64)
+        guess = np.ceil(np.minimum(self.rough_pools(np.array([size]), goal), self.most_pools)).astype(np.int64)
         factor = ((self.z + ndtri(goal)) / np.maximum(self.z + ndtri(power(guess)), _LEAST_SHIFT)) ** 2
         guess = np.ceil(guess * factor.clip(1 / _MOST_RESCALING, _MOST_RESCALING)).astype(np.int64)
 
-        crossings = first_true(lambda pools, _: power(pools) >= goal, np.array([1]), np.array([MOST_POOLS]), guess)
+        crossings = first_true(lambda pools, _: power(pools) >= goal, np.array([1]), np.array([self.most_pools]), guess)
         crossing = int(crossings[0])
         if crossing > _MOST_POOLS_FOR_TEETH:
             return crossing, crossing

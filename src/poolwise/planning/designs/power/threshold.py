@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags, Floats, Ints
 from poolwise.numerics.binomial import at_least, at_most
@@ -63,9 +64,11 @@ class ThresholdPower(PowerCurve):
         return first_true(turned, low, high, guess.astype(np.int64))
 
     def _tail(self, critical: Ints, pools: Ints, size: Any) -> Floats:
-        if self._below:
-            return at_most(critical - 1, pools, self.chance(size))
-        return at_least(critical, pools, self.chance(size))
+        def given(known: Assay) -> Floats:
+            chance = known.positive_chance(self.prevalence, size)
+            return at_most(critical - 1, pools, chance) if self._below else at_least(critical, pools, chance)
+
+        return self.assay.averaged(given)
 
     def power(self, pools: Ints, size: Ints) -> Floats:
         return self._tail(self._critical(pools, size), pools, size)
@@ -137,7 +140,9 @@ class ListedPower(ThresholdPower):
         """Whether a plan made by critical counts has the power that it says, at its first and its stable count."""
         pools, size = plan["pools"], plan["size"]
         chance = self.chance(size)
-        to_nearer_end = np.minimum(chance - (1 - self.assay.specificity), self.assay.sensitivity - chance)
+        to_nearer_end = np.minimum(
+            chance - (1 - self.assay.specificity), self.assay.positive_chance(1.0, size) - chance
+        )
         doubtful = to_nearer_end < _FAR_FROM_THE_ENDS * np.sqrt(chance * (1 - chance) / pools)
         if not doubtful.any():
             return True

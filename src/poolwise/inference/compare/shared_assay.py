@@ -1,0 +1,179 @@
+"""Groups that were tested with one assay of uncertain accuracy. Its errors are the same in each, and partly cancel:
+
+    L(p1, p2) = the integral of L1(p1, Se, Sp) L2(p2, Se, Sp) over the distributions of Se and Sp
+
+That is a product of two tables, each of a group's prevalences by the nodes of Gauss's rule. The posterior and the
+profile likelihood of a contrast are then read off the grid.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from poolwise.inference.compare.contrasts import DIFFERENCE, Contrast
+from poolwise.inference.strata.fit import Fit
+from poolwise.model.integrated import ORDERS, IndependentPools, has_settled, too_sharp
+from poolwise.model.scale import U_ONE, U_ZERO, log_hazard, prevalence
+from poolwise.numerics.arrays import TINY, Floats, Ints, relative_exp
+from poolwise.numerics.interpolation import hermite_cubic
+from poolwise.numerics.normal import normal_cdf
+from poolwise.numerics.roots import secant
+
+# A group's grid: its own posterior's quantiles, and even steps of u for wherever else the likelihood may reach.
+_SHARES = np.array([normal_cdf(z) for z in np.linspace(-6, 6, 241)])
+_EVEN_POINTS, _UNSEEN, _APART = 160, 1e-5, 1e-9
+# Each node's log likelihood is smooth, so it is worked out at every so-manyth point, and is a cubic between.
+_STRIDE = 8
+_MOST_NODES, _NODES_AT_ONCE, _TABLES_KEPT = 50_000, 512, 200
+# A node whose best is this far below the best node's is left out.
+_NEGLIGIBLE = 18.0
+_SWEEPS, _NO_GAIN = 200, 1e-6
+# How far one order may lie from the next, which is then used and is far nearer.
+_TOLERANCE = 0.01
+_QUANTILE_TOLERANCE = 1e-9
+
+
+def _grids(fit: Fit) -> Floats:
+    """Rising values of u, with a row for each group."""
+    quantiles = fit.posterior.density.quantile(_SHARES[:, None] + np.zeros(fit.counts.strata))
+    even = np.linspace(np.log(_UNSEEN / fit.counts.individuals), U_ONE, _EVEN_POINTS)
+    points = np.vstack([np.full(fit.counts.strata, U_ZERO), even, quantiles.clip(even[0], U_ONE)])
+    return np.sort(points, axis=0).T + _APART * np.arange(len(points))
+
+
+def _joint(tables: list[Floats], log_weights: Floats) -> Floats:
+    """The log likelihood of two groups, with an axis for each."""
+    first, first_scale = relative_exp(tables[0] + log_weights, axis=1)
+    second, second_scale = relative_exp(tables[1], axis=1)
+    return np.log(np.maximum(first @ second.T, TINY)) + first_scale[:, None] + second_scale
+
+
+def _highest(tables: list[Floats], log_weights: Floats) -> Floats:
+    """The highest log likelihood of any number of groups, whose prevalences are improved in turn."""
+    best_node = np.argmax(log_weights + sum(table.max(axis=0) for table in tables))
+    chosen = [table[table[:, best_node].argmax()] for table in tables]
+    by_node, height = log_weights + sum(chosen), -np.inf
+    for _ in range(_SWEEPS):
+        before = height
+        for group, table in enumerate(tables):
+            of_the_others = by_node - chosen[group]
+            terms, log_scale = relative_exp(of_the_others + table, axis=1)
+            heights = log_scale + np.log(terms.sum(axis=1))
+            chosen[group], height = table[heights.argmax()], heights.max()
+            by_node = of_the_others + chosen[group]
+        if height < before + _NO_GAIN:
+            break
+    return np.array([height])
+
+
+class SharedAssay:
+    """The tested groups of `fit`."""
+
+    def __init__(self, fit: Fit) -> None:
+        assert fit.counts.doubt
+        self.fit, self._doubt, self._pools, self._grids = (
+            fit,
+            fit.counts.doubt,
+            IndependentPools(fit.counts),
+            _grids(fit),
+        )
+        self._knots = np.append(0, np.arange(1, self._grids.shape[1], _STRIDE))
+        self._at_knots = lru_cache(_TABLES_KEPT)(self._evaluated)
+
+    def _evaluated(self, group: int, order: int) -> Floats:
+        """The log likelihood and its slope, as (2, knot, node)."""
+        nodes, u = self._doubt.nodes(order), self._grids[group, self._knots]
+        if len(nodes.weights) > _MOST_NODES:
+            raise too_sharp()
+        parts = (nodes.take(slice(at, at + _NODES_AT_ONCE)) for at in range(0, len(nodes.weights), _NODES_AT_ONCE))
+        return np.concatenate([self._pools(np.array([group]), u, part) for part in parts], axis=-1)[:, 0]
+
+    def _tables(self, groups: Ints, order: int) -> tuple[list[Floats], Floats]:
+        """Each group's log likelihood as (u, node), and the log weights, for the nodes that matter."""
+        at_knots = [self._at_knots(group, order) for group in groups.tolist()]
+        log_weights = np.log(self._doubt.nodes(order).weights)
+        best = log_weights + sum(values.max(axis=0) for values, _ in at_knots)
+        kept, tables = best > best.max() - _NEGLIGIBLE, []
+        piece = np.searchsorted(self._knots[1:-1], np.arange(self._grids.shape[1]))
+        for u, found in zip(self._grids[groups], at_knots, strict=True):
+            left, right = u[self._knots[piece], None], u[self._knots[piece + 1], None]
+            values, slopes = found[:, :, kept][:, [piece, piece + 1]]
+            tables.append(hermite_cubic(values, slopes, right - left, (u[:, None] - left) / (right - left)).value)
+        return tables, log_weights[kept]
+
+    def _settled(self, groups: Ints, summed: Callable[[list[Floats], Floats], Floats]) -> Floats:
+        before = summed(*self._tables(groups, ORDERS[1]))
+        for order in ORDERS[2:]:
+            found = summed(*self._tables(groups, order))
+            matters = found > found.max() - _NEGLIGIBLE / 2
+            if has_settled(found[matters], before[matters], _TOLERANCE):
+                return found
+            before = found
+        raise too_sharp()
+
+    def pair(self, first: int, second: int) -> "JointGrid":
+        pair = np.array([first, second])
+        counts, u = self.fit.counts.take(pair), self._grids[pair]
+        log_prior = self.fit.prior.take(pair).alone(counts).tilted(power=1).value(u.T).T
+        return JointGrid(u, self._settled(pair, _joint), log_prior)
+
+    def highest(self, groups: Ints) -> float:
+        """Of the joint likelihood, where each group has its own prevalence."""
+        return float(self._settled(groups, _highest)[0])
+
+
+@dataclass(frozen=True)
+class JointGrid:
+    """`u` and `log_prior` have a row for each of two groups, and `log_likelihood` an axis."""
+
+    u: Floats
+    log_likelihood: Floats
+    log_prior: Floats
+
+    @cached_property
+    def _mass_below(self) -> Floats:
+        """The posterior mass at each u of the second group, below each u of the first, by the trapezoid rule.
+
+        The step from U_ZERO is far too long for that, and the density falls as fast as exp(u) along it.
+        """
+        density = relative_exp(self.log_likelihood + self.log_prior[0][:, None] + self.log_prior[1])[0]
+        steps = np.diff(self.u)
+        steps[:, 0] = 2
+        along_second = (np.append(steps[1], 0) + np.append(0, steps[1])) / 2
+        below = np.cumsum((density[1:] + density[:-1]) / 2 * steps[0][:, None], axis=0) * along_second
+        return np.vstack([np.zeros(len(along_second)), below]) / below[-1].sum()
+
+    def cdf(self, contrast: Contrast, value: float) -> float:
+        reach = log_hazard(contrast.back(contrast.scale(prevalence(self.u[1])) + value).clip(0, 1))
+        position = np.interp(reach, self.u[0], np.arange(self.u.shape[1]))
+        row, column = np.minimum(position.astype(np.intp), len(position) - 2), np.arange(len(position))
+        below, above = self._mass_below[row, column], self._mass_below[row + 1, column]
+        return float((below + (position - row) * (above - below)).sum())
+
+    def prob_greater(self) -> float:
+        return 1 - self.cdf(DIFFERENCE, 0.0)
+
+    def quantile(self, contrast: Contrast, z: float) -> float:
+        """On the contrast's scale, at the normal deviate z."""
+        first, second = contrast.scale(prevalence(self.u[:, [1, -1]]))
+
+        def excess(value: Floats, _: object) -> Floats:
+            return np.array([self.cdf(contrast, value[0]) - normal_cdf(z)])
+
+        low, high = first[:1] - second[1], first[1:] - second[0]
+        return float(secant(excess, low, high, tolerance=_QUANTILE_TOLERANCE * prevalence(self.u[:, 1]).max())[0])
+
+    def profile_limit(self, contrast: Contrast, z: float) -> float:
+        """The furthest contrast, on its scale, at which the log likelihood has fallen by z^2 / 2."""
+        headroom = self.log_likelihood - self.log_likelihood.max() + z * z / 2
+        first, second = contrast.scale(prevalence(self.u))
+        values = np.sign(z) * (first[:, None] - second)
+        furthest = values[headroom >= 0].max()
+        # The edge of that region, between neighbours in each direction. A prevalence of 0 has no neighbour.
+        for room, value in ((headroom[1:], values[1:]), (headroom.T[1:], values.T[1:])):
+            crosses = (room[:-1] >= 0) != (room[1:] >= 0)
+            share = room[:-1][crosses] / (room[:-1] - room[1:])[crosses]
+            furthest = (value[:-1][crosses] + share * np.diff(value, axis=0)[crosses]).max(initial=furthest)
+        return float(np.sign(z) * furthest)

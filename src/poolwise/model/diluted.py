@@ -1,0 +1,50 @@
+"""The likelihood of strata whose test is diluted, as a factor of a kernel."""
+
+from dataclasses import dataclass
+
+from poolwise.model.assay import Assay
+from poolwise.model.counts import Counts
+from poolwise.model.observation import Tests
+from poolwise.model.terms import aligned
+from poolwise.numerics.arrays import Floats, Rows
+from poolwise.numerics.derivatives import Derivatives
+
+
+@dataclass(frozen=True, slots=True)
+class Diluted:
+    """As (cells, strata) tables. A pool's exposure is its `weight` times the hazard."""
+
+    weight: Floats
+    size: Floats
+    pools: Floats
+    positives: Floats
+    assay: Assay
+
+    @classmethod
+    def of(cls, counts: Counts, weight: Floats) -> "Diluted":
+        ones = ((field, 1.0) for field in (weight, counts.size, counts.sensitivity, counts.specificity))
+        weight, size, se, sp, *results = counts.padded(
+            counts.pools > 0, *ones, (counts.pools, 0.0), (counts.positives, 0.0)
+        )
+        return cls(weight, size, results[0], results[1], counts.assay.at(se, sp))
+
+    @property
+    def cost(self) -> int:
+        """Its own sums go a size at a time, and gain nothing from smaller parts."""
+        return 1
+
+    def take(self, rows: Rows) -> "Diluted":
+        weight, size, pools, positives = (
+            table[:, rows] for table in (self.weight, self.size, self.pools, self.positives)
+        )
+        return Diluted(weight, size, pools, positives, self.assay.indexed((slice(None), rows)))
+
+    def value(self, t: Floats) -> Floats:
+        return self.derivatives(t).value
+
+    def derivatives(self, t: Floats) -> Derivatives:
+        assay = self.assay if t.ndim == 1 else self.assay.indexed((slice(None), None))
+        tests = Tests(aligned(self.pools, t), aligned(self.positives, t), assay, aligned(self.size, t))
+        exposure = aligned(self.weight, t) * t
+        found = tests.pool_by_pool(exposure).through(Derivatives(exposure, exposure, exposure))
+        return Derivatives(*(part.sum(axis=0) for part in found))
