@@ -149,6 +149,10 @@ class PairOfOneAssay(Pairs):
             limits.append(self._grid.quantile(contrast, z))
         if self._method.interval != "equal-tailed":
             limits.append(self._grid.profile_limit(contrast, z))
+        # A group that may have every pool infected takes the contrast as far as it can go.
+        driver = (self._first if z > 0 else self._second)[0]
+        if self._method.interval == "guarded" and self._fit.unbounded(1 - self._method.level)[driver]:
+            limits.append(self._grid.profile_limit(contrast, np.sign(z) * np.sqrt(-2 * np.log(1 - self._method.level))))
         return contrast.back(np.array([max(limits) if z > 0 else min(limits)]))
 
 

@@ -60,9 +60,14 @@ class Fit:
         """The highest prevalence (lowest, for z < 0) whose log likelihood is within z ** 2 / 2 of the best."""
         return prevalence(drop_point(self.likelihood, self.peaks, abs(z), z > 0))
 
-    def allows_every_pool_infected(self, z: float) -> Flags:
-        """Whether the log likelihood of a prevalence of 1 is within z ** 2 / 2 of the best."""
-        return self.likelihood.value(np.full(self.counts.strata, U_ONE)) >= self.peaks.highest().height - z * z / 2
+    def unbounded(self, alpha: float) -> Flags:
+        """Whether doubt about the sensitivity leaves a prevalence of 1 at least alpha times as likely as the best.
+
+        The likelihood is then level from where every pool is infected, so no limit short of 1 rests on the data.
+        """
+        if not (self.counts.doubt and self.counts.doubt.sensitivity):
+            return np.zeros(self.counts.strata, dtype=bool)
+        return self.likelihood.value(np.full(self.counts.strata, U_ONE)) >= self.peaks.highest().height + np.log(alpha)
 
     def likelihood_z(self, p: float) -> Floats:
         """The signed root of the likelihood-ratio statistic for p: positive where the data lie above it."""

@@ -84,6 +84,12 @@ def _with_room_for_clusters(fit: Fit, upper: Floats, alpha: float) -> Floats:
     return np.maximum(upper, np.where(fit.counts.total_positives == 0, clean_limit, flat_limit))
 
 
+def _guarded_upper(fit: Fit, upper: Floats, alpha: float) -> Floats:
+    if fit.counts.doubt:
+        upper = np.where(fit.unbounded(alpha), 1.0, upper)
+    return _with_floor(fit.counts, _with_room_for_clusters(fit, upper, alpha), alpha)
+
+
 def _widened_for_counts(counts: Counts, limit: Floats, tail: float, upward: bool, among: Flags | bool = True) -> Floats:
     if len(rows := np.flatnonzero(among & (counts.total_positives > 0))):
         further = np.fmax if upward else np.fmin
@@ -98,7 +104,7 @@ def guarded_bound(fit: Fit, z: float) -> Floats:
     further = np.maximum if upward else np.minimum
     bound = further(fit.posterior.quantile(normal_cdf(z)), fit.likelihood_limit(z))
     if upward:
-        bound = _with_floor(fit.counts, _with_room_for_clusters(fit, bound, alpha), alpha)
+        bound = _guarded_upper(fit, bound, alpha)
     return _widened_for_counts(fit.counts, bound, alpha, upward)
 
 
@@ -106,7 +112,7 @@ def guarded_interval(fit: Fit, level: float) -> tuple[Floats, Floats]:
     counts, alpha = fit.counts, 1 - level
     lower, upper = fit.posterior.hpd(level)
     upper = np.maximum(upper, fit.likelihood_limit(two_sided_z(level)))
-    upper = _with_floor(counts, _with_room_for_clusters(fit, upper, alpha), alpha)
+    upper = _guarded_upper(fit, upper, alpha)
     coarse = (counts.total_pools - counts.total_positives < _FEW_POOLS) & (counts.typical_size < _SMALL_POOL)
     lower = _widened_for_counts(counts, lower, alpha / 2, False, coarse)
     return lower, _widened_for_counts(counts, upper, alpha / 2, True, coarse)

@@ -18,7 +18,6 @@ from poolwise.model.assay import needs_known_accuracy
 from poolwise.model.counts import Counts
 from poolwise.model.scale import U_ONE, U_ZERO
 from poolwise.numerics.arrays import Floats, Ints
-from poolwise.numerics.normal import limit_z
 from poolwise.progress import in_parallel
 
 # A probability against a threshold is kept accurate down to this.
@@ -182,8 +181,8 @@ class Method:
             found["estimate"] = self.estimator.compute(fit)
         if self.rule:
             found["lower"], found["upper"] = self.rule.limits(fit, self.level, self.bound)
-        if self.rule and fit.counts.doubt and fit.counts.doubt.sensitivity:
-            found[_UNBOUNDED] = fit.allows_every_pool_infected(limit_z(self.level, self.bound)).astype(float)
+        if self.rule and fit.counts.doubt:
+            found[_UNBOUNDED] = fit.unbounded(1 - self.level).astype(float)
         if self.threshold is not None:
             found["prob_below"] = fit.posterior.cdf(np.full(fit.counts.strata, self.threshold))
             if self.rule and self.rule.p_value:
