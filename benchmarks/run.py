@@ -24,5 +24,6 @@ if __name__ == "__main__":
             "weights",
             "report",
             "mixed",
+            "accuracy",
         ]:
             importlib.import_module(part).main(Path(folder), *sys.argv[2:])

@@ -94,9 +94,13 @@ class Doubt:
 
     def nodes(self, order: int, least_weight: float = _LEAST_WEIGHT) -> Nodes:
         """Every pair of the two rules' nodes."""
-        (se, se_weights), (sp, sp_weights) = (
-            each.rule(order) if each else (np.ones(1), np.ones(1)) for each in (self.sensitivity, self.specificity)
-        )
-        weights = np.outer(se_weights, sp_weights)
-        i, j = np.nonzero(weights > least_weight)
-        return Nodes(weights[i, j], se[i] if self.sensitivity else None, sp[j] if self.specificity else None)
+        return _nodes(self, order, least_weight)
+
+
+@lru_cache(maxsize=32)
+def _nodes(doubt: Doubt, order: int, least_weight: float) -> Nodes:
+    both = doubt.sensitivity, doubt.specificity
+    (se, se_weights), (sp, sp_weights) = (each.rule(order) if each else (np.ones(1), np.ones(1)) for each in both)
+    weights = np.outer(se_weights, sp_weights)
+    i, j = np.nonzero(weights > least_weight)
+    return Nodes(weights[i, j], se[i] if doubt.sensitivity else None, sp[j] if doubt.specificity else None)

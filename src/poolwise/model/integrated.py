@@ -25,12 +25,16 @@ from poolwise.numerics.interpolation import hermite_cubic
 MOST_POOLS = 100_000
 ORDERS = (4, 6, 9, 14, 21, 32, 48, 72, 108, 162, 243, 364, 546, 820, 1230)
 # The error allowed in the log likelihood at its peak. Where it has fallen by d, exp(d / _LENIENCE) times that is.
-_TOLERANCE, _LENIENCE = 5e-4, 3.0
+_TOLERANCE, _LENIENCE = 1.5e-3, 2.5
 # Halving an interval leaves its cubics this share of their error.
 _SHARE_ONCE_HALVED = 1 / 16
-_FIRST_STEP, _MOST_HALVINGS = 1.0, 11
+_FIRST_STEP, _MOST_HALVINGS = 0.3, 10
+# A knot that stays this far below the peak, even with twice its last change, is not worked out again.
+_HOPELESS = 60.0
 # The knots start where infection adds this share to the positives that the likelihood can tell from none.
 _UNSEEN = 1e-2
+# A slope below this is rounding, which would pass for peaks where every pool is infected.
+_LEVEL = 1e-10
 _ELEMENTS_AT_ONCE = 2**17
 
 Integrand = Callable[[Ints, Floats, Nodes], tuple[Floats, Floats]]
@@ -77,11 +81,21 @@ class Integrated:
         left, width = self.which * len(knots) + piece, knots[piece + 1] - knots[piece]
         ends = np.stack([left, left + 1])
         found = hermite_cubic(self.values.take(ends), self.slopes.take(ends), width, (inside - knots[piece]) / width)
+        found.first[np.abs(found.first) < _LEVEL] = 0
+        if (inside == u).all():
+            return found
         below, power = np.minimum(u - knots[0], 0), np.rint(self.slopes[self.which, 0])
         rest = self.slopes[self.which, 0] - power
         value = found.value + power * below + rest * np.expm1(below)
         first, second = found.first + rest * np.expm1(below), np.where(below < 0, rest * np.exp(below), found.second)
         return Derivatives(value, np.where(u < knots[-1], first, 0), np.where(u < knots[-1], second, 0))
+
+
+def _log_of_mean(logs: Floats, slopes: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Of exp(logs) along the last axis, and its slope."""
+    terms, log_scale = relative_exp(logs, axis=-1)
+    mass = terms @ weights
+    return log_scale + np.log(mass), (terms * slopes) @ weights / mass
 
 
 class _Quadrature:
@@ -96,37 +110,40 @@ class _Quadrature:
         nodes = self._doubt.nodes(order)
         nodes_at_once = max(_ELEMENTS_AT_ONCE // (len(rows) + self._cost), ORDERS[1] ** 2)
         points_at_once = max(nodes_at_once // len(nodes.weights), 1)
-        found = np.zeros((2, len(rows), len(u)))
-        found[0] = -np.inf
+        found = np.empty((2, len(rows), len(u)))
         for first_point in range(0, len(u), points_at_once):
             points = slice(first_point, first_point + points_at_once)
-            for first_node in range(0, len(nodes.weights), nodes_at_once):
-                some = nodes.take(slice(first_node, first_node + nodes_at_once))
-                logs, slopes = self._integrand(rows, u[points], some)
-                terms, log_scale = relative_exp(logs, axis=-1)
-                mass = terms @ some.weights
-                so_far, slope_so_far = found[:, :, points]
-                value = np.logaddexp(so_far, log_scale + np.log(mass))
-                slope = (terms * slopes) @ some.weights / mass
-                found[:, :, points] = value, slope + (slope_so_far - slope) * np.exp(so_far - value)
+            starts = range(0, len(nodes.weights), nodes_at_once)
+            parts = [self._summed(rows, u[points], nodes.take(slice(at, at + nodes_at_once))) for at in starts]
+            if len(parts) > 1:
+                logs, slopes = np.stack(parts, axis=-1)
+                parts = [_log_of_mean(logs, slopes, np.ones(len(parts)))]
+            found[:, :, points] = parts[0]
         return found
+
+    def _summed(self, rows: Ints, u: Floats, nodes: Nodes) -> tuple[Floats, Floats]:
+        return _log_of_mean(*self._integrand(rows, u, nodes), nodes.weights)
 
     def at(self, u: Floats) -> Floats:
         """Each stratum's values and slopes. Its rule starts from the order at which it last settled."""
         found, unsettled = np.zeros((2, len(self.top), len(u))), np.ones(len(self.top), dtype=bool)
-        first_rung = self._rung.copy()
-        for rung, order in enumerate(ORDERS):
+        first_rung, matters = self._rung.copy(), np.ones(found.shape[1:], dtype=bool)
+        for rung in range(first_rung.min(), len(ORDERS)):
             if not len(rows := np.flatnonzero(unsettled & (first_rung <= rung))):
                 continue
-            better = self._of_order(rows, u, order)
-            error, found[:, rows] = np.abs(better[0] - found[0, rows]), better
+            points = np.flatnonzero(matters[rows].any(axis=0))
+            better, cells = self._of_order(rows, u[points], ORDERS[rung]), (rows[:, None], points)
+            error = np.abs(better[0] - found[0][cells])
+            found[0][cells], found[1][cells] = better
             top = np.maximum(self.top[rows], better[0].max(axis=1, keepdims=True))
-            settled = (first_rung[rows] < rung) & ~_too_rough(error, better[0], top).any(axis=1)
+            is_first = first_rung[rows] == rung
+            matters[cells] = is_first[:, None] | (better[0] + 2 * error > top - _HOPELESS)
+            settled = ~is_first & ~_too_rough(error, better[0], top).any(axis=1)
             done = rows[settled]
             unsettled[done], self.top[done], self._rung[done] = False, top[settled], rung - 1
-        if unsettled.any():
-            raise too_sharp()
-        return found
+            if not unsettled.any():
+                return found
+        raise too_sharp()
 
 
 def too_sharp() -> InputError:
@@ -149,21 +166,22 @@ def check_pools(pools: Floats) -> None:
 def integrate(integrand: Integrand, doubt: Doubt, strata: int, least_hazard: float, cost: int) -> Integrated:
     """`least_hazard` is about the least that any stratum could tell from 0."""
     quadrature, lowest = _Quadrature(integrand, doubt, strata, cost), np.log(_UNSEEN * least_hazard)
-    knots = np.linspace(lowest, U_ONE, int((U_ONE - lowest) / _FIRST_STEP) + 2)
-    found, pieces = quadrature.at(knots), np.arange(len(knots) - 1)
+    knots = np.linspace(lowest, U_ONE, 2 * int((U_ONE - lowest) / (2 * _FIRST_STEP)) + 3)
+    found, middles = quadrature.at(knots), np.arange(1, len(knots), 2)
     for _ in range(_MOST_HALVINGS):
-        width = knots[pieces + 1] - knots[pieces]
-        values, slopes = np.stack([found[:, :, pieces], found[:, :, pieces + 1]], axis=1)
-        foretold, middle = hermite_cubic(values, slopes, width, 0.5), quadrature.at(knots[pieces] + width / 2)
-        error = np.abs(middle[0] - foretold.value) + np.abs(middle[1] - foretold.first) * width / 4
-        height = np.maximum(values.max(axis=0), middle[0])
-        is_rough = _too_rough(error * _SHARE_ONCE_HALVED, height, quadrature.top).any(axis=0)
-        knots = np.insert(knots, pieces + 1, knots[pieces] + width / 2)
-        found = np.insert(found, pieces + 1, middle, axis=2)
-        first_halves = (pieces + np.arange(len(pieces)))[is_rough]
-        pieces = np.column_stack([first_halves, first_halves + 1]).ravel()
-        if not len(pieces):
+        # Each newest knot is held against the cubic through its two neighbours.
+        values, slopes = found[:, :, [middles - 1, middles + 1]].swapaxes(1, 2)
+        width, (value, slope) = knots[middles + 1] - knots[middles - 1], found[:, :, middles]
+        foretold = hermite_cubic(values, slopes, width, 0.5)
+        error = np.abs(value - foretold.value) + np.abs(slope - foretold.first) * width / 4
+        height = np.maximum(values.max(axis=0), value)
+        rough = middles[_too_rough(error * _SHARE_ONCE_HALVED, height, quadrature.top).any(axis=0)]
+        if not len(rough):
             break
+        before = np.column_stack([rough, rough + 1]).ravel()
+        new = (knots[before - 1] + knots[before]) / 2
+        knots, found = np.insert(knots, before, new), np.insert(found, before, quadrature.at(new), axis=2)
+        middles = before + np.arange(len(before))
     return Integrated(knots, found[0], found[1], np.arange(strata))
 
 
@@ -177,6 +195,8 @@ class IndependentPools:
     def _kinds(self) -> tuple[Counts, Floats]:
         """A cell for each kind, and each stratum's positives and then its negatives of each."""
         counts = self.counts
+        if counts.strata == 1:
+            return counts, np.stack([counts.positives, counts.pools - counts.positives])[:, None]
         kind, first = counts.kinds(np.zeros(counts.strata, dtype=np.intp), 1)
         results = np.zeros((2, counts.strata, len(first)))
         np.add.at(results[0], (counts.stratum, kind), counts.positives)

@@ -8,7 +8,7 @@ import numpy as np
 from poolwise.errors import InputError, mention
 from poolwise.inference.compare.contrasts import DIFFERENCE, RATIO, Contrast
 from poolwise.inference.compare.convolution import Convolution
-from poolwise.inference.compare.profile import highest_in_common, profile_limit, signed_root
+from poolwise.inference.compare.profile import profile_limit, signed_root
 from poolwise.inference.compare.score import score_limit
 from poolwise.inference.compare.shared_assay import SharedAssay
 from poolwise.inference.strata.method import Method
@@ -139,8 +139,7 @@ class PairOfOneAssay(Pairs):
         return np.array([self._grid.prob_greater()])
 
     def _signed_root(self) -> Floats:
-        both = self._fit.counts.take(np.append(self._first, self._second))
-        gain = self._grid.log_likelihood.max() - highest_in_common(both, np.zeros(2, dtype=np.intp), 1)
+        gain = self._grid.log_likelihood.max() - self._grid.highest_in_common()
         return np.sign(self._fit.mle[self._first] - self._fit.mle[self._second]) * np.sqrt(2 * np.maximum(gain, 0))
 
     def limit(self, contrast: Contrast, z: float) -> Floats:

@@ -147,10 +147,17 @@ class JointGrid:
 
     def cdf(self, contrast: Contrast, value: float) -> float:
         reach = log_hazard(contrast.back(contrast.scale(prevalence(self.u[1])) + value).clip(0, 1))
-        position = np.interp(reach, self.u[0], np.arange(self.u.shape[1]))
+        return float(self._along(self._mass_below, reach).sum())
+
+    def _along(self, table: Floats, first: Floats) -> Floats:
+        """A table on the grid, at a u of the first group for each u of the second."""
+        position = np.interp(first, self.u[0], np.arange(self.u.shape[1]))
         row, column = np.minimum(position.astype(np.intp), len(position) - 2), np.arange(len(position))
-        below, above = self._mass_below[row, column], self._mass_below[row + 1, column]
-        return float((below + (position - row) * (above - below)).sum())
+        return table[row, column] + (position - row) * (table[row + 1, column] - table[row, column])
+
+    def highest_in_common(self) -> float:
+        """Of the log likelihood, if the two share one prevalence."""
+        return float(self._along(self.log_likelihood, self.u[1]).max())
 
     def prob_greater(self) -> float:
         return 1 - self.cdf(DIFFERENCE, 0.0)

@@ -67,7 +67,11 @@ class Fit:
         """
         if not (self.counts.doubt and self.counts.doubt.sensitivity):
             return np.zeros(self.counts.strata, dtype=bool)
-        return self.likelihood.value(np.full(self.counts.strata, U_ONE)) >= self.peaks.highest().height + np.log(alpha)
+        # Most strata have a rough guess that is already far likelier, and need no search for the best.
+        guess = np.log((self.counts.total_positives + 0.5) / self.counts.individuals)
+        at_one, at_guess = self.likelihood.value(np.stack(np.broadcast_arrays(U_ONE, guess)))
+        best = self.peaks.highest().height if (at_one >= at_guess + np.log(alpha)).any() else at_guess
+        return at_one >= best + np.log(alpha)
 
     def likelihood_z(self, p: float) -> Floats:
         """The signed root of the likelihood-ratio statistic for p: positive where the data lie above it."""
