@@ -25,5 +25,6 @@ if __name__ == "__main__":
             "report",
             "mixed",
             "accuracy",
+            "protocols",
         ]:
             importlib.import_module(part).main(Path(folder), *sys.argv[2:])

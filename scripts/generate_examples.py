@@ -78,8 +78,43 @@ def programme(random):
     write("season-traps.csv", ["date", "zone", "trap", "species", "catch"], traps)
 
 
+def herds(random):
+    """Pools of 6 animals of one herd. A positive pool is halved, and the animals of a positive half are tested alone."""
+    rows = []
+
+    def run(name, herd, animals, infected):
+        positive = random.random() < (0.94 if infected.any() else 0.01)
+        rows.extend([name, animal, herd, "positive" if positive else "negative"] for animal in animals)
+        return positive
+
+    for herd, prevalence in (("east", 0.09), ("west", 0.03)):
+        for pool in range(20):
+            name, infected = f"{herd[0].upper()}{pool + 1}", random.random(6) < prevalence
+            animals = np.array([f"{herd[0]}{6 * pool + number:03}" for number in range(1, 7)])
+            if not run(name, herd, animals, infected):
+                continue
+            for letter, half in zip("ab", np.arange(6).reshape(2, 3), strict=True):
+                if run(name + letter, herd, animals[half], infected[half]):
+                    for animal in half:
+                        run(f"S-{animals[animal]}", herd, [animals[animal]], infected[animal])
+    write("retests.csv", ["test", "animal", "herd", "result"], rows)
+
+
+def mixed_ages(random):
+    """Pools of 10, filled with calves and cows as they came."""
+    rows = []
+    for pool in range(1, 81):
+        calves = random.binomial(10, random.beta(0.7, 0.7))
+        positive = random.binomial(calves, 0.08) + random.binomial(10 - calves, 0.015) > 0
+        parts = (("calf", calves), ("cow", 10 - calves))
+        rows += [[pool, age, count, "positive" if positive else "negative"] for age, count in parts if count]
+    write("mixed.csv", ["pool", "age", "animals", "result"], rows)
+
+
 if __name__ == "__main__":
     generator = np.random.default_rng(2012)
     mosquito_seasons(generator)
     village_survey(generator)
     programme(generator)
+    herds(generator)
+    mixed_ages(generator)

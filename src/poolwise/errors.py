@@ -84,7 +84,9 @@ class InputError(ValueError):
             return mention(options.get(option, option), value)
 
         option = options.get(self.option or "", self.option)
-        return InputError(worded(self._cause, respell), option, worded(self._remedy, respell))
+        error = InputError(worded(self._cause, respell), option, worded(self._remedy, respell))
+        error.words = self.words
+        return error
 
     def __str__(self) -> str:
         return self.worded(as_keyword)

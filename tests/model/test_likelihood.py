@@ -93,31 +93,15 @@ def test_derivatives_of_links(link):
     assert_derivatives(LINKS[link], np.linspace(-7, 3, 21))
 
 
-def retested_pools(assay, retest_assay):
-    """Four pools of three. The members of the two positive ones were tested again, but for one."""
+def pools_of_three(assay):
     pools = observation.Tests(np.ones(4), np.array([1.0, 0, 1, 0]), assay)
-    retests = observation.Tests(np.ones(5), np.array([0.0, 1, 0, 0, 0]), retest_assay)
-    return Observations(np.ones(12), pools, np.repeat(np.arange(4), 3), np.array([0, 1, 2, 6, 7]), retests)
-
-
-@pytest.mark.parametrize(("assay", "retest_assay"), list(itertools.product(ASSAYS[::3], ASSAYS)))
-def test_retests_against_a_sum_over_true_states(assay, retest_assay):
-    data, eta = retested_pools(assay, retest_assay), np.linspace(-3, 0, 12)
-    p, states = -np.expm1(-np.exp(eta)), np.array(list(itertools.product((0, 1), repeat=12)))
-    chance = np.where(states, p, 1 - p).prod(axis=1)
-    for tests, infected in (
-        (data.tests, states.reshape(-1, 4, 3).max(axis=2)),
-        (data.retests, states[:, data.retested]),
-    ):
-        positive = np.where(infected, tests.assay.sensitivity, 1 - tests.assay.specificity)
-        chance *= np.where(tests.positives, positive, 1 - positive).prod(axis=1)
-    assert data.log_likelihood(cloglog(eta)).value.sum() == pytest.approx(np.log(chance.sum()), rel=1e-12)
+    return Observations(np.ones(12), pools, np.repeat(np.arange(4), 3))
 
 
 @pytest.mark.parametrize("assay", ASSAYS)
 @pytest.mark.parametrize("clustered", [False, True])
 def test_gradient_and_hessian_of_a_regression(assay, clustered):
-    model = LinearModel(retested_pools(assay, assay), np.stack([np.ones(12), np.linspace(-1, 1, 12)]), LINKS["logit"])
+    model = LinearModel(pools_of_three(assay), np.stack([np.ones(12), np.linspace(-1, 1, 12)]), LINKS["logit"])
     at = np.array([-1.5, 0.4])
     if clustered:
         model, at = RandomIntercept(model, np.repeat([0, 1], 6), 1.0, evenly=True), np.append(at, 0.8)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,9 @@ from poolwise.model.assay import Assay
 from poolwise.model.dilution import Dilution
 from poolwise.model.tabulated import Tabulated
 from poolwise.numerics.arrays import Flags, Floats, Ints, group, runs, sums
+
+if TYPE_CHECKING:
+    from poolwise.model.polynomials import Polynomials
 
 _BLOCK_STRATA = 4096
 _BLOCK_CELLS = 2**17
@@ -33,6 +36,10 @@ class Counts:
 
     Where pools come in clusters, `integrated` is the log likelihood of each stratum's mean prevalence, with
     the clusters integrated out. It then takes the place of the likelihood of independent pools.
+
+    Where tests share individuals or mix strata, the cells only say what was tested. The likelihood is then
+    `polynomials` or `integrated`. `finest` holds each individual once, in the test that says most of it, and stands in
+    for the design wherever a prior or a guard needs one.
     """
 
     strata: int
@@ -45,6 +52,8 @@ class Counts:
     dilution: Dilution | None = None
     doubt: Doubt | None = None
     integrated: Tabulated | None = None
+    finest: "Counts | None" = None
+    polynomials: "Polynomials | None" = None
 
     @classmethod
     def of(cls, size: ArrayLike, pools: ArrayLike, positives: ArrayLike, assay: Assay) -> "Counts":
@@ -65,7 +74,13 @@ class Counts:
         size, pools, positives, se, sp = (np.concatenate(field) for field in fields)
         tables = [batch.integrated for batch in batches if batch.integrated]
         integrated = Tabulated.joined(tables) if tables else None
-        return cls(int(starts[-1]), stratum, size, pools, positives, se, sp, *batches[0]._test, integrated)
+        finest = cls.joined([batch.design for batch in batches]) if any(batch.finest for batch in batches) else None
+        return cls(int(starts[-1]), stratum, size, pools, positives, se, sp, *batches[0]._test, integrated, finest)
+
+    @property
+    def design(self) -> "Counts":
+        """Pools that share no individual."""
+        return self.finest or self
 
     @property
     def _fields(self) -> tuple[Floats, ...]:
@@ -98,12 +113,13 @@ class Counts:
 
     @cached_property
     def individuals(self) -> Floats:
-        return self.total(self.pools * self.size)
+        return self.finest.individuals if self.finest else self.total(self.pools * self.size)
 
     @cached_property
     def typical_size(self) -> Floats:
         """The size of the pool that the average individual is in: the sum of k^2 over the sum of k."""
-        return self.total(self.pools * self.size**2) / self.individuals
+        design = self.design
+        return design.total(design.pools * design.size**2) / design.individuals
 
     @cached_property
     def imperfect(self) -> Flags:
@@ -119,7 +135,11 @@ class Counts:
         cell = self.first_cell[strata][stratum] + place
         size, pools, positives, se, sp = (field[cell] for field in self._fields)
         integrated = self.integrated.take(strata) if self.integrated else None
-        return Counts(len(strata), stratum, size, pools, positives, se, sp, *self._test, integrated)
+        finest = self.finest.take(strata) if self.finest else None
+        polynomials = self.polynomials.take(strata) if self.polynomials else None
+        return Counts(
+            len(strata), stratum, size, pools, positives, se, sp, *self._test, integrated, finest, polynomials
+        )
 
     def unclustered(self) -> "Counts":
         """The same pools, taken as independent."""
@@ -139,7 +159,8 @@ class Counts:
         """The same shares of positives, with `factor` times the information in each stratum."""
         scale = factor[self.stratum]
         pools, positives = self.pools * scale, self.positives * scale
-        return replace(self, pools=pools, positives=positives)
+        polynomials = self.polynomials.scaled(factor) if self.polynomials else None
+        return replace(self, pools=pools, positives=positives, polynomials=polynomials)
 
     def kinds(self, into: Ints, strata: int) -> tuple[Ints, Ints]:
         """Numbers the cells that `merged` would make one, and gives the first cell of each number."""
@@ -154,7 +175,11 @@ class Counts:
         cell, first = self.kinds(into, strata)
         pools, positives = (sums(cell, field, len(first)) for field in (self.pools, self.positives))
         accuracy = self.sensitivity[first], self.specificity[first]
-        return Counts(strata, into[self.stratum[first]], self.size[first], pools, positives, *accuracy, *self._test)
+        merged = Counts(strata, into[self.stratum[first]], self.size[first], pools, positives, *accuracy, *self._test)
+        if not self.finest:
+            return merged
+        polynomials = self.polynomials.merged(into, strata) if self.polynomials else None
+        return replace(merged, finest=self.finest.merged(into, strata), polynomials=polynomials)
 
     def padded(self, keep: Flags, *fields: tuple[Floats, float]) -> list[Floats]:
         """The kept cells of each (field, filler) as a table with one column a stratum."""
@@ -172,7 +197,7 @@ class Counts:
     def distinct(self) -> tuple[Ints, Ints]:
         """Equal strata need solving once. Gives the tested ones to solve, and each stratum's representative."""
         own = np.arange(self.strata)
-        if self.strata < _FEWEST_TO_COMPARE or self.integrated:
+        if self.strata < _FEWEST_TO_COMPARE or self.integrated or self.finest:
             return own[self.cells > 0], own
         _, first, which = np.unique(self._fingerprints(), return_index=True, return_inverse=True)
         representative = first[which]

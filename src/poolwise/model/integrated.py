@@ -15,7 +15,7 @@ import numpy as np
 
 from poolwise.errors import InputError, mention
 from poolwise.model.accuracy import Doubt, Nodes
-from poolwise.model.assay import LARGEST_EXPOSURE
+from poolwise.model.assay import LARGEST_EXPOSURE, needs_known_accuracy
 from poolwise.model.counts import Counts
 from poolwise.model.scale import U_ONE
 from poolwise.numerics.arrays import Flags, Floats, Ints, Rows, relative_exp
@@ -36,6 +36,8 @@ _UNSEEN = 1e-2
 # A slope below this is rounding, which would pass for peaks where every pool is infected.
 _LEVEL = 1e-10
 _ELEMENTS_AT_ONCE = 2**17
+# A protocol's coefficients are found again at each node. At the usual order they may take this many numbers.
+_USUAL_ORDER, _MOST_PROTOCOL_WORK = 21, 10**10
 
 Integrand = Callable[[Ints, Floats, Nodes], tuple[Floats, Floats]]
 """The log likelihood of some strata and its slope in u, with the axes (stratum, u, node)."""
@@ -203,6 +205,10 @@ class IndependentPools:
         np.add.at(results[1], (counts.stratum, kind), counts.pools - counts.positives)
         return counts.merged(np.zeros(counts.strata, dtype=np.intp), 1), results
 
+    @property
+    def cost(self) -> int:
+        return 2 * len(self._kinds[0].size)
+
     def __call__(self, rows: Ints, u: Floats, nodes: Nodes) -> tuple[Floats, Floats]:
         kinds, results = self._kinds
         used = np.flatnonzero(results[:, rows].any(axis=(0, 1)))
@@ -220,13 +226,24 @@ class IndependentPools:
         logs = total(np.log(response.positive), np.log(response.negative))
         return logs, total(slope / response.positive, -slope / response.negative)
 
-    def integrated(self) -> Integrated:
-        counts, kinds = self.counts, self._kinds[0]
-        assert counts.doubt
-        check_pools(counts.total_pools)
-        # One infected individual shows, and so does a rise in pools' chances by a share of the false alarms'.
-        false_alarm = (1 - counts.specificity)[counts.specificity < 1].min(initial=1)
-        least_hazard = min(
-            1 / counts.individuals.max(), false_alarm / counts.total(counts.positives * counts.size).max(initial=1)
-        )
-        return integrate(self, counts.doubt, counts.strata, least_hazard, 2 * len(kinds.size))
+
+def integrand_of(counts: Counts) -> Integrand:
+    if not counts.polynomials:
+        return IndependentPools(counts)
+    assert counts.doubt
+    if counts.polynomials.coefficients.work * len(counts.doubt.nodes(_USUAL_ORDER).weights) > _MOST_PROTOCOL_WORK:
+        raise needs_known_accuracy("The likelihood of so many large arrays or retested pools")
+    return counts.polynomials.at_nodes
+
+
+def with_accuracy_integrated(counts: Counts) -> Integrated:
+    assert counts.doubt
+    check_pools(counts.total_pools)
+    # One infected individual shows, and so does a rise in pools' chances by a share of the false alarms'.
+    false_alarm = (1 - counts.specificity)[counts.specificity < 1].min(initial=1)
+    least_hazard = min(
+        1 / counts.individuals.max(), false_alarm / counts.total(counts.positives * counts.size).max(initial=1)
+    )
+    integrand = integrand_of(counts)
+    cost = integrand.cost if isinstance(integrand, IndependentPools) else 1
+    return integrate(integrand, counts.doubt, counts.strata, least_hazard, cost)

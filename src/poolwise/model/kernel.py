@@ -14,7 +14,7 @@ import numpy as np
 
 from poolwise.model.counts import Counts
 from poolwise.model.diluted import Diluted
-from poolwise.model.integrated import IndependentPools, Integrated
+from poolwise.model.integrated import Integrated, with_accuracy_integrated
 from poolwise.model.tabulated import INTERPOLATION_ERROR, Tabulated
 from poolwise.model.terms import MANY_POOLS, Terms
 from poolwise.numerics.arrays import Floats, Rows
@@ -167,7 +167,10 @@ def likelihood(counts: Counts) -> Kernel:
     if counts.integrated:
         return Kernel.of_factor(counts, counts.integrated)
     if counts.doubt:
-        return Kernel.of_factor(counts, IndependentPools(counts).integrated())
+        return Kernel.of_factor(counts, with_accuracy_integrated(counts))
+    if counts.finest:
+        assert counts.polynomials, "Tests that share individuals are not independent pools."
+        return Kernel.of_factor(counts, counts.polynomials)
     if counts.dilution:
         return Kernel.of_factor(counts, Diluted.of(counts, counts.size))
     negatives = counts.pools - counts.positives
@@ -191,7 +194,9 @@ def likelihood(counts: Counts) -> Kernel:
 
 
 def log_orderings(counts: Counts) -> Floats:
-    """The log of the number of ways in which each stratum's pools can give its counts."""
+    """The log of the number of ways in which each stratum's pools can give its counts. Retests have no counts."""
+    if counts.finest:
+        return np.zeros(counts.strata)
     return counts.total(log_choose(counts.pools, counts.positives))
 
 

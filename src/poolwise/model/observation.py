@@ -8,10 +8,10 @@ positive. For y positives among m like pools, with a = pi' / pi and b = pi' / (1
     l'' = -y a (d + a) + (m - y) b (d - b)        where pi'' = -d pi', and d = 1 without dilution
 
 This is the full likelihood, so it can be compared across assays. `kernel.Kernel` is its fast case for individuals
-that share one prevalence.
+that share one prevalence, and `protocols` takes it on to tests that share individuals.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -21,12 +21,12 @@ import numpy as np
 from poolwise.model.accuracy import Nodes
 from poolwise.model.assay import LARGEST_EXPOSURE, Assay, Response
 from poolwise.model.counts import Counts
-from poolwise.numerics.arrays import Flags, Floats, Ints, run_starts
+from poolwise.numerics.arrays import Floats, Ints, run_starts
 from poolwise.numerics.binomial import log_choose
 from poolwise.numerics.derivatives import Derivatives
 
-# A positive pool with no exposure is impossible. This keeps its derivatives finite.
-_LEAST_EXPOSURE = 1e-40
+LEAST_EXPOSURE = 1e-40
+"""A positive pool with no exposure is impossible. This keeps its derivatives finite."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Tests:
 
     def response(self, exposure: Floats) -> Response:
         largest = None if self.assay.dilution else LARGEST_EXPOSURE
-        return self.assay.response(self.size, exposure.clip(_LEAST_EXPOSURE, largest))
+        return self.assay.response(self.size, exposure.clip(LEAST_EXPOSURE, largest))
 
     def log_likelihood(self, exposure: Floats) -> Derivatives:
         """l, l' and l'' in the exposure, whose last axis runs over the entries."""
@@ -89,16 +89,24 @@ class Coupling(NamedTuple):
     """Rows i and j of one pool share its result, which adds curvature * slope[i] * slope[j] to the Hessian.
 
     `slope` is that of each row's exposure, and `curvature` is l'' for each pool. `pool` numbers each row's.
+    Where tests link pools, `between` multiplies by the rest of the Hessian in the pools' exposures. Pools that are
+    linked lie in one cluster.
     """
 
     slope: Floats
     curvature: Floats
     pool: Ints
     first_rows: Ints
+    between: Callable[[Floats], Floats] | None = None
 
     def exposure_slope(self, moves: Floats) -> Floats:
         """How far each pool's exposure goes as its rows' predictors move. The last axis runs over the rows."""
         return np.add.reduceat(moves * self.slope, self.first_rows, axis=-1)
+
+    def hessian_times(self, by_pool: Floats) -> Floats:
+        """In the pools' exposures."""
+        product = self.curvature * by_pool
+        return product + self.between(by_pool) if self.between else product
 
 
 class LogLikelihood(NamedTuple):
@@ -115,12 +123,14 @@ class LogLikelihood(NamedTuple):
     def hessian_times(self, by_row: Floats) -> Floats:
         product, coupling = self.curvature * by_row, self.coupling
         if coupling:
-            product += coupling.slope * (coupling.curvature * coupling.exposure_slope(by_row))[coupling.pool]
+            product += coupling.slope * coupling.hessian_times(coupling.exposure_slope(by_row))[..., coupling.pool]
         return product
 
     def made_concave(self) -> "LogLikelihood":
-        """With no curvature above 0."""
-        coupling = self.coupling._replace(curvature=np.minimum(self.coupling.curvature, 0)) if self.coupling else None
+        """With no curvature above 0, and none between pools."""
+        coupling = self.coupling
+        if coupling:
+            coupling = coupling._replace(curvature=np.minimum(coupling.curvature, 0), between=None)
         return self._replace(curvature=np.minimum(self.curvature, 0), coupling=coupling)
 
 
@@ -129,19 +139,24 @@ class Observations:
     """Rows of individuals that are alike, sorted by pool. `individuals` is how many a row has in its pool.
 
     `tests` has an entry for each pool. `pool` numbers each row's pool, and is None where each row is one.
-    The rows `retested` were also tested alone, with the results `retests`.
     """
 
     individuals: Floats
     tests: Tests
     pool: Ints | None = None
-    retested: Ints | None = None
-    retests: Tests | None = None
 
     @property
     def imperfect(self) -> bool:
         """A test that errs puts a floor under each result's chance, so the likelihood can have several maxima."""
-        return not all(tests.assay.perfect for tests in (self.tests, self.retests) if tests)
+        return not self.tests.assay.perfect
+
+    @property
+    def mean_size(self) -> float:
+        return float(self.individuals.sum() / len(self.tests))
+
+    @property
+    def has_retests(self) -> bool:
+        return False
 
     @cached_property
     def first_rows(self) -> Ints:
@@ -151,6 +166,10 @@ class Observations:
     def by_pool(self, by_row: Floats) -> Floats:
         """Sums over the last axis."""
         return by_row if self.pool is None else np.add.reduceat(by_row, self.first_rows, axis=-1)
+
+    def response(self, hazard: Floats) -> Response:
+        """Each pool's, given each row's hazard."""
+        return self.tests.response(self.by_pool(hazard * self.individuals))
 
     def at_each(self, nodes: Nodes) -> Iterator["Observations"]:
         """With the accuracy known to be each node's in turn."""
@@ -165,54 +184,14 @@ class Observations:
         """The rows from `start` to `stop`, which must be whole pools."""
         tests = self.tests.take(np.arange(*np.searchsorted(self.first_rows, [start, stop])))
         pool = None if self.pool is None else self.pool[start:stop] - self.pool[start]
-        if self.retested is not None and self.retests:
-            inside = np.arange(*np.searchsorted(self.retested, [start, stop]))
-            if len(inside):
-                retested, retests = self.retested[inside] - start, self.retests.take(inside)
-                return Observations(self.individuals[start:stop], tests, pool, retested, retests)
         return Observations(self.individuals[start:stop], tests, pool)
 
     def log_likelihood(self, hazard: Derivatives) -> LogLikelihood:
         """`hazard` is each row's, with its derivatives in a predictor. It may have leading axes, as for nodes."""
-        exposure, of_retests = hazard.times(self.individuals), None
-        if self.retests:
-            of_retests = self._apply_retests(exposure, self.retests)
+        exposure = hazard.times(self.individuals)
         of_pools = self.tests.log_likelihood(self.by_pool(exposure.value))
         if self.pool is None:
-            found = of_pools.through(exposure)
-            return LogLikelihood(*(found.plus(of_retests) if of_retests else found))
+            return LogLikelihood(*of_pools.through(exposure))
         slope = of_pools.first[..., self.pool]
-        value, score, curvature = of_pools.value, slope * exposure.first, slope * exposure.second
-        if of_retests:
-            value = value + self.by_pool(of_retests.value)
-            score, curvature = score + of_retests.first, curvature + of_retests.second
-        return LogLikelihood(
-            value, score, curvature, Coupling(exposure.first, of_pools.second, self.pool, self.first_rows)
-        )
-
-    def _apply_retests(self, exposure: Derivatives, retests: Tests) -> Derivatives:
-        """The retests' own log likelihood l(t), by row. Also updates `exposure`, on which the pools are then judged.
-
-        By Bayes's rule a member is clean, given its retest, with chance exp(-t) L(0) / L(t). So its hazard becomes
-        t + l(t) - l(0), unless the retest cannot err that way and leaves no doubt.
-        """
-        before = Derivatives(*(part[..., self.retested] for part in exposure))
-        own = retests.log_likelihood(before.value).through(before)
-        after = before.plus(own._replace(value=own.value - self._retests_if_clean))
-        if_certain = LARGEST_EXPOSURE * retests.positives, 0, 0
-        by_row = Derivatives(*np.zeros((3, *exposure.value.shape)))
-        for order in range(3):
-            exposure[order][..., self.retested] = np.where(self._retests_are_certain, if_certain[order], after[order])
-            by_row[order][..., self.retested] = own[order]
-        return by_row
-
-    @cached_property
-    def _retests_if_clean(self) -> Floats:
-        assert self.retests
-        return self.retests.log_likelihood(np.zeros(len(self.retests))).value
-
-    @cached_property
-    def _retests_are_certain(self) -> Flags:
-        assert self.retests
-        assay = self.retests.assay
-        return np.where(self.retests.positives > 0, assay.specificity, assay.sensitivity) == 1
+        coupling = Coupling(exposure.first, of_pools.second, self.pool, self.first_rows)
+        return LogLikelihood(of_pools.value, slope * exposure.first, slope * exposure.second, coupling)

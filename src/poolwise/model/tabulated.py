@@ -32,8 +32,10 @@ class Tabulated:
         return Grid.between(low, high, centre, scale, POINTS).points
 
     @classmethod
-    def of(cls, values: Floats, low: float, high: float, centre: float, scale: float) -> "Tabulated":
-        """From one row of values for each stratum, all on one grid.
+    def of(
+        cls, values: Floats, low: float, high: float, centre: float, scale: float, slopes: Floats | None = None
+    ) -> "Tabulated":
+        """From one row of values for each stratum, all on one grid, and their slopes in u if those are known.
 
         The cubics are Hermite's. For a piece that rises by r, with the slopes s0 and s1 at its ends:
 
@@ -41,7 +43,11 @@ class Tabulated:
         """
         first, last = np.arcsinh((np.array([low, high]) - centre) / scale)
         grid = np.array([centre, scale, first, (last - first) / (POINTS - 1)])
-        slope, rise = np.gradient(values, axis=1), np.diff(values, axis=1)
+        rise = np.diff(values, axis=1)
+        if slopes is None:
+            slope = np.gradient(values, axis=1)
+        else:
+            slope = slopes * Grid.between(low, high, centre, scale, POINTS).step
         # A cubic is monotone if its slopes are at most 3 r. That limit, with one unit of slack, stops overshoots.
         steepest = 1 + 3 * np.minimum(np.abs(rise[:, :-1]), np.abs(rise[:, 1:]))
         slope[:, 1:-1] = slope[:, 1:-1].clip(-steepest, steepest)

@@ -127,8 +127,12 @@ def ascend_by_gradient(
 
 def highest_summit(objective: Objective, starts: list[Floats]) -> Summit:
     """The best of the ascents from each start. A ridge that rises above every maximum is the best."""
-    best = ascend(objective, starts[0])
-    for start in starts[1:]:
+    return no_lower_than(ascend(objective, starts[0]), objective, starts[1:])
+
+
+def no_lower_than(best: Summit, objective: Objective, starts: list[Floats]) -> Summit:
+    """That summit, or a higher one that an ascent from these starts finds."""
+    for start in starts:
         # A far start may overflow. An ascent that is lost there compares as no better.
         with np.errstate(all="ignore"):
             try:

@@ -55,7 +55,7 @@ class Answer:
 
 def _check_columns_are_chosen(keywords: dict[str, Any]) -> None:
     """The form has already suggested the usual columns, so a blank means that the table has none."""
-    if not keywords.keys() & {"size", "individuals", "pool_id"}:
+    if not keywords.keys() & {"size", "individuals", "pool_id", "test_id"}:
         raise InputError("Choose the column that holds the pool size, or type one size for all pools.", "size")
     if "result" not in keywords and "positives" not in keywords:
         raise InputError("Choose the column that holds each pool's result.", "result")

@@ -48,6 +48,7 @@ def backtest(options: BacktestOptions) -> Result:
     ('smoothed', [0, 1, 2])
     """
     options.need_known_accuracy("A backtest")
+    options.need_independent_pools("A backtest")
     survey = read_survey(options)
     check_one_target(options, survey.strata, "A backtest")
     timeline = Timeline.of(survey.strata)

@@ -40,6 +40,7 @@ def check(options: CheckOptions) -> Result:
         CheckOptions.individuals, reason=reason, remedy=f"Use a table that has them, with {mention('size')}."
     )
     options.need_known_accuracy("The check")
+    options.need_independent_pools("The check")
     survey = read_survey(options)
     check_one_target(options, survey.strata, "The check")
     sizes, dispersion = check_sizes(survey.counts, options.level), survey_dispersion(survey)

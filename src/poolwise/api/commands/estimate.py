@@ -13,6 +13,7 @@ from poolwise.api.steps.methods import as_prevalence, is_smoothed, methods_of
 from poolwise.api.steps.reading import Survey, context, read_survey, stratum_names, with_totals
 from poolwise.api.steps.targets import target_column, target_name, totalled_columns
 from poolwise.api.steps.weights import check_weight_options, with_weighted_totals
+from poolwise.errors import mention
 from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.totals import apply_with_totals
 from poolwise.output.columns.estimate import Estimated, estimate_columns, interleaved, prevalence_roles
@@ -38,13 +39,17 @@ def estimate(options: EstimateOptions) -> Result:
     """
     smoothed = is_smoothed(options)
     check_weight_options(options)
-    if options.cluster:
+    if options.cluster and not options.mixed_pools:
         # The cluster model is slow to load, and most calls do without it.
         from poolwise.api.commands.estimate_clustered import estimate_clustered
 
         return estimate_clustered(options)
     threshold = as_prevalence(options.threshold, options.per)
     methods = methods_of(options, options.estimator, threshold, options.prior_absent)
+    if options.mixed_pools:
+        from poolwise.api.commands.estimate_mixed import estimate_mixed
+
+        return _result(options, *estimate_mixed(options, methods))
     survey = read_survey(options, totals=options.totals)
 
     if smoothed:
@@ -52,6 +57,13 @@ def estimate(options: EstimateOptions) -> Result:
 
         return _result(options, survey, estimate_smoothed(options, methods, survey))
     methods = [method.fitted(survey.counts) for method in methods]
+    if options.show:
+        from poolwise.api.steps.individuals import individuals_result
+
+        reason = f"is for strata, and cannot go with {mention('show', options.show)}"
+        of_strata = EstimateOptions.totals, EstimateOptions.threshold, EstimateOptions.history, EstimateOptions.areas
+        options.refuse(*of_strata, EstimateOptions.estimator, EstimateOptions.interval, reason=reason)
+        return individuals_result(survey, methods[0])
     if options.weight:
         return _result(options, survey, _weighted(options, methods[0], survey))
     totalled = totalled_columns(options, list(survey.strata.columns), options.totals)
@@ -91,6 +103,7 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
         method=signed(
             method_words(used),
             found.method,
+            found.model,
             totals_words(options.from_totals),
             assay_words(counts),
             found.totals,

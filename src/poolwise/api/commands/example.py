@@ -11,12 +11,16 @@ from poolwise.output.narrative import example as words
 from poolwise.output.result import Result
 from poolwise.output.table import ResultTable
 
-TableName: TypeAlias = Literal["pools", "traps", "survey", "seasons", "season-traps"]
+TableName: TypeAlias = Literal["pools", "traps", "survey", "seasons", "season-traps", "retests", "mixed"]
 
 
 class ExampleOptions(Options):
     table: Option[TableName, TableName] = choice(
-        get_args(TableName), "NAME", "Table", "pools, traps, survey, seasons or season-traps.", default="pools"
+        get_args(TableName),
+        "NAME",
+        "Table",
+        "pools, traps, survey, seasons, season-traps, retests or mixed.",
+        default="pools",
     )
 
 
@@ -29,7 +33,8 @@ def example(options: ExampleOptions) -> Result:
     """Give a generated example table, which any command takes as its data.
 
     pools and traps are two seasons of mosquito surveillance; survey has sites within villages. seasons and
-    season-traps are a programme of five seasons, with coordinates.
+    season-traps are a programme of five seasons, with coordinates. retests has a row for each test and member, and
+    mixed has pools of two age groups.
 
     >>> example(table="survey").columns
     ['region', 'village', 'site', 'rain', 'size', 'result']

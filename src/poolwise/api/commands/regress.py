@@ -12,14 +12,14 @@ from poolwise.api.options.regression import FitOptions, RegressOptions
 from poolwise.api.steps.reading import context, layout_of
 from poolwise.api.steps.sources import date_order
 from poolwise.api.steps.targets import check_not_the_targets, targets_of
-from poolwise.errors import InputError, listed, mention
+from poolwise.errors import InputError, listed, mention, options_renamed
 from poolwise.output.columns.regression import covariance_table, terms_table
 from poolwise.output.figures.pictures import Plot
 from poolwise.output.figures.regression import terms_picture
 from poolwise.output.narrative import regression as words
 from poolwise.output.narrative.tested import with_sizes
 from poolwise.output.result import Result
-from poolwise.tables.formula.reading import Retest, read_covariate_table
+from poolwise.tables.formula.reading import read_covariate_table
 from poolwise.tables.parsing import cells
 
 Fitting = ParamSpec("Fitting")
@@ -51,11 +51,11 @@ def regress(options: RegressOptions) -> Regression | Result:
     3.43
     """
     _check_options(options)
-    retest = Retest(options.retest, options.retest_sensitivity, options.retest_specificity) if options.retest else None
     formulas = [each.with_clusters(options.cluster) for each in (options.formula, options.against) if each]
     targets = targets_of(options, [variable.column for formula in formulas for variable in formula.variables])
     layout = layout_of(options, targets, _response(options), date_order(options.day_first, options.month_first))
-    table = read_covariate_table(options.data, layout, formulas, retest)
+    with options_renamed(layout.spelled_as):
+        table = read_covariate_table(options.data, layout, formulas)
 
     model, *others = (FittedModel.of(Design.of(table, each), options.link, bool(options.prior)) for each in formulas)
     test, names = model.tested_against(others[0]) if others else None, model.design.all_names
@@ -81,18 +81,15 @@ def _in_place_of_the_terms(fit: Regression, options: RegressOptions) -> Result |
         return fit.curve(options.curve, per=per, predict_for=whom)
     if options.show == "covariance":
         return Result(words.COVARIANCE_TITLE, covariance_table(fit.table, fit.covariance), method=fit.method)
+    if options.show == "individuals":
+        return fit.individuals()
     if options.show:
         return fit.effects() if options.show == "effects" else fit.fitted()
     return None
 
 
 def _check_options(options: RegressOptions) -> None:
-    if not options.pool_id:
-        options.refuse(RegressOptions.retest, reason=f"needs {mention('pool_id')}, with one row an individual")
     check_not_the_targets(options, "cluster", options.cluster)
-    if targets_of(options, ()):
-        reason = "holds the retests of one target, and cannot go with several"
-        options.refuse(RegressOptions.retest, reason=reason, remedy=f"Give one column as {mention('result')}.")
     answers = (RegressOptions.predict, RegressOptions.curve, RegressOptions.show, RegressOptions.against)
     if len(asked := [option for option in answers if options.has(option)]) > 1:
         options.refuse(asked[-1], reason=f"cannot go with {mention(asked[0].name)}")

@@ -29,6 +29,7 @@ def report(options: ReportOptions) -> Bulletin:
     array([50.])
     """
     _check(options)
+    options.need_independent_pools("A report smooths, which")
     runs = Runs(options)
     readings = runs.readings(options.merge)
     now = ThisPeriod.of(readings, _subtotals(options, runs, readings), runs.threshold, runs.per, options.level)

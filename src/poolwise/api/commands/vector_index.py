@@ -21,6 +21,7 @@ from poolwise.api.steps.reading import context, grouping_of, stratum_names, surv
 from poolwise.api.steps.smoothing import check_has_neighbours, completed, smoothed_rows
 from poolwise.api.steps.targets import check_not_the_targets, target_column, target_name, totalled_columns
 from poolwise.api.steps.traps import trap_layout
+from poolwise.errors import options_renamed
 from poolwise.inference.index_strata import TrappedStrata, estimate_index, plain_rates
 from poolwise.inference.strata.method import Estimates, Method
 from poolwise.inference.vector_index import Catches
@@ -119,7 +120,8 @@ def _read(options: VectorIndexOptions) -> tuple[Surveillance, TrappedStrata]:
         check_not_the_targets(options, "species", [options.species])
         grouping_of(options, options.species)  # Refuses a column that is named twice.
     pools, traps = survey_layout(options, totals=options.totals), trap_layout(options, options, options.totals)
-    read = read_surveillance(options.data, pools, options.traps, traps, grouping_of(options), options.species)
+    with options_renamed(pools.spelled_as):
+        read = read_surveillance(options.data, pools, options.traps, traps, grouping_of(options), options.species)
     species = len(read.species.values)
     catches = Catches(read.strata.count, species, read.stratum, read.effort, read.visit, read.kind, read.count)
     return read, TrappedStrata.of(read.counts, catches)

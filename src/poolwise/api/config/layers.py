@@ -30,8 +30,12 @@ _ALTERNATIVES_EVERYWHERE: list[list[Names]] = [
     [("date",), ("year", "week")],
     [("output",), ("format",)],
     [("pools_per_cluster",), ("max_pools_per_cluster",)],
-    [("result", "pool_id", "positive_for", "ct_max"), ("positives", "pools", "individuals")],
+    [
+        ("result", "pool_id", "test_id", "individual_id", "retest", "positive_for", "ct_max"),
+        ("positives", "pools", "individuals"),
+    ],
     [("size",), ("individuals",)],
+    [("pool_id",), ("test_id", "individual_id")],
 ]
 # These hold one way only: a flag never switches off the clustering that a file asks for.
 _DISPLACES: dict[str, Names] = {

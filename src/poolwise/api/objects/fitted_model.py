@@ -87,7 +87,8 @@ class FittedModel:
     @classmethod
     def of(cls, design: Design, link: str, bayesian: bool = False, by_laplace: bool = False) -> "FittedModel":
         table, formula = design.table, design.coding.formula
-        if not bayesian and not 0 < table.pools.positives.sum() < table.pools.pools.sum():
+        tests = table.observations.tests
+        if not bayesian and not 0 < tests.positives.sum() < tests.pools.sum():
             cause = "A regression needs both positive and negative pools."
             raise InputError(cause, "data", "Use poolwise estimate for a bound.")
         data = table.observations, design.x, design.names, link

@@ -5,19 +5,23 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, get_args
 
+import numpy as np
+
 from poolwise.api.objects.fitted_model import FittedModel
 from poolwise.api.options import parsing as parse
 from poolwise.api.options.inputs import Number, Table
 from poolwise.api.options.regression import Whom
-from poolwise.errors import InputError
+from poolwise.errors import InputError, mention
 from poolwise.inference.regression.plain import fitted_values
 from poolwise.inference.regression.significance import aic
+from poolwise.model.links import LINKS
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.floats import usual_floats
 from poolwise.output.columns import regression as tables
 from poolwise.output.figures.pictures import Plot
 from poolwise.output.figures.regression import curve_picture, predictions_picture
 from poolwise.output.inputs import files_behind
+from poolwise.output.narrative import protocols
 from poolwise.output.narrative import regression as words
 from poolwise.output.result import Result
 from poolwise.tables.formula.new_rows import curve_rows, read_new_rows, row_labels
@@ -90,8 +94,28 @@ class Regression(Result):
     def fitted(self) -> Result:
         """Each row's prevalence in its own clusters, its pool's chance to test positive, and Pearson's residual."""
         table = self._model.design.table
-        values = fitted_values(table.observations, self._model.fit.link, self._model.predictor())
+        if table.members and table.members.layout.individual_id:
+            cause = "Retests follow from earlier results, so they have no residuals."
+            raise InputError(cause, "show", f"{mention('show', 'individuals')} gives each individual's prevalence.")
+        values = fitted_values(table.pools_alone, self._model.fit.link, self._model.predictor())
         return self._derived(words.FITTED_TITLE, tables.fitted_table(table, values))
+
+    @usual_floats
+    def individuals(self) -> Result:
+        """With retests: each individual's fitted prevalence, and its chance of being infected given all the results."""
+        from poolwise.inference.individuals import chances_infected
+        from poolwise.output.columns.individuals import individuals_table
+
+        table = self._model.design.table
+        if not table.members:
+            cause = f"Each individual's chance needs {mention('test_id')} or {mention('retest')}."
+            raise InputError(cause, "show", f"{mention('show', 'fitted')} gives each row's prevalence.")
+        hazard = LINKS[self._model.fit.link](self._model.predictor()).value[None]
+        chances = chances_infected(table.observations, hazard, np.ones_like(hazard), np.zeros_like(table.order))
+        values = {"prevalence": -np.expm1(-hazard[0]), "prob_infected": chances}
+        found = individuals_table(table.members, {name: each[table.order.argsort()] for name, each in values.items()})
+        summary = f"{protocols.individuals_summary(chances)} {protocols.CHANCES_AT_THE_FIT}"
+        return self._derived(protocols.INDIVIDUALS_TITLE, found, summary=summary)
 
     @usual_floats
     def effects(self) -> Result:

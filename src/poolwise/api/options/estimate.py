@@ -10,6 +10,7 @@ from poolwise.api.options.method import (
     PerOption,
     ThresholdOption,
 )
+from poolwise.api.options.protocols import MixedPoolOptions, ShowOption
 from poolwise.api.options.smoothing import ForecastOption, MapOptions
 from poolwise.api.options.source import ConfigOption
 from poolwise.api.options.strata import RollupOptions, SurveyOptions, WeightOption
@@ -28,6 +29,8 @@ class EstimateOptions(
     LikeOption,
     MapOptions,
     ForecastOption,
+    MixedPoolOptions,
+    ShowOption,
     ClusterOptions,
     ClusterModelOptions,
     ConfigOption,

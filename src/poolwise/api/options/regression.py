@@ -15,22 +15,7 @@ from poolwise.tables.formula.parser import Formula, parse_formula
 
 LinkName: TypeAlias = Literal["logit", "cloglog", "probit"]
 Whom: TypeAlias = Literal["population", "known", "new"]
-Shown: TypeAlias = Literal["effects", "fitted", "covariance"]
-
-_RETEST_HELP = "For the retest, where it differs from the pool's test."
-
-
-class RetestOptions(Options, section="Retests"):
-    retest: Option[str, str | None] = Option(
-        parse.name, "COL", "Retest result",
-        f"With {mention('pool_id')}, individuals' own results; blank where not retested.", column_of="data",
-    )  # fmt: skip
-    retest_sensitivity: Option[Number, float | None] = Option(
-        parse.accuracy, "P", "Retest sensitivity", _RETEST_HELP, needs=("retest",)
-    )
-    retest_specificity: Option[Number, float | None] = Option(
-        parse.accuracy, "P", "Retest specificity", _RETEST_HELP, needs=("retest",)
-    )
+Shown: TypeAlias = Literal["effects", "fitted", "covariance", "individuals"]
 
 
 class DateOrderOptions(Options):
@@ -40,7 +25,7 @@ class DateOrderOptions(Options):
     month_first: Switch = StrataOptions.month_first.but(needs=("data",))
 
 
-class FitOptions(NeededData, SourceOptions, DateOrderOptions, RetestOptions, LevelOption, AssayColumnOptions):
+class FitOptions(NeededData, SourceOptions, DateOrderOptions, LevelOption, AssayColumnOptions):
     """With only these, the result is sure to be the fit itself."""
 
     formula: Option[str, Formula] = Option(
@@ -86,7 +71,7 @@ class PredictOptions(Options, section="Predictions"):
         needs=("predict", "curve"),
     )  # fmt: skip
     show: Option[Shown, Shown | None] = choice(
-        get_args(Shown), "NAME", "Show", "effects, fitted or covariance, in place of the terms."
+        get_args(Shown), "NAME", "Show", "effects, fitted, covariance or individuals, in place of the terms."
     )
 
 

@@ -5,6 +5,7 @@ from poolwise.api.options.assay import AssayColumnOptions
 from poolwise.api.options.declaring import Option, Options, Repeated, Tables
 from poolwise.api.options.inputs import FilePath, Names, Number, Numbers, Pairs, Table
 from poolwise.api.options.joins import JoinOptions
+from poolwise.api.options.protocols import RetestOptions
 from poolwise.errors import mention
 from poolwise.tables.parsing.ct import MOST_CYCLES
 from poolwise.tables.rows.fields import Field
@@ -30,7 +31,7 @@ class NeededData(Options, kw_only=False):
     data: Tables[Table, Table] = DataOption.data.but(required=True)
 
 
-class SourceOptions(DataOption, JoinOptions, AssayColumnOptions, section="Rows and labels"):
+class SourceOptions(DataOption, JoinOptions, RetestOptions, AssayColumnOptions, section="Rows and labels"):
     size: Option[Numbers, Field | None] = Option(
         parse.column_or(parse.size), "COL|N", "Pool size",
         "Individuals in a pool: a column (default: size) or a number.",

@@ -15,7 +15,7 @@ Period: TypeAlias = Literal["epiweek", "isoweek", "month", "year"]
 
 VERDICTS_SECTION = "Threshold, totals and earlier years"
 # Dates may also be part of an id, a range or a key.
-_DATED = ("date", "pool_id", "visit", "where", "traps_where", "catch_where", "join")
+_DATED = ("date", "pool_id", "test_id", "visit", "where", "traps_where", "catch_where", "join")
 
 
 class StrataOptions(Options, section="Rows and labels"):

@@ -13,7 +13,7 @@ class Estimation:
     """`estimates` has an entry for each method. The verdicts of rows `not_tallied`, such as totals, are not counted.
 
     `summary` and `method` are sentences to add to the usual ones. With weights, `whole` is the headline
-    of the whole population, and `totals` says how totals were made.
+    of the whole population, and `totals` says how totals were made. `model` is said of the likelihood.
     """
 
     strata: Strata
@@ -25,3 +25,4 @@ class Estimation:
     method: str = ""
     whole: str = ""
     totals: str = ""
+    model: str = ""

@@ -7,6 +7,7 @@ from poolwise.api.options.assay import AnyAssay
 from poolwise.api.options.estimators import CLASSICAL, ESTIMATORS
 from poolwise.api.options.method import MethodOptions
 from poolwise.api.options.parsing import Threshold
+from poolwise.api.options.protocols import MixedPoolOptions, RetestOptions
 from poolwise.api.options.smoothing import ForecastOption
 from poolwise.errors import InputError, mention
 from poolwise.inference.strata.method import Method
@@ -40,13 +41,15 @@ def methods_of(
         raise InputError(f"{mention(option)} cannot go with {mention('prior', 'smooth')}.", option, "Give one of them.")
     if own_prior and own_prior.from_the_strata and isinstance(options, AnyAssay):
         options.need_known_accuracy(mention("prior", own_prior))
+    if isinstance(own_prior, Smooth) and isinstance(options, RetestOptions):
+        options.need_independent_pools(mention("prior", "smooth"), "Use another prior")
     prior = own_prior or (like.prior if like else None) or DefaultPrior()
     methods = []
     for name in dict.fromkeys(
         estimators or ["median" if isinstance(prior, Smooth) else _usual_estimator(like, has_own_prior)]
     ):
         interval = options.interval or _usual_interval(name, like, has_own_prior)
-        if interval == "skew-score" and not options.interval and isinstance(options, AnyAssay) and options.doubt:
+        if interval == "skew-score" and not options.interval and _has_only_a_likelihood(options):
             interval = "likelihood"
         if isinstance(prior, Smooth) and interval == "hpd" and not options.interval:
             # The shortest interval of a skewed posterior gives up its upper tail, and with it the hot spots.
@@ -64,6 +67,15 @@ def methods_of(
         remedy = f"For a one-sided bound use {mention('interval', 'exact')}."
         raise InputError("Blaker's interval has two sides.", "bound", remedy)
     return methods
+
+
+def _has_only_a_likelihood(options: MethodOptions) -> bool:
+    """With no score test to go with it."""
+    return (
+        (isinstance(options, AnyAssay) and options.doubt is not None)
+        or (isinstance(options, RetestOptions) and options.has_retests)
+        or (isinstance(options, MixedPoolOptions) and options.mixed_pools)
+    )
 
 
 def method_of(options: MethodOptions, estimator: str | None, threshold: float | None = None) -> Method:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from poolwise.api.options.protocols import MixedPoolOptions
 from poolwise.api.options.smoothing import PlaceOptions
 from poolwise.api.options.source import SourceOptions
 from poolwise.api.options.strata import StrataOptions, SurveyOptions, WeightOption
@@ -13,7 +14,7 @@ from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags
 from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.pools.given_counts import typed_pools
-from poolwise.tables.pools.layout import Layout, Targets
+from poolwise.tables.pools.layout import Layout, Retest, Targets
 from poolwise.tables.pools.tally import Pools
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.places import PLACE
@@ -81,8 +82,10 @@ def layout_of(
     if len(set(source.label)) > len(dict(source.label)):
         source.refuse(SourceOptions.label, reason="gives one word two meanings", remedy="Give it one.")
     row_filters = [rule for rule in source.where if not (targets and rule in targets.filters)]
+    _check_retests(source, targets)
+    mixed, members = (source.mixed_pools, source.members) if isinstance(source, MixedPoolOptions) else (False, None)
     return Layout(
-        size=source.size,
+        size=members or source.size,
         individuals=source.individuals,
         results=results,
         ct_max=source.ct_max,
@@ -90,7 +93,7 @@ def layout_of(
         targets=targets,
         positives=positives,
         pools=source.pools,
-        pool_id=source.pool_id,
+        pool_id=source.pool_id or source.test_id,
         sensitivity=sensitivity,
         specificity=specificity,
         dilution=assay.dilution,
@@ -103,7 +106,29 @@ def layout_of(
         totals=totals,
         allow_dependent=source.allow_dependent,
         joins=joins_of(source, day_first),
+        individual_id=source.individual_id,
+        retest=Retest(source.retest, source.retest_sensitivity, source.retest_specificity) if source.retest else None,
+        mixed=mixed,
+        rows_are_parts=members is not None,
     )
+
+
+def _check_retests(source: SourceOptions, targets: Targets | None) -> None:
+    if source.test_id:
+        reason = f"cannot go with {mention('test_id')}, under which a retest has a row of its own"
+        source.refuse(SourceOptions.pool_id, SourceOptions.retest, reason=reason, remedy="Give one of them.")
+        if source.data is None:
+            source.refuse(SourceOptions.test_id, reason="needs a file to read")
+    if not source.pool_id:
+        source.refuse(SourceOptions.retest, reason=f"needs {mention('pool_id')}, with one row an individual")
+    if targets:
+        reason = "holds the retests of one target, and cannot go with several"
+        source.refuse(SourceOptions.retest, reason=reason, remedy=f"Give one column as {mention('result')}.")
+    if isinstance(source, MixedPoolOptions) and source.members:
+        reason = f"cannot go with {mention('members')}, under which a row stands for several individuals"
+        source.refuse(
+            SourceOptions.size, SourceOptions.test_id, SourceOptions.retest, reason=reason, remedy="Give one of them."
+        )
 
 
 def _check_counted_pools(source: SourceOptions, results: tuple[str, ...], has_positives: bool) -> None:
@@ -112,7 +137,12 @@ def _check_counted_pools(source: SourceOptions, results: tuple[str, ...], has_po
     if results:
         raise InputError(f"{mention('result')} {reason}.", "result")
     source.refuse(
-        SourceOptions.label, SourceOptions.pool_id, SourceOptions.positive_for, SourceOptions.ct_max, reason=reason
+        SourceOptions.label,
+        SourceOptions.pool_id,
+        SourceOptions.test_id,
+        SourceOptions.positive_for,
+        SourceOptions.ct_max,
+        reason=reason,
     )
     if not has_positives or source.pools is None:
         missing = "pools" if has_positives else "positives"

@@ -41,7 +41,7 @@ def target_name(options: SurveyOptions) -> str | None:
     if targets := targets_of(options, options.by):
         return targets.name
     # A target among the pool ids says that each target had pools of its own.
-    ids = set(map(cells.key, options.pool_id))
+    ids = set(map(cells.key, options.pool_id or options.individual_id))
     return next((name for name in options.by if headings.names_targets(name) and cells.key(name) not in ids), None)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from poolwise.inference.compare.contrasts import DIFFERENCE, Contrast
 from poolwise.inference.strata.fit import Fit
-from poolwise.model.integrated import ORDERS, IndependentPools, has_settled, too_sharp
+from poolwise.model.integrated import ORDERS, has_settled, integrand_of, too_sharp
 from poolwise.model.scale import U_ONE, U_ZERO, log_hazard, prevalence
 from poolwise.numerics.arrays import TINY, Floats, Ints, relative_exp
 from poolwise.numerics.interpolation import hermite_cubic
@@ -76,7 +76,7 @@ class SharedAssay:
         self.fit, self._doubt, self._pools, self._grids = (
             fit,
             fit.counts.doubt,
-            IndependentPools(fit.counts),
+            integrand_of(fit.counts),
             _grids(fit),
         )
         self._knots = np.append(0, np.arange(1, self._grids.shape[1], _STRIDE))

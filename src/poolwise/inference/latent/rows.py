@@ -90,18 +90,18 @@ class RowLoadings:
                 yield i, j, one.level * other.levels + other.level, block.transpose(0, 2, 1, 3)
 
     def information(self, weight: Floats, coupling: Coupling | None) -> Arrowhead:
-        matrix = self._weighted_squares(weight)
+        matrix = self._squares([weight * values for values in self.values])
         if not coupling:
             return matrix
         # A pool lies in one level of each effect, so it is one more row, whose loadings are those of its exposure.
         effects = [Effect(effect.level[coupling.first_rows], effect.levels, effect.z) for effect in self.effects]
         pools = RowLoadings(effects, [coupling.exposure_slope(values) for values in self.values])
-        return Arrowhead(*map(np.add, matrix, pools._weighted_squares(-coupling.curvature)))
+        return Arrowhead(*map(np.add, matrix, pools._squares([-coupling.hessian_times(each) for each in pools.values])))
 
-    def _weighted_squares(self, weight: Floats) -> Arrowhead:
+    def _squares(self, weighted: Sequence[Floats]) -> Arrowhead:
+        """A W A', given each effect's part of A W."""
         levels, d, shared = self.effects[0].levels, len(self.values[0]), self.size - self._starts[1]
         matrix = Arrowhead(np.zeros((levels, d, d)), np.zeros((levels, d, shared)), np.zeros((shared, shared)))
-        weighted = [weight * values for values in self.values]
         for i, j, index, block in self._blocks(matrix):
             count = block.size // (block.shape[-2] * block.shape[-1])
             block[...] = _products(index, count, weighted[i], self.values[j]).reshape(block.shape)

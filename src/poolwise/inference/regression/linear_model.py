@@ -26,5 +26,5 @@ class LinearModel:
         hessian = (x * found.curvature) @ x.T
         if found.coupling:
             exposure_gradient = found.coupling.exposure_slope(x)
-            hessian += (exposure_gradient * found.coupling.curvature) @ exposure_gradient.T
+            hessian += found.coupling.hessian_times(exposure_gradient) @ exposure_gradient.T
         return Expansion(float(found.value.sum()), x @ found.score, hessian)

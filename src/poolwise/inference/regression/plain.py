@@ -10,13 +10,16 @@ from poolwise.inference.regression.linear_model import LinearModel
 from poolwise.model.links import LINKS, Link
 from poolwise.model.observation import Observations
 from poolwise.numerics.arrays import Floats
-from poolwise.numerics.ascent import Expansion, Objective, Summit, highest_summit, scattered_starts
+from poolwise.numerics.ascent import Expansion, Objective, Summit, ascend, no_lower_than, scattered_starts
 from poolwise.numerics.gaussian import trapezoid_rule
 
 LARGEST_SD = 15.0
 # Further starts, for a likelihood that may have several maxima. Rival maxima are a trouble of small tables, so
 # the starts grow fewer as the rows grow many.
 _MOST_STARTS, _STARTS_TIMES_ROWS = 48, 20_000
+# Retests tell nearly who is infected, and the likelihood of knowing that has one maximum. With them, further starts
+# are needed only where some row's predictor has a standard error above this.
+_WELL_KNOWN = 0.7
 # A covariate is redundant if the earlier ones leave less than the first share of it. Those that give more than the
 # second are named.
 _COLLINEAR, _INVOLVED = 1e-9, 1e-6
@@ -89,7 +92,7 @@ def averaged_logit(link: Link, eta: Floats, sd: Floats) -> Floats:
 def fitted_values(observations: Observations, link: str, eta: Floats) -> Floats:
     """Three rows: the prevalence, the pool's chance pi to test positive, and (y - m pi) / sqrt(m pi (1 - pi))."""
     hazard, tests = LINKS[link](eta).value, observations.at_mean.tests
-    response = tests.response(observations.by_pool(hazard * observations.individuals))
+    response = observations.at_mean.response(hazard)
     excess = tests.positives * response.negative - (tests.pools - tests.positives) * response.positive
     by_pool = np.array([response.positive, excess / np.sqrt(tests.pools * response.positive * response.negative)])
     return np.vstack([-np.expm1(-hazard), by_pool if observations.pool is None else by_pool[:, observations.pool]])
@@ -151,7 +154,7 @@ def constant_prevalence(model: LinearModel) -> Floats:
     """Coefficients that give every row about the overall prevalence, for whitened covariates."""
     tests = model.observations.tests
     share = (tests.positives.sum() + 0.5) / (tests.pools.sum() + 1)
-    hazard = -np.log1p(-share) * len(tests) / model.observations.individuals.sum()
+    hazard = -np.log1p(-share) / model.observations.mean_size
     eta = np.linspace(-30, 5, 141)
     return model.x.mean(axis=1) * np.interp(np.log(hazard), np.log(model.link(eta).value), eta)
 
@@ -166,8 +169,16 @@ def objective(expand: Callable[[Floats], Expansion], x: Floats, error: float = 0
     return Objective(expand, length, error, lambda parameters: bool(np.abs(parameters[count:]).sum() > LARGEST_SD))
 
 
+def _is_well_known(summit: Summit, x: Floats) -> bool:
+    if summit.ridge is not None:
+        return False
+    return bool((x * (np.linalg.inv(-summit.hessian) @ x)).sum(axis=0).max() < _WELL_KNOWN**2)
+
+
 def fixed_maximum(model: LinearModel) -> Summit:
-    starts = [constant_prevalence(model)]
-    if model.observations.imperfect:
-        starts += scattered_starts(starts[0], min(_MOST_STARTS, max(2, _STARTS_TIMES_ROWS // model.x.shape[1])))
-    return highest_summit(objective(model.expand, model.x), starts)
+    centre, goal = constant_prevalence(model), objective(model.expand, model.x)
+    first = ascend(goal, centre)
+    if not model.observations.imperfect or (model.observations.has_retests and _is_well_known(first, model.x)):
+        return first
+    further = scattered_starts(centre, min(_MOST_STARTS, max(2, _STARTS_TIMES_ROWS // model.x.shape[1])))
+    return no_lower_than(first, goal, further)

@@ -69,7 +69,7 @@ class _Clusters:
             curvature = self._sum_rows(found.curvature)
             if found.coupling:
                 exposure_slope = self._model.observations.by_pool(found.coupling.slope)
-                curvature += self._sum_pools(found.coupling.curvature * exposure_slope**2)
+                curvature += self._sum_pools(exposure_slope * found.coupling.hessian_times(exposure_slope))
             self._precision = 1 - sd * sd * curvature
             return (self._mode - sd * self._sum_rows(found.score))[rows], self._precision[rows]
 
@@ -115,8 +115,9 @@ class _Clusters:
         beta_sd = x @ (curvature * z_by_row).sum(axis=0)
         hessian = np.block([[beta_beta, beta_sd[:, None]], [beta_sd, np.vdot(curvature, z_by_row**2)]])
         if found.coupling:
-            gradients = np.stack([found.coupling.exposure_slope(covariate).ravel() for covariate in (*x, z_by_row)])
-            hessian += (gradients * (found.coupling.curvature * posterior[:, self._pool_cluster]).ravel()) @ gradients.T
+            gradients = np.stack([found.coupling.exposure_slope(covariate) for covariate in (*x, z_by_row)])
+            products = found.coupling.hessian_times(gradients) * posterior[:, self._pool_cluster]
+            hessian += products.reshape(len(hessian), -1) @ gradients.reshape(len(hessian), -1).T
         return hessian
 
 

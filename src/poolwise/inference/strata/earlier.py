@@ -31,8 +31,11 @@ class EarlierPosterior(Prior):
         chain = self._chain()
         if counts.doubt or self.counts.doubt:
             raise needs_known_accuracy("An earlier posterior as the prior", "Take the pools of both samples together.")
-        for dilution in dict.fromkeys(link.counts.dilution for link in chain):
-            samples = Counts.joined([link.counts for link in chain if link.counts.dilution == dilution])
+        independent = [link.counts for link in chain if not link.counts.polynomials]
+        for retested in (link.counts for link in chain if link.counts.polynomials):
+            kernel = kernel.times(likelihood(retested))
+        for dilution in dict.fromkeys(sample.dilution for sample in independent):
+            samples = Counts.joined([sample for sample in independent if sample.dilution == dilution])
             kernel = kernel.times(likelihood(samples.merged(np.zeros(samples.strata, dtype=np.intp), 1)))
         return chain[-1].prior.times(kernel, chain[-1].counts)
 

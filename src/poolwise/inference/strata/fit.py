@@ -30,7 +30,9 @@ class Fit:
     @property
     def one_size(self) -> bool:
         """Whether each stratum is a single cell, for which much has a closed form."""
-        return len(self.counts.size) == self.counts.strata and not (self.counts.integrated or self.counts.doubt)
+        return len(self.counts.size) == self.counts.strata and not (
+            self.counts.integrated or self.counts.doubt or self.counts.finest
+        )
 
     @cached_property
     def likelihood(self) -> Kernel:

@@ -11,6 +11,8 @@ Each limit is the furthest of these, where alpha = 1 - level:
 
 With the first two alone, exact coverage of 95% intervals falls to 0.78. benchmarks/coverage.py shows that with
 all four it stays above 0.90.
+
+With retests or mixed pools, the finest pools give the floor, and say how far the fourth limit lets the likelihood fall.
 """
 
 import numpy as np
@@ -35,8 +37,9 @@ _ORDER_OF_FLOOR = 4
 
 def _last_likely(counts: Counts, chance: float, upward: bool) -> Floats:
     """The highest (or lowest) prevalence at which the counts have that chance; NaN if they have it nowhere."""
-    fit = Fit(counts)
-    headroom = fit.peaks.highest().height + log_orderings(counts) - np.log(chance)
+    fit = Fit(counts if counts.finest else counts.unclustered())
+    design = Fit(counts.finest) if counts.finest else fit
+    headroom = design.peaks.highest().height + log_orderings(design.counts) - np.log(chance)
     deviate = np.sqrt(2 * np.maximum(headroom, 0))
     return np.where(headroom > 0, prevalence(drop_point(fit.likelihood, fit.peaks, deviate, upward)), np.nan)
 
@@ -77,7 +80,7 @@ def _with_room_for_clusters(fit: Fit, upper: Floats, alpha: float) -> Floats:
     The default prior would cut that short. So a clean survey gets its floor from this likelihood too, and any
     other survey at least the one-sided bound of a flat prior.
     """
-    if not fit.counts.integrated:
+    if not fit.counts.integrated or fit.counts.finest:
         return upper
     clean_limit = fit.likelihood_limit(np.sqrt(-2 * np.log(alpha)))
     flat_limit = Fit(fit.counts, Beta(1, 1)).posterior.quantile(1 - alpha)
@@ -87,14 +90,14 @@ def _with_room_for_clusters(fit: Fit, upper: Floats, alpha: float) -> Floats:
 def _guarded_upper(fit: Fit, upper: Floats, alpha: float) -> Floats:
     if fit.counts.doubt:
         upper = np.where(fit.unbounded(alpha), 1.0, upper)
-    return _with_floor(fit.counts, _with_room_for_clusters(fit, upper, alpha), alpha)
+    return _with_floor(fit.counts.design, _with_room_for_clusters(fit, upper, alpha), alpha)
 
 
 def _widened_for_counts(counts: Counts, limit: Floats, tail: float, upward: bool, among: Flags | bool = True) -> Floats:
     if len(rows := np.flatnonzero(among & (counts.total_positives > 0))):
         further = np.fmax if upward else np.fmin
         limit = limit.copy()
-        limit[rows] = further(limit[rows], _last_likely(counts.take(rows).unclustered(), tail, upward))
+        limit[rows] = further(limit[rows], _last_likely(counts.take(rows), tail, upward))
     return limit
 
 
@@ -113,6 +116,11 @@ def guarded_interval(fit: Fit, level: float) -> tuple[Floats, Floats]:
     lower, upper = fit.posterior.hpd(level)
     upper = np.maximum(upper, fit.likelihood_limit(two_sided_z(level)))
     upper = _guarded_upper(fit, upper, alpha)
-    coarse = (counts.total_pools - counts.total_positives < _FEW_POOLS) & (counts.typical_size < _SMALL_POOL)
+    if counts.finest and counts.integrated:
+        # The other strata were not integrated out, so the posterior alone may be too sure that this one has any.
+        lower = np.minimum(lower, fit.likelihood_limit(-two_sided_z(level)))
+    coarse = (counts.design.total_pools - counts.design.total_positives < _FEW_POOLS) & (
+        counts.typical_size < _SMALL_POOL
+    )
     lower = _widened_for_counts(counts, lower, alpha / 2, False, coarse)
     return lower, _widened_for_counts(counts, upper, alpha / 2, True, coarse)

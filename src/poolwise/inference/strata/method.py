@@ -98,6 +98,8 @@ class Method:
 
     def fitted(self, counts: Counts) -> "Method":
         """This method, checked against all the strata that it will serve, with its prior learned from them."""
+        if counts.finest:
+            self._check_for_shared_pools()
         if (self.estimator == MIR or self.interval == "mir") and counts.imperfect.any():
             remedy = f"Use {mention('estimator', 'mle')} or firth."
             raise InputError("mir cannot allow for an imperfect test.", "estimator", remedy)
@@ -110,6 +112,19 @@ class Method:
             raise InputError(f"The {self.interval} interval {need.lack}.", "interval", f"Use {need.instead}.")
         prior = self.prior.fitted(counts) if self.uses_prior else self.prior
         return self if prior is self.prior else replace(self, prior=prior)
+
+    def _check_for_shared_pools(self) -> None:
+        """Only what needs no more than the likelihood can take tests that are not independent pools of one stratum."""
+        if self.like:
+            option, value, remedy = "like", None, "Leave it out."
+        elif self.estimator and (self.estimator.check or not (self.estimator.bayesian or self.estimator == MLE)):
+            option, value, remedy = "estimator", self.estimator.name, "Use mle or the default."
+        elif self.rule and not self.rule.bayesian and self.interval != "likelihood":
+            option, value, remedy = "interval", self.interval, "Use likelihood or the default."
+        else:
+            return
+        cause = f"{mention(option, value)} needs independent pools, and cannot allow for retests or mixed pools."
+        raise InputError(cause, option, remedy)
 
     def _check_for_doubt(self) -> None:
         """Only what needs no more than the likelihood can take an integrated one."""
@@ -128,7 +143,7 @@ class Method:
     def point_estimates(self, counts: Counts) -> Floats:
         """The estimates alone. Closed forms skip the sorting into blocks, which would cost more than they do."""
         has_closed_form = self.estimator == MLE or (self.estimator == MODE and self.prior == DefaultPrior())
-        is_plain = not (self.like or self.absent or counts.integrated or counts.imperfect.any())
+        is_plain = not (self.like or self.absent or counts.integrated or counts.finest or counts.imperfect.any())
         if self.estimator and has_closed_form and is_plain and (counts.cells == 1).all():
             return self.estimator.compute(self.fit(counts))
         return replace(self, interval=None, threshold=None).apply(counts)["estimate"]

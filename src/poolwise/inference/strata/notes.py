@@ -26,6 +26,10 @@ class Note(IntFlag):
     """The results contradict the sensitivity and specificity, so likelihood limits stand in."""
     ONE_CLUSTER = auto()
     ONE_POOL_A_CLUSTER = auto()
+    MIXED = auto()
+    """It shares pools with other strata."""
+    NOT_TOLD_APART = auto()
+    """They could stand in for it, so that its likelihood has no one peak."""
     WEIGHTED = auto()
     PART_UNTESTED = auto()
     """A weighted total lacks a stratum."""

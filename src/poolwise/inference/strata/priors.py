@@ -159,7 +159,7 @@ class Jeffreys(Prior):
     """The square root of the Fisher information in the stratum's own pools."""
 
     def times(self, kernel: Kernel, counts: Counts) -> Kernel:
-        return kernel.with_factor(RootInformation.of(counts))
+        return kernel.with_factor(RootInformation.of(counts.design))
 
     def __str__(self) -> str:
         return "jeffreys"

@@ -7,12 +7,13 @@ import numpy as np
 
 from poolwise.inference.regression.plain import RegressionFit
 from poolwise.inference.regression.significance import LikelihoodRatio, aic, terms_of
-from poolwise.numerics.arrays import Floats
+from poolwise.numerics.arrays import Floats, Ints
 from poolwise.output.columns.estimate import SETTING_ROLES, Columns, per_column
 from poolwise.output.narrative.methods import axis_name
 from poolwise.output.roles import Role, Roles, estimate_roles
 from poolwise.output.table import ResultTable, constant
 from poolwise.tables.formula.reading import CovariateTable
+from poolwise.tables.rows.selection import Selection
 
 _ODDS = ("odds_ratio", "odds_ratio_lower", "odds_ratio_upper")
 
@@ -56,13 +57,18 @@ def covariance_table(terms: ResultTable, covariance: Floats) -> ResultTable:
     return ResultTable(columns, {"term": Role.STRATUM, "with": Role.STRATUM})
 
 
-def fitted_table(table: CovariateTable, values: Floats) -> ResultTable:
-    """In the order of the file, with each row's number there."""
-    selection = table.selection
-    places = [selection.table.locate(row) for row in selection.table_rows(np.arange(len(selection))).tolist()]
+def row_columns(selection: Selection, rows: Ints) -> Columns:
+    """Each row's number in its file, and the file if there are several."""
+    places = [selection.table.locate(row) for row in selection.table_rows(rows).tolist()]
     columns: Columns = {"row": np.array([number for _, number in places])}
     if len(selection.table.files()) > 1:
         columns = {"file": np.array([file for file, _ in places], dtype=object)} | columns
+    return columns
+
+
+def fitted_table(table: CovariateTable, values: Floats) -> ResultTable:
+    """In the order of the file, with each row's number there."""
+    columns = row_columns(table.selection, np.arange(len(table.selection)))
     columns |= dict(zip(("prevalence", "chance_positive", "residual"), values[:, np.argsort(table.order)], strict=True))
     return ResultTable(columns, {"file": Role.STRATUM, "row": Role.STRATUM})
 

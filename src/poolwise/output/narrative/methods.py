@@ -10,6 +10,7 @@ from poolwise.model.dilution import CtDilution, Dilution, DilutionTable
 from poolwise.numerics.arrays import Floats
 from poolwise.output.display import percent, shown
 from poolwise.output.narrative.priors import prior_description
+from poolwise.output.narrative.protocols import RETESTS_METHOD
 from poolwise.version import __version__
 
 ESTIMATOR_WORDS = {
@@ -84,7 +85,13 @@ def dilution_words(dilution: Dilution | None) -> str:
 
 
 def assay_words(tested: Counts | Assay) -> str:
-    assay = tested.assay if isinstance(tested, Counts) else tested
+    if isinstance(tested, Assay):
+        return _accuracy_words(tested)
+    has_retests = tested.finest and (tested.pools @ tested.size > tested.individuals.sum())
+    return f"{RETESTS_METHOD} {_accuracy_words(tested.assay)}" if has_retests else _accuracy_words(tested.assay)
+
+
+def _accuracy_words(assay: Assay) -> str:
     if assay.perfect:
         return "The test was taken to be perfect."
     doubt = assay.doubt or Doubt()

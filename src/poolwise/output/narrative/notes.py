@@ -17,6 +17,8 @@ _WORDS = {
     Note.MISFIT: "results do not fit the sensitivity and specificity: likelihood limits shown",
     Note.ONE_CLUSTER: "one cluster: the spread between clusters is the prior's",
     Note.ONE_POOL_A_CLUSTER: "one pool a cluster: the spread between clusters is mostly the prior's",
+    Note.MIXED: "mixed pools",
+    Note.NOT_TOLD_APART: "cannot be told apart from the strata that share its pools",
     Note.WEIGHTED: "weighted",
     Note.PART_UNTESTED: "part of the population was not tested",
     Note.NO_POPULATION: "no population",

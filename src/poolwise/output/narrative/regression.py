@@ -12,6 +12,7 @@ from poolwise.inference.regression.separation import Runaway
 from poolwise.inference.regression.significance import LikelihoodRatio
 from poolwise.output.display import counted, shown
 from poolwise.output.narrative.methods import assay_words, signed
+from poolwise.output.narrative.protocols import RETESTS_METHOD
 from poolwise.output.narrative.tested import positive_words, totals_words
 from poolwise.tables.formula.covariates import Coding
 from poolwise.tables.formula.parser import Formula
@@ -28,7 +29,8 @@ _MOST_TERMS, _MOST_CAUSES, _AT_AN_END = 8, 5, 1e-6
 
 def summary(model: Formula, table: CovariateTable, test: LikelihoodRatio | None) -> str:
     formula = model.text
-    text = f"{formula}: {counted(table.pools.pools.sum(), 'pool')}, {table.pools.positives.sum():,.0f} positive"
+    thing = "test" if table.members and table.members.layout.individual_id else "pool"
+    text = f"{formula}: {counted(table.pools.pools.sum(), thing)}, {table.pools.positives.sum():,.0f} positive"
     if table.targets:
         text = f"{formula}: {positive_words(table.tally, table.targets)}"
     sizes = {term.name: table.clusters[term.columns].max() + 1 for term in model.random}
@@ -80,6 +82,8 @@ def model_words(formula: Formula, fit: RegressionFit, table: CovariateTable) -> 
         text += " Smooth terms were penalised splines, whose smoothness was fitted as a variance."
     if table.tally.strata > 1:
         text += " A pool's results for different targets were taken as independent, given the terms."
+    if table.observations.has_retests:
+        text += f" {RETESTS_METHOD}"
     return signed(text, totals_words(table.from_totals), assay_words(table.pools))
 
 

@@ -13,6 +13,8 @@ _MANY_POSITIVE = 0.1
 
 def positive_words(counts: Counts, target: Column | None) -> str:
     """`target` gives each stratum's, if there are several. Their pools are the same ones, and are not added up."""
+    if target is None and counts.polynomials:
+        return f"{counts.positives.sum():,.0f} of {counted(counts.pools.sum(), 'test')} were positive, retests included"
     if target is None:
         return f"{counts.positives.sum():,.0f} of {counted(counts.pools.sum(), 'pool')} tested positive"
     codes, first = np.unique(target.codes, return_index=True)

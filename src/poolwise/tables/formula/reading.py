@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,23 +18,17 @@ from poolwise.tables.formula.parser import Formula
 from poolwise.tables.parsing import headings
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.pools.choosing import select_pools
-from poolwise.tables.pools.ids import how_to_leave_out
+from poolwise.tables.pools.ids import check_a_row_a_member, how_to_leave_out
+from poolwise.tables.pools.individuals import check_same_in_all_rows
 from poolwise.tables.pools.layout import Layout
 from poolwise.tables.pools.reading import read_pools
-from poolwise.tables.pools.results import read_retests
-from poolwise.tables.pools.tally import Pools
 from poolwise.tables.pools.target_rows import TargetRows
 from poolwise.tables.rows.identities import check_agreement, id_column, identities, number_things, varies_within
 from poolwise.tables.rows.selection import Selection
 
-
-@dataclass(frozen=True)
-class Retest:
-    """The column of individual results, and their test's accuracy where it is not the pool's."""
-
-    column: str
-    sensitivity: float | None
-    specificity: float | None
+# Most tables have no retests, and start sooner without their model. So it is imported where it is used.
+if TYPE_CHECKING:
+    from poolwise.tables.pools.members import Members
 
 
 @dataclass(frozen=True)
@@ -42,6 +37,8 @@ class CovariateTable:
 
     `tally` counts the pools by size, with a stratum for each of the `targets`, if there are any. `clusters` numbers
     the unsorted rows for each random term's columns, and `cluster` the sorted ones for those that they are `sorted_by`.
+
+    With `members`, each row is one of their individuals. Where those have ids, `pools` are all the tests, in no order.
     """
 
     selection: Selection
@@ -50,8 +47,7 @@ class CovariateTable:
     pools: Counts
     pool: Ints | None
     cluster: Ints | None
-    retested: Ints | None
-    retests: Counts | None
+    members: "Members | None"
     tally: Counts
     targets: Column | None
     clusters: dict[tuple[str, ...], Ints]
@@ -59,9 +55,22 @@ class CovariateTable:
     from_totals: bool = False
 
     @property
+    def pools_alone(self) -> Observations:
+        """Without any retests. Individuals that have ids have no one pool."""
+        if self.members and self.pools.dilution:
+            from poolwise.model.protocols.observations import DilutedPools
+
+            return DilutedPools(self.weight, Tests.of(self.pools), self.pool)
+        return Observations(self.weight, Tests.of(self.pools), self.pool)
+
+    @cached_property
     def observations(self) -> Observations:
-        retests = Tests.of(self.retests) if self.retests else None
-        return Observations(self.weight, Tests.of(self.pools), self.pool, self.retested, retests)
+        if not self.members:
+            return self.pools_alone
+        from poolwise.model.protocols.observations import ProtocolObservations
+
+        with self.members.refusing_tangles(self.order):
+            return ProtocolObservations.of(self.members.protocol.of_members(self.order))
 
     def matrix(self, coding: Coding) -> tuple[list[str], Floats]:
         names, x = coding.matrix(self.selection)
@@ -69,40 +78,22 @@ class CovariateTable:
 
     def signature(self) -> bytes:
         """Equal for two tables of the same results, sizes and assays, however they are clustered."""
-        pool = np.arange(len(self.order)) if self.pool is None else self.pool
-        tests, retested = self.pools, np.zeros((2, len(pool)))
-        if self.retests:
-            retested[:, self.retested] = self.retests.positives + 1, self.retests.assay.youden
-        fields = [values[pool] for values in (tests.pools, tests.positives, tests.sensitivity, tests.specificity)]
-        by_row = np.array([self.weight, *fields, *retested])[:, np.argsort(self.order)]
-        return by_row.tobytes() + repr((tests.dilution, tests.doubt)).encode()
+        tests = self.pools
+        if self.members:
+            protocol = self.members.protocol
+            accuracy = protocol.assay.sensitivity, protocol.assay.specificity
+            fields = [protocol.test, protocol.member, protocol.positive, *map(np.asarray, accuracy)]
+        else:
+            pool = np.arange(len(self.order)) if self.pool is None else self.pool
+            by_pool = tests.pools, tests.positives, tests.sensitivity, tests.specificity
+            fields = [each[np.argsort(self.order)] for each in (self.weight, *(values[pool] for values in by_pool))]
+        return b"".join(each.tobytes() for each in fields) + repr((tests.dilution, tests.doubt)).encode()
 
 
 def _tests(rows: Ints, size: Any, pools: Any, positives: Floats, assay: Assay) -> Counts:
     fields = (size, pools, positives, assay.sensitivity, assay.specificity)
     k, count, positive, se, sp = (np.asarray(each[rows] if np.ndim(each) else each)[..., None] for each in fields)
     return Counts.of(k, count, positive, replace(assay, sensitivity=se, specificity=sp))
-
-
-def _read_retests(
-    selection: Selection, layout: Layout, pools: Pools, first: Ints, retest: Retest
-) -> tuple[Floats, Assay]:
-    assert pools.pool is not None
-    results = read_retests(selection, retest.column, layout)
-    assay = Assay(retest.sensitivity or pools.assay.sensitivity, retest.specificity or pools.assay.specificity)
-    if np.any(assay.youden <= 0):
-        raise InputError("The retest's sensitivity and specificity must add up to more than 1.", "retest_sensitivity")
-    positive = pools.positives[first][pools.pool] > 0
-    cleared = np.bincount(pools.pool, ~((results == 0) & (assay.sensitivity == 1)))[pools.pool] == 0
-    impossible = positive & cleared & (pools.assay.specificity == 1)
-    impossible |= ~positive & (results == 1) & (assay.specificity == 1) & (pools.assay.sensitivity == 1)
-    selection.check(
-        retest.column,
-        impossible,
-        "contradicts its pool's result, which a perfect test cannot",
-        f"Give {mention('sensitivity')} and {mention('specificity')}.",
-    )
-    return results, assay
 
 
 def _read_clusters(selection: Selection, columns: tuple[str, ...], others: Sequence[str]) -> Ints:
@@ -154,12 +145,31 @@ def _read_targets(selection: Selection, formula: Formula) -> tuple[Column | None
     return column.take(first), target
 
 
-def read_covariate_table(
-    data: Any, layout: Layout, formulas: Sequence[Formula], retest: Retest | None
-) -> CovariateTable:
+def _of_individuals(members: "Members", table: CovariateTable, covariates: Sequence[str]) -> CovariateTable:
+    """From a table with a row for each test and member, one with a row for each individual."""
+    from poolwise.model.protocols.observations import in_units
+
+    selection, protocol = members.selection, members.protocol
+    described = {name: identities(selection[name])[0] for name in covariates}
+    described |= {":".join(columns): cluster for columns, cluster in table.clusters.items()}
+    check_same_in_all_rows(selection, members.layout, members.individual, described)
+    clusters = {columns: cluster[members.row] for columns, cluster in table.clusters.items()}
+    order = in_units(protocol, clusters[table.sorted_by]) if table.sorted_by else in_units(protocol)
+    return replace(
+        table,
+        selection=selection.of_rows(members.row),
+        order=order,
+        weight=np.ones(len(order)),
+        pool=None,
+        cluster=clusters[table.sorted_by][order] if table.sorted_by else None,
+        clusters=clusters,
+    )
+
+
+def read_covariate_table(data: Any, layout: Layout, formulas: Sequence[Formula]) -> CovariateTable:
     covariates = {variable.column: "formula" for formula in formulas for variable in formula.variables}
     groups = list(dict.fromkeys(term.columns for formula in formulas for term in formula.random))
-    extra = {name: "cluster" for columns in groups for name in columns} | ({retest.column: "retest"} if retest else {})
+    extra = {name: "cluster" for columns in groups for name in columns}
     selection, size_field = select_pools(data, layout, covariates | extra)
     targets, target = _read_targets(selection, formulas[0])
     pools = read_pools(selection, layout, size_field, target, {})
@@ -172,53 +182,51 @@ def read_covariate_table(
     clusters = {columns: _read_clusters(selection, columns, others) for columns in groups}
     sorted_by = next((formula.lone_cluster for formula in formulas if formula.lone_cluster), None)
     cluster = clusters[sorted_by] if sorted_by else None
-    tally = pools.counts(pools.stratum, len(targets.codes) if targets else 1)
+    tally = replace(pools, members=None).counts(pools.stratum, len(targets.codes) if targets else 1)
     size = pools.size + np.zeros(rows)
     if pools.pool is None or not layout.pool_id:
         order = np.arange(rows) if cluster is None else np.argsort(cluster, kind="stable")
         tests = _tests(order, size, pools.pools, pools.positives, pools.assay)
         in_order = None if cluster is None else cluster[order]
         return CovariateTable(
-            selection, order, size[order], tests, None, in_order, None, None, tally, targets, clusters, sorted_by,
+            selection, order, size[order], tests, None, in_order, None, tally, targets, clusters, sorted_by,
             pools.from_totals,
         )  # fmt: skip
 
-    if layout.dilution or (retest and layout.doubt):
-        cause = f"{mention('dilution')}, and retests of uncertain accuracy, need one row for each pool."
-        raise InputError(cause, "pool_id", f"Leave {mention('pool_id')} out.")
-    first, members = group(rows, (pools.pool, rows))[1], np.bincount(pools.pool)[pools.pool]
+    first, own_rows = group(rows, (pools.pool, rows))[1], np.bincount(pools.pool)[pools.pool]
     for each in clusters.values():
-        check_agreement(selection, layout.pool_id[0], first[pools.pool], "pool", "pool_id", cluster=each)
-    _check_no_missing_member(selection, layout, list(covariates))
-    # Once any row describes an individual, a pool that lacks a row lacks that member's covariates.
-    if retest or any(varies_within(pools.pool, identities(selection[name])[0]).any() for name in covariates):
-        selection.check(
+        check_agreement(
+            selection,
             layout.pool_id[0],
-            members != size,
-            "is a pool whose rows are not as many as its size",
-            "Give one row for each member, or leave out such pools "
-            f"{how_to_leave_out(selection, layout, members != size)}.",
+            first[pools.pool],
+            "test" if layout.individual_id else "pool",
+            "pool_id",
+            cluster=each,
         )
+    _check_no_missing_member(selection, layout, list(covariates))
+    members = pools.members
+    # Once any row describes an individual, a pool that lacks a row lacks that member's covariates.
+    if not members and any(varies_within(pools.pool, identities(selection[name])[0]).any() for name in covariates):
+        check_a_row_a_member(selection, layout, own_rows != size)
+        if layout.dilution:
+            from poolwise.tables.pools.members import PoolRows, read_members
+
+            members = read_members(
+                selection, layout, PoolRows(pools.pool, pools.stratum, size, pools.positives, pools.assay)
+            )
     order = np.lexsort((pools.pool,) if cluster is None else (pools.pool, cluster))
     new_pool = np.diff(pools.pool[order], prepend=-1) != 0
-    retested = retests = None
-    if retest:
-        results, assay = _read_retests(selection, layout, pools, first, retest)
-        found = np.flatnonzero(~np.isnan(results[order]))
-        if len(found):
-            retested, retests = found, _tests(order[found], 1, 1, results, assay)
-    tests = _tests(order[new_pool], size, 1, pools.positives, pools.assay)
-    return CovariateTable(
+    table = CovariateTable(
         selection,
         order,
-        (size / members)[order],
-        tests,
+        (size / own_rows)[order],
+        _tests(order[new_pool], size, 1, pools.positives, pools.assay),
         new_pool.cumsum() - 1,
         None if cluster is None else cluster[order],
-        retested,
-        retests,
+        members,
         tally,
         targets,
         clusters,
         sorted_by,
     )
+    return _of_individuals(members, table, list(covariates)) if members and layout.individual_id else table

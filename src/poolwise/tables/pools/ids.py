@@ -48,11 +48,20 @@ def how_to_leave_out(selection: Selection, layout: Layout, rows: Flags) -> str:
     return "by blanking the result in all of their rows"
 
 
+def check_a_row_a_member(selection: Selection, layout: Layout, lacking: Flags) -> None:
+    if not lacking.any():
+        return
+    remedy = f"Give one row for each member, or leave out such pools {how_to_leave_out(selection, layout, lacking)}."
+    if layout.mixed and not layout.has_retests:
+        remedy += f" If a column counts the members that each row stands for, name it with {mention('members')}."
+    selection.fail(layout.pool_id[0], lacking, "is a pool whose rows are not as many as its size", remedy)
+
+
 def sizes_from_rows(selection: Selection, layout: Layout, pool: Ints) -> Floats:
     """Each row's pool size, in a table with a row for each member."""
     members = np.bincount(pool)
     single = int((members == 1).sum())
-    if single > len(members) / 2:
+    if single > len(members) / 2 and not layout.individual_id:
         raise InputError(
             f"{selection.name} has no column 'size', and {single:,} of its {len(members):,} pools have one row, so "
             "they would count as one individual each.",
@@ -159,8 +168,9 @@ def check_strata(
                 layout.pool_id[0],
                 divided,
                 f"is a pool with rows in several groups of {columns}, though its result came from all of them",
-                "If it is one mixed pool, do not divide by that column (regress can compare a pool's members). If the "
-                f"rows are separate pools or tests that share an id, add {cut.declaration}.",
+                f"If it is one mixed pool, say so with {mention('mixed_pools')} in poolwise estimate, or do not divide "
+                "by that column (regress can compare a pool's members). If the rows are separate pools or tests that "
+                f"share an id, add {cut.declaration}.",
             )
         if layout.totals and not _are_other_pools(cut, size):
             selection.fail(

@@ -1,22 +1,26 @@
 """The sizes, results and assay of the chosen rows, checked."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from poolwise.errors import mention, options_renamed
 from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Flags, Floats, Ints, group
+from poolwise.tables.parsing import headings
 from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.pools import ids
 from poolwise.tables.pools.choosing import select_pools
+from poolwise.tables.pools.individuals import read_individuals
 from poolwise.tables.pools.layout import Layout
 from poolwise.tables.pools.results import positives_of, read_outcomes, reasons_to_skip
 from poolwise.tables.pools.sizes import account_for_unknown, read_sizes
 from poolwise.tables.pools.tally import Pools
 from poolwise.tables.pools.target_rows import TargetRows
 from poolwise.tables.rows.fields import Field, check_fields, read_field
-from poolwise.tables.rows.identities import Key, check_agreement, check_one_file, identities
+from poolwise.tables.rows.identities import Key, check_agreement, check_one_file, identities, varies_within
 from poolwise.tables.rows.selection import Selection
 from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.reading import read_strata
@@ -80,6 +84,45 @@ def stratum_keys(strata: Strata, stratum: Ints, layout: Layout, grouping: Groupi
     return keys
 
 
+def _target_keys(selection: Selection, labels: Mapping[str, Key]) -> list[Key]:
+    """What tells the tests for one target from those for another, which may have the same ids and members."""
+    if isinstance(selection, TargetRows):
+        return [identities(selection[selection.target])]
+    return [key for name, key in labels.items() if headings.names_targets(name)]
+
+
+def _number_pools(
+    selection: Selection,
+    layout: Layout,
+    named: Ints,
+    stratum: Ints,
+    labels: Mapping[str, Key],
+    positives: Floats,
+    size: Any,
+) -> tuple[Ints, Ints]:
+    """Each row's pool, and each pool's first row. `named` numbers the rows' ids."""
+    rows = len(selection)
+    if layout.mixed:
+        return group(rows, *_target_keys(selection, labels), (named, rows))
+    of_one_test = named
+    if isinstance(selection, TargetRows):
+        of_one_test = group(rows, identities(selection[selection.target]), (named, rows))[0]
+    ids.check_strata(selection, layout, of_one_test, labels, positives, size)
+    return group(rows, (stratum, int(stratum.max()) + 1), (of_one_test, rows))
+
+
+def _check_sizes_of_mixed_pools(selection: Selection, layout: Layout, name: str, pool: Ints, size: Floats) -> None:
+    """`size` is NaN where it is unknown, and 0 in a row with no result."""
+    if layout.rows_are_parts:
+        cause = "is no number of members, though the pool's result came from them too"
+        selection.check(name, np.isnan(size), cause, "Fill it in, or blank the result in all of the pool's rows.")
+    else:
+        remedy = (
+            f"If it counts each row's part of the pool, give {mention('members', name)} in place of {mention('size')}."
+        )
+        selection.check(name, varies_within(pool, np.nan_to_num(size))[pool], "differs between a pool's rows", remedy)
+
+
 def read_pools(
     selection: Selection, layout: Layout, size_field: Field | None, stratum: Ints, labels: Mapping[str, Key]
 ) -> Pools:
@@ -87,17 +130,21 @@ def read_pools(
     positives, pools, reasons = _read_positives(selection, layout, size_field)
     tested = ~np.isnan(positives)
     size = read_sizes(selection, layout, size_field, pools, positives)
-    rows_read, pool, named = len(selection), None, None
+    rows_read, pool, named, individual = len(selection), None, None, None
     if layout.pool_id:
         named = ids.read_ids(selection, layout, tested)
-        of_one_test = named
-        if isinstance(selection, TargetRows):
-            of_one_test = group(rows_read, identities(selection[selection.target]), (named, rows_read))[0]
-        ids.check_strata(selection, layout, of_one_test, labels, positives, size)
-        pool, first = group(rows_read, (stratum, int(stratum.max()) + 1), (of_one_test, rows_read))
+        if layout.individual_id:
+            individual = read_individuals(selection, layout, tested, labels, _target_keys(selection, labels))
+        pool, first = _number_pools(selection, layout, named, stratum, labels, positives, size)
         check_one_file(selection, layout.pool_id[0], first[pool])
-        check_agreement(selection, layout.pool_id[0], first[pool], "pool", "pool_id", result=positives, size=size)
-        ids.check_not_reused(selection, layout, pool, positives, None if size_field is None else size)
+        thing = "test" if layout.individual_id else "pool"
+        check_agreement(selection, layout.pool_id[0], first[pool], thing, "pool_id", result=positives)
+        if layout.mixed and isinstance(size_field, str) and not layout.has_retests:
+            _check_sizes_of_mixed_pools(selection, layout, size_field, pool, np.where(tested, size, 0))
+        if not layout.rows_are_parts:
+            check_agreement(selection, layout.pool_id[0], first[pool], thing, "pool_id", size=size)
+        if not (layout.mixed or layout.individual_id):
+            ids.check_not_reused(selection, layout, pool, positives, None if size_field is None else size)
 
     empty = (size == 0) | (pools == 0)
     if np.any(empty):
@@ -111,6 +158,7 @@ def read_pools(
         keep = selection.skip(reasons)
         if not keep.all():
             stratum, size, pools, positives, pool = (_kept(v, keep) for v in (stratum, size, pools, positives, pool))
+            individual = _kept(individual, keep)
     assay = _read_assay(selection, layout)
     if pool is None or not len(selection):
         return Pools(stratum, size, pools, positives, assay, from_totals=layout.individuals is not None)
@@ -118,17 +166,26 @@ def read_pools(
     # Each pool counts once, in the first of its rows that is left.
     pool, first = group(len(selection), (pool, rows_read))
     accuracy = {"sensitivity": assay.sensitivity, "specificity": assay.specificity}
-    check_agreement(selection, layout.pool_id[0], first[pool], "pool", "pool_id", **accuracy)
+    check_agreement(selection, layout.pool_id[0], first[pool], thing, "pool_id", **accuracy)
     if size_field is None:
         size = ids.sizes_from_rows(selection, layout, pool)
     pools = (first[pool] == np.arange(len(pool))).astype(float)
-    return Pools(stratum, size, pools, positives * pools, assay, pool)
+    found = Pools(stratum, size, pools, positives * pools, assay, pool)
+    if not (layout.has_retests or layout.mixed):
+        return found
+    # Most tables have no retests, and start sooner without their model.
+    from poolwise.tables.pools.members import PoolRows, read_members
+
+    return replace(
+        found, members=read_members(selection, layout, PoolRows(pool, stratum, size, positives, assay), individual)
+    )
 
 
 def read_table(
     data: Any, layout: Layout, grouping: Grouping, also: Mapping[str, str] | None = None
 ) -> tuple[Selection, Strata, Pools]:
-    selection, size_field = select_pools(data, layout, grouping.wanted() | dict(also or {}), grouping)
-    strata, stratum = read_strata(selection, grouping)
-    labels = stratum_keys(strata, stratum, layout, grouping)
-    return selection, strata, read_pools(selection, layout, size_field, stratum, labels)
+    with options_renamed(layout.spelled_as):
+        selection, size_field = select_pools(data, layout, grouping.wanted() | dict(also or {}), grouping)
+        strata, stratum = read_strata(selection, grouping)
+        labels = stratum_keys(strata, stratum, layout, grouping)
+        return selection, strata, read_pools(selection, layout, size_field, stratum, labels)

@@ -1,7 +1,7 @@
 """The pools that were tested, and their tally by stratum, size and assay."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,13 +10,17 @@ from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Floats, Ints, group, sums
 
+if TYPE_CHECKING:
+    from poolwise.tables.pools.members import Members
+
 
 @dataclass(frozen=True)
 class Pools:
     """The tested pools, one entry for each row still in the selection; a number stands for every row.
 
     With pool ids, `pool` numbers each row's pool, and only a pool's first row counts in `pools`.
-    `from_totals` says that `size` is the mean of the row's pools, and need not be whole.
+    `from_totals` says that `size` is the mean of the row's pools, and need not be whole. With retests or mixed
+    pools, `members` says who was in which test.
     """
 
     stratum: Ints
@@ -26,6 +30,7 @@ class Pools:
     assay: Assay
     pool: Ints | None = None
     from_totals: bool = False
+    members: "Members | None" = None
 
     def _in_whole_sizes(self, unit: Ints) -> "Pools":
         """Each row as pools of k and of k + 1 that hold exactly its individuals, in the stratum `unit`.
@@ -54,6 +59,8 @@ class Pools:
 
     def counts(self, unit: Ints, units: int) -> Counts:
         """Tally into cells, for rows sorted into `units` strata or clusters."""
+        if self.members:
+            return self.members.counts(unit, units)
         if self.from_totals:
             whole = self._in_whole_sizes(unit)
             return whole.counts(whole.stratum, units)

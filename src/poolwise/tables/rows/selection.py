@@ -93,9 +93,14 @@ class Selection:
         parts = []
         for start, end in pairwise(np.cumsum([0, *self._rows_in_each_file()])):
             if end > start:
-                parts.append(copy.copy(self))
-                parts[-1]._take(np.arange(start, end))
+                parts.append(self.of_rows(np.arange(start, end)))
         return parts
+
+    def of_rows(self, rows: Ints) -> "Selection":
+        """Some of the rows, to be looked at alone. The account is still that of all."""
+        part = copy.copy(self)
+        part._take(rows)
+        return part
 
     # Leaving rows out
 
