@@ -95,6 +95,14 @@ def test_strata_that_share_no_pool_and_the_total_are_as_without_the_option(optio
     assert found["note"].tolist() == ["mixed pools", "mixed pools", None, None]
 
 
+def test_a_stratum_whose_pools_are_all_pending():
+    table = parts_table(*made_up((0.02, 0.1), 30, 2))
+    pending = {"pool": 99, "zone": 2, "n": 5, "result": np.nan}
+    found = poolwise.estimate({name: np.append(table[name], pending[name]) for name in table}, **COUNTED)
+    assert found["note"][2] == "not tested"
+    assert list(found)[:2] == list(poolwise.estimate(table, **COUNTED))
+
+
 def test_a_row_for_each_member_is_the_same_as_their_count():
     counted = parts_table(*made_up((0.02, 0.1), 30, 2))
     each = {name: np.repeat(values, counted["n"]) for name, values in counted.items() if name != "n"}
@@ -137,6 +145,8 @@ def test_the_advice_for_mixed_pools_works():
         poolwise.estimate(FAULTS / "mixed_pools.csv", pool_id="pool", by="habitat")
     assert len(poolwise.estimate(FAULTS / "mixed_pools.csv", pool_id="pool", by="habitat", mixed_pools=True)) == 2
     table = parts_table(*made_up((0.02, 0.1), 30, 2))
+    with refused("each would count as one individual.*--members n"):
+        poolwise.estimate(table, **MIXED)
     table["size"] = table.pop("n")
     with refused("differs between a pool's rows.*--members size"):
         poolwise.estimate(table, **MIXED)

@@ -37,7 +37,7 @@ _UNSEEN = 1e-2
 _LEVEL = 1e-10
 _ELEMENTS_AT_ONCE = 2**17
 # A protocol's coefficients are found again at each node. At the usual order they may take this many numbers.
-_USUAL_ORDER, _MOST_PROTOCOL_WORK = 21, 10**10
+_USUAL_ORDER, _MOST_PROTOCOL_WORK = 21, 4 * 10**10
 
 Integrand = Callable[[Ints, Floats, Nodes], tuple[Floats, Floats]]
 """The log likelihood of some strata and its slope in u, with the axes (stratum, u, node)."""

@@ -61,7 +61,7 @@ def _mixed_part(protocol: Protocol, stratum: Ints, strata: int, family: Ints) ->
 
 
 def parts_of(protocol: Protocol, stratum: Ints, strata: int) -> list[Part]:
-    """`stratum` is each individual's. Strata that have no individual are in no part."""
+    """`stratum` is each individual's."""
     family = linked(stratum[protocol.member], protocol.test, strata)
     sizes = np.bincount(family)
     if sizes.max() > MOST_STRATA:
@@ -70,17 +70,17 @@ def parts_of(protocol: Protocol, stratum: Ints, strata: int) -> list[Part]:
             "mixed_pools",
             f"Use fewer {mention('by')}, or poolwise regress with the strata as terms.",
         )
-    parts = []
-    for individuals, own in protocol.divided((sizes[family[stratum]] > 1).astype(np.intp)):
-        own_stratum = stratum[individuals]
-        try:
-            if sizes[family[own_stratum[0]]] > 1:
-                parts.append(_mixed_part(own, own_stratum, strata, family[own_stratum]))
-            else:
-                numbers, its_strata = renumber(own_stratum, strata)
-                parts.append(Part(its_strata, counts_of(own, numbers, len(its_strata))))
-        except TooTangled:
-            # Its individual is numbered within the part. The whole protocol's is found the same way.
-            counts_of(protocol, stratum, strata)
-            raise
+    is_mixed, parts = sizes[family] > 1, []
+    mixed, others = np.flatnonzero(is_mixed[stratum]), np.flatnonzero(~is_mixed[stratum])
+    alone = np.flatnonzero(~is_mixed)
+    try:
+        if len(mixed):
+            parts.append(_mixed_part(protocol.of_members(mixed), stratum[mixed], strata, family[stratum[mixed]]))
+        if len(alone):
+            numbers = np.searchsorted(alone, stratum[others])
+            parts.append(Part(alone, counts_of(protocol.of_members(others), numbers, len(alone))))
+    except TooTangled:
+        # That individual is numbered within its part. The whole protocol is as tangled, and names it by its own number.
+        counts_of(protocol, stratum, strata)
+        raise
     return parts

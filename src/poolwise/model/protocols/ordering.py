@@ -4,6 +4,7 @@ A test is open from its first unit to its last, and the work doubles with each t
 depth first, and an array along its shorter lines.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 
@@ -31,9 +32,14 @@ def _nested_family(members: Members, candidates: Sequence[int], units: int) -> t
 
 
 def _depth_first(members: Members, nested: Sequence[int], others: Sequence[int], units: int) -> list[int]:
-    """Sorted by the nested tests that hold them, largest first. The other tests settle ties."""
+    """Sorted by the nested tests that hold them, largest first. The other tests settle ties.
+
+    Of two halves, the one with more retests goes first, while the pools around it have counted nothing else.
+    """
+    depth = Counter(unit for test in nested for unit in members[test])
+    weight = {test: (len(members[test]), sum(depth[unit] for unit in members[test])) for test in nested}
     paths: list[tuple[list[int], list[int]]] = [([], []) for _ in range(units)]
-    for rank, test in enumerate(sorted(nested, key=lambda test: -len(members[test]))):
+    for rank, test in enumerate(sorted(nested, key=weight.__getitem__, reverse=True)):
         for unit in members[test]:
             paths[unit][0].append(rank)
     for rank, test in enumerate(others):

@@ -7,7 +7,7 @@ results still to come, if the unit is clean and if it is infected. A unit is cle
     s = d log L / dx = c * sum of before * gain / L,        where gain = ahead[1] - ahead[0]
 
 L is linear in each c, so d s / dx = -s (1 + s). How s moves with the other units' exposures takes the same two sweeps,
-applied to the changes. Each step is rescaled, as for a hidden Markov model (Rabiner, 1989).
+applied to the changes. Each step is rescaled, as for a hidden Markov model.
 """
 
 from collections.abc import Iterator, Sequence

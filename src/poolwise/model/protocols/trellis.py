@@ -14,7 +14,7 @@ import numpy as np
 
 from poolwise.numerics.arrays import Floats, Ints, group
 
-MOST_STATES_AT_ONCE, MOST_STATES = 2**15, 4_000_000
+MOST_STATES_AT_ONCE, MOST_STATES = 2**17, 4_000_000
 """Enough for an array of 13 by 13."""
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from poolwise.errors import InputError, listed, mention, options_renamed
+from poolwise.errors import InputError, listed, mention, options_renamed, quoted
 from poolwise.model.assay import LEAST_YOUDEN, Assay
 from poolwise.model.counts import Counts
 from poolwise.model.protocols.contradictions import contradiction
@@ -15,6 +15,7 @@ from poolwise.model.protocols.protocol import Protocol
 from poolwise.model.protocols.tally import counts_of
 from poolwise.model.protocols.trellis import TooTangled
 from poolwise.numerics.arrays import Floats, Ints, group
+from poolwise.tables.parsing import cells
 from poolwise.tables.pools.ids import check_a_row_a_member
 from poolwise.tables.pools.individuals import check_memberships
 from poolwise.tables.pools.layout import Layout, Retest
@@ -84,6 +85,22 @@ def _individuals_by_row(selection: Selection, layout: Layout, rows: PoolRows, fi
     check_a_row_a_member(selection, layout, (own_rows != size) & needs_rows)
     on_first_row = np.where(first[pool] == np.arange(len(pool)), size, 0)
     return np.where(own_rows == size, 1, on_first_row).astype(np.intp)
+
+
+def check_rows_are_individuals(selection: Selection, rows: PoolRows) -> None:
+    """For mixed pools of no stated size. With one row for each of a pool's strata, a column may well count members."""
+    count = len(selection)
+    if len(group(count, (rows.pool, count), (rows.stratum, int(rows.stratum.max()) + 1))[1]) < count:
+        return
+    for place, (name, column) in enumerate(zip(selection.table.header, selection.every_column(), strict=True)):
+        is_whole = all(cells.text(value).isdecimal() or cells.is_missing(value) for value in column.items)
+        if is_whole and place not in selection.positions.values() and varies_within(rows.pool, column.codes).any():
+            raise InputError(
+                f"{selection.name} has one row for each stratum of a pool, and each would count as one individual.",
+                "members",
+                f"If {quoted(name)} counts them, give {mention('members', name)}. If each row is indeed one individual, "
+                f"give the pools' sizes with {mention('size')}.",
+            )
 
 
 def _with_retests(protocol: Protocol, results: Floats, retest: Retest) -> Protocol:

@@ -174,11 +174,12 @@ def read_pools(
     if not (layout.has_retests or layout.mixed):
         return found
     # Most tables have no retests, and start sooner without their model.
-    from poolwise.tables.pools.members import PoolRows, read_members
+    from poolwise.tables.pools.members import PoolRows, check_rows_are_individuals, read_members
 
-    return replace(
-        found, members=read_members(selection, layout, PoolRows(pool, stratum, size, positives, assay), individual)
-    )
+    rows = PoolRows(pool, stratum, size, positives, assay)
+    if size_field is None and not layout.has_retests:
+        check_rows_are_individuals(selection, rows)
+    return replace(found, members=read_members(selection, layout, rows, individual))
 
 
 def read_table(
