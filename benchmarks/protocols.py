@@ -22,12 +22,14 @@ HEADER = ["Work", "Peer", "Peer, s", "poolwise, s", "Ratio", "Target"]
 OPTIONS = {"test_id": "test", "individual_id": "individual", "sensitivity": "sensitivity", "specificity": "specificity"}
 FORMULA = "result ~ x1 + x2"
 ERRING = {"sensitivity": 0.9, "specificity": 0.98}
-# Seconds for the prevalence and for the regression.
+# gtReg is stopped after this many seconds, and its ratio is then a lower bound.
+LONGEST_WAIT = 600
+# The peer's baseline seconds, for the prevalence and for the regression.
 SURVEYS = {
-    "dorfman": ("Dorfman", 1.8, 3.1),
-    "hier3": ("three stages", 3.8, 8.6),
-    "halving": ("halving", 3.0, 6.0),
-    "array": ("arrays", 2.0, 4.0),
+    "dorfman": ("Dorfman", 1.58, 3.32),
+    "hier3": ("three stages", 1.96, 3.66),
+    "halving": ("halving", 1.67, 3.86),
+    "array": ("arrays", 1.38, 2.09),
 }
 # groupTesting takes a row for each test: its result, size, accuracy and assay, and then its members.
 AS_MATRIX = """
@@ -71,9 +73,10 @@ def beside_bingroup2(folder):
         "gtReg('array', cbind(column, row) ~ x1 + x2, d, coln = coln, rown = rown, arrayn = block, retest = own, "
         "sens = 0.95, spec = 0.98, sens.ind = 0.98, spec.ind = 0.99)"
     )
+    call = f"{{setTimeLimit(elapsed = {LONGEST_WAIT}, transient = TRUE); try({call}); setTimeLimit()}}"
     theirs = partial(r_seconds, "binGroup2", call, f"d <- read.csv('{path}')")
     ours = seconds(lambda: poolwise.regress(data, formula=FORMULA, **OPTIONS))
-    yield row("Regression, arrays", 500, "binGroup2", ours, theirs, 170)
+    yield row("Regression, arrays", 500, "binGroup2", ours, theirs, LONGEST_WAIT)
 
 
 def made_up(scheme, size, p, accuracy, **columns):

@@ -79,7 +79,7 @@ def programme(random):
 
 
 def herds(random):
-    """Pools of 6 animals of one herd. A positive pool is halved, and the animals of a positive half are tested alone."""
+    """Pools of 6 of one herd. A positive pool is halved, and the animals of a positive half are tested alone."""
     rows = []
 
     def run(name, herd, animals, infected):

@@ -98,7 +98,7 @@ def check_rows_are_individuals(selection: Selection, rows: PoolRows) -> None:
             raise InputError(
                 f"{selection.name} has one row for each stratum of a pool, and each would count as one individual.",
                 "members",
-                f"If {quoted(name)} counts them, give {mention('members', name)}. If each row is indeed one individual, "
+                f"If {quoted(name)} counts them, give {mention('members', name)}. If each row is one individual, "
                 f"give the pools' sizes with {mention('size')}.",
             )
 
