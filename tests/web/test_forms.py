@@ -57,7 +57,10 @@ def test_a_plan_offers_every_option(client, kind):
 
 
 def test_the_calculator_offers_what_needs_no_file(client):
-    expected = "positives pools size individuals sensitivity specificity dilution estimator interval prior prior_absent level bound"
+    expected = (
+        "positives pools size individuals sensitivity specificity "
+        "dilution estimator interval prior prior_absent level bound"
+    )
     assert field_names(client.get("/calculator", base_url=BASE).text) == {*expected.split(), "per", "threshold", "like"}
 
 
