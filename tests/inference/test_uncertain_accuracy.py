@@ -202,3 +202,41 @@ def test_too_few_positives_for_the_specificity_are_noted():
     least = int(stats.betabinom.ppf(0.001, 2000, 11, 91))
     assert "check the specificity" in sample(least - 1, 2000, 10, specificity="90/100")["note"]
     assert sample(least, 2000, 10, specificity="90/100")["note"] is None
+
+
+@pytest.mark.parametrize("accuracy", [{"sensitivity": poolwise.Beta(46, 6)}, STUDY, {"specificity": "0.9..1"}])
+@pytest.mark.parametrize("size", [1, 100])
+def test_the_maximum_is_at_an_end_where_every_result_is_alike(accuracy, size):
+    assert [sample(positives, 50, size, **accuracy, estimator="mle")["estimate"] for positives in (0, 50)] == [0, 1]
+    assert sample(0, 50, size, **accuracy)["estimate"] == 0
+
+
+@pytest.mark.parametrize("estimator", ["mle", "mode", "mean", "median"])
+def test_one_group_tells_the_other_about_the_test(estimator):
+    """Alone, the first group's positives could all be false alarms. The second shows that they are not."""
+    p, sp = np.linspace(0, 0.02, 801), np.linspace(0.9, 0.99999, 1000)
+    pi = 1 - sp * (1 - p[:, None]) ** 10
+    joint = (stats.binom.pmf(100, 1000, pi) * stats.beta.pdf(sp, 19, 3)) @ stats.binom.pmf(20, 1000, pi).T
+    marginal = joint.sum(axis=1) - joint[:, 0] / 2
+    expected = {
+        "mean": p @ marginal / marginal.sum(),
+        "median": np.interp(0.5, (marginal.cumsum() - marginal / 2) / marginal.sum(), p),
+    }
+    options = {"estimator": estimator} | ({} if estimator == "mle" else {"prior": "beta:1,1"})
+    data = {"zone": ["a", "b"], "y": [100, 20]}
+    row = only(
+        poolwise.compare(data, between="zone", positives="y", pools=1000, size=10, specificity="18/20", **options)
+    )
+    assert row["first_estimate"] == close(expected.get(estimator, p[joint.max(axis=1).argmax()]), 3e-3)
+    assert row["lower"] < row["difference"] < row["upper"]
+
+
+def test_a_regression_whose_likelihood_levels_off_gets_profile_limits():
+    data = {"g": ["a", "b"], "y": [190, 60]}
+    fit = poolwise.regress(data, formula="y ~ g", pools=200, size=10, sensitivity="0.6..0.99")
+    assert (fit["upper"][0], fit["lower"][1]) == (np.inf, -np.inf)
+    assert fit["p_value"][1] < 1e-20
+    se, intercept = np.linspace(0.6, 0.99, 2000)[:, None], np.linspace(-2.5, 1, 700)
+    first, second = (se * (1 - special.expit(-eta) ** 10) for eta in (intercept, intercept + fit["upper"][1]))
+    best = (stats.binom.pmf(190, 200, first) * stats.binom.pmf(60, 200, second)).mean(axis=0).max()
+    assert fit.loglik - np.log(best) == pytest.approx(1.92, abs=0.01)

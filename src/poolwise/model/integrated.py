@@ -83,14 +83,27 @@ class Integrated:
         left, width = self.which * len(knots) + piece, knots[piece + 1] - knots[piece]
         ends = np.stack([left, left + 1])
         found = hermite_cubic(self.values.take(ends), self.slopes.take(ends), width, (inside - knots[piece]) / width)
-        found.first[np.abs(found.first) < _LEVEL] = 0
+        # On a level stretch the cubic's slope is only rounding, but the sign of the knot's is right.
+        first = np.where(np.abs(found.first) < _LEVEL, self.slopes.take(left), found.first)
         if (inside == u).all():
-            return found
+            return found._replace(first=first)
         below, power = np.minimum(u - knots[0], 0), np.rint(self.slopes[self.which, 0])
         rest = self.slopes[self.which, 0] - power
-        value = found.value + power * below + rest * np.expm1(below)
-        first, second = found.first + rest * np.expm1(below), np.where(below < 0, rest * np.exp(below), found.second)
-        return Derivatives(value, np.where(u < knots[-1], first, 0), np.where(u < knots[-1], second, 0))
+        value, in_tail = found.value + power * below + rest * np.expm1(below), rest * np.exp(below)
+        second = np.where(below < 0, in_tail, np.where(u < knots[-1], found.second, 0))
+        return Derivatives(value, np.where(below < 0, power + in_tail, first), second)
+
+
+def _without_overshoot(knots: Floats, values: Floats, slopes: Floats) -> Floats:
+    """A cubic is monotone if neither slope is over three times its rise (Fritsch and Carlson, 1980).
+
+    Else it would raise a false peak where the likelihood levels off. Beside a true turn, the slopes stay as they are.
+    """
+    is_monotone = slopes[:, :-1] * slopes[:, 1:] >= 0
+    steepest = np.where(is_monotone, np.maximum(3 * np.abs(np.diff(values)) / np.diff(knots), _LEVEL / 2), np.inf)
+    beyond = np.full((len(values), 1), np.inf)
+    bound = np.minimum(np.hstack([beyond, steepest]), np.hstack([steepest, beyond]))
+    return slopes.clip(-bound, bound)
 
 
 def _log_of_mean(logs: Floats, slopes: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -184,7 +197,7 @@ def integrate(integrand: Integrand, doubt: Doubt, strata: int, least_hazard: flo
         new = (knots[before - 1] + knots[before]) / 2
         knots, found = np.insert(knots, before, new), np.insert(found, before, quadrature.at(new), axis=2)
         middles = before + np.arange(len(before))
-    return Integrated(knots, found[0], found[1], np.arange(strata))
+    return Integrated(knots, found[0], _without_overshoot(knots, *found), np.arange(strata))
 
 
 @dataclass(frozen=True)

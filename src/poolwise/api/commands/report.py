@@ -73,6 +73,7 @@ def report(options: ReportOptions) -> Bulletin:
 
 
 def _check(options: ReportOptions) -> None:
+    options.need_known_accuracy("The report, which smooths,")
     if not options.date and not options.week:
         remedy = f"Give {mention('date')}, or {mention('year')} and {mention('week')}."
         raise InputError("A report needs to know when the pools were collected.", "date", remedy)

@@ -9,8 +9,9 @@ import numpy as np
 
 from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option, Options
-from poolwise.api.options.inputs import Number, Numbers
+from poolwise.api.options.inputs import Number, Numbers, Pairs
 from poolwise.errors import InputError, mention
+from poolwise.inference.strata.priors import Beta
 from poolwise.model.accuracy import Doubt, Uncertain
 from poolwise.model.assay import LEAST_YOUDEN, Assay, needs_known_accuracy
 from poolwise.model.dilution import CtDilution, Dilution, DilutionTable
@@ -46,6 +47,7 @@ def _uncertain(text: str) -> Uncertain | float:
 
 def _or_uncertain(known: parse.Parser[Known]) -> parse.Parser[Known | Uncertain]:
     def parser(value: Any) -> Known | Uncertain:
+        value = str(value) if isinstance(value, Beta) else value
         if not (isinstance(value, str) and _UNCERTAIN.fullmatch(value)):
             return known(value)
         found = _uncertain(value.strip())
@@ -71,7 +73,7 @@ def _dilution_table(points: list[tuple[Any, Any]]) -> DilutionTable:
 def _dilution(value: Any) -> Dilution:
     if isinstance(value, Mapping) and value:
         return _dilution_table(list(value.items()))
-    text = "".join(str(value).lower().split())
+    text = "".join(",".join(map(str, parse.entries_of(value))).lower().split())
     if text.startswith("ct:") and len(numbers := parse.comma_numbers(text[3:])) == 3:
         return CtDilution(*map(parse.within(0, MOST_CYCLES, "(]"), numbers))
     points = [entry.split("=") for entry in re.split("[,;]", text)]
@@ -87,7 +89,7 @@ def _typical(value: Any) -> Any:
 class AnyAssay(Options, section="Test accuracy"):
     """What both groups of options share."""
 
-    dilution: Option[str | Mapping[Any, Any], Dilution | None] = Option(
+    dilution: Option[Pairs, Dilution | None] = Option(
         _dilution, "CURVE", "Loss to dilution",
         "The sensitivity at each dilution, as in 10=0.93,50=0.8; or ct:MEAN,SD,LIMIT from single specimens' Cts.",
     )  # fmt: skip
@@ -116,9 +118,9 @@ class AnyAssay(Options, section="Test accuracy"):
         if self.dilution.sensitivities[0] > undiluted + _ROUNDING:
             raise InputError(
                 f"{mention('dilution')} gives a diluted specimen the sensitivity {self.dilution.sensitivities[0]:g}, "
-                f"which is above the {undiluted:.3g} of {mention('sensitivity')}.",
+                f"which is above the {undiluted:.3g} of {mention('sensitivity')} (for a range, its middle).",
                 "dilution",
-                "Give both their combined sensitivity.",
+                "Dilution cannot raise it, so give both the share that their studies found together.",
             )
         return replace(self.dilution, undiluted=undiluted)
 
@@ -136,13 +138,13 @@ class AnyAssay(Options, section="Test accuracy"):
 class AssayOptions(AnyAssay, section="Test accuracy"):
     """One test for all pools, as in a plan."""
 
-    sensitivity: Option[Number, float | Uncertain] = Option(
+    sensitivity: Option[Number | Beta, float | Uncertain] = Option(
         _or_uncertain(parse.accuracy), "P", *_SENSITIVITY, default=1.0
     )
-    specificity: Option[Number, float | Uncertain] = Option(
+    specificity: Option[Number | Beta, float | Uncertain] = Option(
         _or_uncertain(parse.accuracy), "P", *_SPECIFICITY, default=1.0
     )
-    dilution: Option[str | Mapping[Any, Any], Dilution | None] = AnyAssay.dilution.but()
+    dilution: Option[Pairs, Dilution | None] = AnyAssay.dilution.but()
 
     @property
     def _accuracy(self) -> tuple[Any, Any]:
@@ -155,13 +157,13 @@ _COLUMN = _or_uncertain(parse.column_or(parse.accuracy))
 class AssayColumnOptions(AnyAssay, section="Test accuracy"):
     """A test that may differ from pool to pool."""
 
-    sensitivity: Option[Numbers, Field | Uncertain] = Option(
+    sensitivity: Option[Numbers | Beta, Field | Uncertain] = Option(
         _COLUMN, "COL|P", *_SENSITIVITY, default=1.0, column_of="data", or_number=True
     )
-    specificity: Option[Numbers, Field | Uncertain] = Option(
+    specificity: Option[Numbers | Beta, Field | Uncertain] = Option(
         _COLUMN, "COL|P", *_SPECIFICITY, default=1.0, column_of="data", or_number=True
     )
-    dilution: Option[str | Mapping[Any, Any], Dilution | None] = AnyAssay.dilution.but()
+    dilution: Option[Pairs, Dilution | None] = AnyAssay.dilution.but()
 
     @property
     def _accuracy(self) -> tuple[Any, Any]:

@@ -98,8 +98,8 @@ def compare_groups(
     return Comparison(
         first,
         second,
-        estimates[first],
-        estimates[second],
+        np.where(np.isnan(found["first"]), estimates[first], found["first"]),
+        np.where(np.isnan(found["second"]), estimates[second], found["second"]),
         difference_limits=(found["lower"], found["upper"]),
         ratio_limits=(found["ratio_lower"], found["ratio_upper"]),
         prob_greater=found["prob_greater"],

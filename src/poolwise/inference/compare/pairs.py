@@ -65,6 +65,10 @@ class Pairs:
     def prob_greater(self) -> Floats:
         return self.convolution.prob_greater()
 
+    def joint_estimates(self) -> Floats:
+        """Two rows, where each group's estimate depends on the other's results. Otherwise NaN."""
+        return np.full((2, len(self._first)), np.nan)
+
     def _signed_root(self) -> Floats:
         return signed_root(self._fit, self._first, self._second)
 
@@ -138,6 +142,9 @@ class PairOfOneAssay(Pairs):
     def prob_greater(self) -> Floats:
         return np.array([self._grid.prob_greater()])
 
+    def joint_estimates(self) -> Floats:
+        return self._grid.estimates(self._method.estimator_name or "mode")[:, None]
+
     def _signed_root(self) -> Floats:
         gain = self._grid.log_likelihood.max() - self._grid.highest_in_common()
         return np.sign(self._fit.mle[self._first] - self._fit.mle[self._second]) * np.sqrt(2 * np.maximum(gain, 0))
@@ -188,7 +195,17 @@ def _correlated_blocks(
 def compare_pairs(
     method: Method, counts: Counts, first: Ints, second: Ints, correlations: Floats | None = None
 ) -> dict[str, Floats]:
-    names = ("lower", "upper", "ratio_lower", "ratio_upper", "prob_greater", "prior_decides", "saturated")
+    names = (
+        "lower",
+        "upper",
+        "ratio_lower",
+        "ratio_upper",
+        "prob_greater",
+        "prior_decides",
+        "saturated",
+        "first",
+        "second",
+    )
     table = np.full((len(names), len(first)), np.nan)
     if counts.doubt:
         blocks = _pairs_of_one_assay(method, counts, first, second)
@@ -204,5 +221,6 @@ def compare_pairs(
             prob_greater,
             pairs.prior_decides(prob_greater),
             pairs.saturated,
+            *pairs.joint_estimates(),
         )
     return dict(zip(names, table, strict=True))

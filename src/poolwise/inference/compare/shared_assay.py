@@ -2,24 +2,21 @@
 
     L(p1, p2) = the integral of L1(p1, Se, Sp) L2(p2, Se, Sp) over the distributions of Se and Sp
 
-That is a product of two tables, each of a group's prevalences by the nodes of Gauss's rule. The posterior and the
-profile likelihood of a contrast are then read off the grid.
+That is a product of two tables, each of a group's prevalences by the nodes of Gauss's rule.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
-from poolwise.inference.compare.contrasts import DIFFERENCE, Contrast
+from poolwise.inference.compare.joint_grid import JointGrid
 from poolwise.inference.strata.fit import Fit
 from poolwise.model.integrated import ORDERS, has_settled, integrand_of, too_sharp
-from poolwise.model.scale import U_ONE, U_ZERO, log_hazard, prevalence
+from poolwise.model.scale import U_ONE, U_ZERO
 from poolwise.numerics.arrays import TINY, Floats, Ints, relative_exp
 from poolwise.numerics.interpolation import hermite_cubic
 from poolwise.numerics.normal import normal_cdf
-from poolwise.numerics.roots import secant
 
 # A group's grid: its own posterior's quantiles, and even steps of u for wherever else the likelihood may reach.
 _SHARES = np.array([normal_cdf(z) for z in np.linspace(-6, 6, 241)])
@@ -32,7 +29,6 @@ _NEGLIGIBLE = 18.0
 _SWEEPS, _NO_GAIN = 200, 1e-6
 # How far one order may lie from the next, which is then used and is far nearer.
 _TOLERANCE = 0.01
-_QUANTILE_TOLERANCE = 1e-9
 
 
 def _grids(fit: Fit) -> Floats:
@@ -113,7 +109,7 @@ class SharedAssay:
             before = found
         raise too_sharp()
 
-    def pair(self, first: int, second: int) -> "JointGrid":
+    def pair(self, first: int, second: int) -> JointGrid:
         pair = np.array([first, second])
         counts, u = self.fit.counts.take(pair), self._grids[pair]
         log_prior = self.fit.prior.take(pair).alone(counts).tilted(power=1).value(u.T).T
@@ -122,65 +118,3 @@ class SharedAssay:
     def highest(self, groups: Ints) -> float:
         """Of the joint likelihood, where each group has its own prevalence."""
         return float(self._settled(groups, _highest)[0])
-
-
-@dataclass(frozen=True)
-class JointGrid:
-    """`u` and `log_prior` have a row for each of two groups, and `log_likelihood` an axis."""
-
-    u: Floats
-    log_likelihood: Floats
-    log_prior: Floats
-
-    @cached_property
-    def _mass_below(self) -> Floats:
-        """The posterior mass at each u of the second group, below each u of the first, by the trapezoid rule.
-
-        The step from U_ZERO is far too long for that, and the density falls as fast as exp(u) along it.
-        """
-        density = relative_exp(self.log_likelihood + self.log_prior[0][:, None] + self.log_prior[1])[0]
-        steps = np.diff(self.u)
-        steps[:, 0] = 2
-        along_second = (np.append(steps[1], 0) + np.append(0, steps[1])) / 2
-        below = np.cumsum((density[1:] + density[:-1]) / 2 * steps[0][:, None], axis=0) * along_second
-        return np.vstack([np.zeros(len(along_second)), below]) / below[-1].sum()
-
-    def cdf(self, contrast: Contrast, value: float) -> float:
-        reach = log_hazard(contrast.back(contrast.scale(prevalence(self.u[1])) + value).clip(0, 1))
-        return float(self._along(self._mass_below, reach).sum())
-
-    def _along(self, table: Floats, first: Floats) -> Floats:
-        """A table on the grid, at a u of the first group for each u of the second."""
-        position = np.interp(first, self.u[0], np.arange(self.u.shape[1]))
-        row, column = np.minimum(position.astype(np.intp), len(position) - 2), np.arange(len(position))
-        return table[row, column] + (position - row) * (table[row + 1, column] - table[row, column])
-
-    def highest_in_common(self) -> float:
-        """Of the log likelihood, if the two share one prevalence."""
-        return float(self._along(self.log_likelihood, self.u[1]).max())
-
-    def prob_greater(self) -> float:
-        return 1 - self.cdf(DIFFERENCE, 0.0)
-
-    def quantile(self, contrast: Contrast, z: float) -> float:
-        """On the contrast's scale, at the normal deviate z."""
-        first, second = contrast.scale(prevalence(self.u[:, [1, -1]]))
-
-        def excess(value: Floats, _: object) -> Floats:
-            return np.array([self.cdf(contrast, value[0]) - normal_cdf(z)])
-
-        low, high = first[:1] - second[1], first[1:] - second[0]
-        return float(secant(excess, low, high, tolerance=_QUANTILE_TOLERANCE * prevalence(self.u[:, 1]).max())[0])
-
-    def profile_limit(self, contrast: Contrast, z: float) -> float:
-        """The furthest contrast, on its scale, at which the log likelihood has fallen by z^2 / 2."""
-        headroom = self.log_likelihood - self.log_likelihood.max() + z * z / 2
-        first, second = contrast.scale(prevalence(self.u))
-        values = np.sign(z) * (first[:, None] - second)
-        furthest = values[headroom >= 0].max()
-        # The edge of that region, between neighbours in each direction. A prevalence of 0 has no neighbour.
-        for room, value in ((headroom[1:], values[1:]), (headroom.T[1:], values.T[1:])):
-            crosses = (room[:-1] >= 0) != (room[1:] >= 0)
-            share = room[:-1][crosses] / (room[:-1] - room[1:])[crosses]
-            furthest = (value[:-1][crosses] + share * np.diff(value, axis=0)[crosses]).max(initial=furthest)
-        return float(np.sign(z) * furthest)

@@ -7,6 +7,7 @@ import numpy as np
 
 from poolwise.errors import InputError, listed
 from poolwise.inference.regression.linear_model import LinearModel
+from poolwise.inference.regression.profile import Profile
 from poolwise.model.links import LINKS, Link
 from poolwise.model.observation import Observations
 from poolwise.numerics.arrays import Floats
@@ -51,6 +52,8 @@ class RegressionFit:
     unclustered: float | None = None
     is_correlation: tuple[bool, ...] = ()
     samples: list[tuple[Floats, Floats]] | None = None
+    profile: Profile | None = None
+    """Where the likelihood may be far from a parabola, the coefficients' limits and tests come from this."""
 
     def predict(self, x: Floats, z: float) -> Floats:
         """Three rows: the prevalence for each row of x, and its Wald limits on the scale of the predictor."""

@@ -52,6 +52,10 @@ def terms_of(fit: RegressionFit, level: float) -> Terms:
         tails = np.array([1 - level, 1 + level]) / 2
         lower, upper = np.array([quantiles(*sample, tails) for sample in fit.samples]).T
         return Terms(estimate, se, lower, upper, np.full(len(se), np.nan), spreads)
+    if fit.profile:
+        z, places = two_sided_z(level), range(len(estimate))
+        lower, upper = np.array([[fit.profile.limit(place, side) for place in places] for side in (-z, z)])
+        return Terms(estimate, se, lower, upper, np.array(list(map(fit.profile.p_value, places))), spreads)
     margin, coefficients = two_sided_z(level) * se, len(estimate) - spreads
     lower, upper = estimate - margin, estimate + margin
     p_value = np.append(2 * ndtr(-np.abs(estimate / se)[:coefficients]), np.full(spreads, np.nan))

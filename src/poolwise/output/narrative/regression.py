@@ -70,6 +70,8 @@ def model_words(formula: Formula, fit: RegressionFit, table: CovariateTable) -> 
             f"{SPREAD_SD:g} for the SD of a random or smooth term. Estimates are posterior medians with equal-tailed "
             "limits, by nested Laplace approximations."
         )
+    elif fit.profile:
+        text += "by maximum likelihood, with profile limits and tests for the terms, and Wald's for predictions."
     else:
         text += "by maximum likelihood from the pooled results, with Wald limits from the observed information."
     if fit.unclustered is not None:
@@ -101,10 +103,11 @@ def separation_error(runaway: Runaway, names: list[str], table: CovariateTable, 
         for sign, lack in ((-1, "too few positive pools"), (1, "too few negative pools")):
             causes += [f"{variable} = {labels[code]} has {lack}" for code in runaway.moving_levels(codes, sign)]
     terms = listed((names[term] for term in np.flatnonzero(runaway.moving_terms)), _MOST_TERMS)
+    with_a_prior = mention("prior", "weak") + (", with the accuracy as numbers," if table.pools.doubt else "")
     why = f" ({'; '.join(causes[:_MOST_CAUSES])})" if causes else ""
     return InputError(
         f"Separation: {terms} would have to be infinite{why}.",
         "formula",
-        f"{mention('prior', 'weak')} gives it a finite estimate. Or drop the term, or leave those rows out with "
+        f"{with_a_prior} gives it a finite estimate. Or drop the term, or leave those rows out with "
         f"{mention('where')}.",
     )

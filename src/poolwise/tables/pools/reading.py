@@ -1,5 +1,6 @@
 """The sizes, results and assay of the chosen rows, checked."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -26,8 +27,14 @@ from poolwise.tables.strata.grouping import Grouping
 from poolwise.tables.strata.reading import read_strata
 from poolwise.tables.strata.strata import Strata
 
+_UNCERTAIN = re.compile(r"\d ?(/|%?\.\.) ?\d|beta:")
+
 
 def _read_accuracy(selection: Selection, field: Field, what: str) -> Any:
+    if isinstance(field, str) and not selection[field].numeric:
+        remedy = f"A column takes exact figures. To allow for doubt, give it as {mention(what)} itself, for all pools."
+        is_study = selection[field].where(lambda cell: bool(_UNCERTAIN.search(str(cell))))
+        selection.check(field, is_study, f"is an uncertain {what}", remedy)
     values = read_field(selection, field, whole=False)
     if isinstance(field, str):
         selection.check(field, ~((values > 0) & (values <= 1)), f"is not a {what} from 0 to 1", "Write 0.95 or 95%.")
