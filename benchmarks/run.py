@@ -24,6 +24,7 @@ if __name__ == "__main__":
             "weights",
             "report",
             "mixed",
+            "screening",
             "accuracy",
             "protocols",
         ]:

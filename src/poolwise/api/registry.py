@@ -89,11 +89,15 @@ COMMANDS = (
     ),
     Entry(
         "plan accept",
-        "A sampling plan for accepting lots.",
-        ("--good 0.0005 --bad 0.005 --size 100",),
+        "A sampling plan for accepting lots, or the risks of one.",
+        ("--good 0.0005 --bad 0.005 --size 100", "--pools 10 --size 100 --accept 1 --good 0.05% --bad 0.5%"),
         "Accept or reject a lot",
     ),
-    Entry("plan screen", "Two-stage screening to find the positive individuals.", ("--prevalence 0.01",)),
+    Entry(
+        "plan screen",
+        "Pools and retests to find the positive individuals.",
+        ("--prevalence 1% --scheme best", "--prevalence 1% --protocol 24/6", "--risks specimens.csv -o pools.xlsx"),
+    ),
     Entry(
         "plan prior",
         "Choose a Beta prior.",

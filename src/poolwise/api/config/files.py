@@ -31,6 +31,7 @@ _VITAL_TO = {
 # In these commands a shared key is idle without another.
 _IDLE_WITHOUT = {
     ("regress", "per"): ("predict", "curve"),
+    ("accept", "pools"): ("accept",),
     ("risk", "seed"): ("simulate",),
     ("reproduce", "seed"): ("simulate",),
 }

@@ -22,6 +22,13 @@ _ALTERNATIVES: dict[str, list[list[Names]]] = {
     "detect": [[("confidence",), ("pools",)], [("pools",), ("clusters",)]],
     "power": [[("threshold",), ("versus",)], [("pools",), ("power",)], [("pools",), ("clusters",)]],
     "prior": [[("guess", "at_most", "confidence"), ("prevalence", "pools", "size", "alpha", "prior", "estimator")]],
+    "accept": [[("accept",), ("producer_risk", "consumer_risk", "max_size")]],
+    "screen": [
+        [("prevalence", "protocol", "size"), ("risks",)],
+        [("protocol",), ("scheme", "size", "max_size", "min_sensitivity")],
+        [("stage_sensitivity",), ("sensitivity",)],
+        [("stage_specificity",), ("specificity",)],
+    ],
     "risk": [[("design",), ("pools", "size")]],
     "regress": [[("against",), ("predict",), ("curve",), ("show",)]],
 }

@@ -27,12 +27,12 @@ def skip_sums(selection: Selection) -> list[Doubt]:
         judge_blanks(search)
         judge_layout(search)
     sums = np.concatenate([search.sums for search in searches])
-    footnotes = np.concatenate([_footnotes(file, measures) for file in files])
+    footnotes = np.concatenate([footnote_rows(file, measures) for file in files])
     selection.skip({"total row": sums, "footnote": footnotes})
     return [doubt for search in searches for doubt in search.doubts]
 
 
-def _footnotes(selection: Selection, measures: list[str]) -> Flags:
+def footnote_rows(selection: Selection, measures: list[str]) -> Flags:
     """Rows of one cell that stand apart, below an empty row and below all the numbers."""
     notes = np.zeros(len(selection), dtype=bool)
     if selection.index is None:

@@ -21,7 +21,7 @@ _TOTAL = (
     r"(?:grand |gran |sub[- ]?|sous[- ])?tota(?:ls?|les?|li|al|ux)(?: g[eé]n[eé]rale?| geral)?|sum|overall"
     r"|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|(?:gesamt|teil)ergebnis|" + "|".join([*_OTHER_SUMS, *_MEANS])
 )
-_PLAINLY_A_SUM = re.compile(rf"\W*(?:{_TOTAL})(?: (?:of |for |all\b).*| pools| tested| catch|\s*\(.*\))?\W*", re.I)
+PLAINLY_A_SUM = re.compile(rf"\W*(?:{_TOTAL})(?: (?:of |for |all\b).*| pools| tested| catch|\s*\(.*\))?\W*", re.I)
 _PERHAPS_A_SUM = re.compile(rf"\b(?:{_TOTAL}|all|alle|combined|suma|soma|somm[ae]|ergebnis)\b", re.I)
 # A label whose rows are on average less than this many times as large as others is a category, not a sum.
 _LEAST_BULK = 1.5
@@ -89,7 +89,7 @@ def judge_words(search: Search) -> None:
             continue
         suspects[position] = labels
         owners[position], owned = _owners(search, labels, column)
-        plain[position] = {code for code, label in labels.items() if _PLAINLY_A_SUM.fullmatch(label)}
+        plain[position] = {code for code, label in labels.items() if PLAINLY_A_SUM.fullmatch(label)}
         plain[position] |= {code for code in owned if re.search(_TOTAL, labels[code], re.I)}
         is_suspect |= np.isin(column.codes, list(labels))
         is_plain |= np.isin(column.codes, list(plain[position]))
