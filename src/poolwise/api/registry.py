@@ -96,7 +96,7 @@ COMMANDS = (
     Entry(
         "plan screen",
         "Pools and retests to find the positive individuals.",
-        ("--prevalence 1% --scheme best", "--prevalence 1% --protocol 24/6", "--risks specimens.csv -o pools.xlsx"),
+        ("--prevalence 1% --scheme best", "--prevalence 1% --protocol 24/6", "--prevalence 0.5%..2% --scheme array"),
     ),
     Entry(
         "plan prior",
