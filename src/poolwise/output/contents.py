@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from poolwise.errors import Spelling
+from poolwise.model.assay import Assay
 from poolwise.numerics.floats import usual_floats
 from poolwise.output.figures.pictures import Picture, Plot
 from poolwise.output.inputs import Source
@@ -24,7 +25,8 @@ class Contents:
 
     The main table is what CSV, JSON, Parquet and `result["column"]` give. The terminal, the page and the workbook add
     `more_tables` under their titles, which must be fit to name a worksheet. The page shows all the `figures`; `plot()`
-    and a picture file give the first. `notices` may hold mentions of options.
+    and a picture file give the first. `notices` may hold mentions of options. `_assay` is the test behind any
+    verdicts, if all pools had the same.
     """
 
     title: str
@@ -37,6 +39,7 @@ class Contents:
     record: Record = field(default_factory=Record)
     figures: tuple[Plot, ...] = ()
     more_tables: Mapping[str, ResultTable] = field(default_factory=dict)
+    _assay: Assay | None = None
     template: ClassVar[str] = "report.html"
 
     def __post_init__(self) -> None:

@@ -27,6 +27,8 @@ class Role(Enum):
     """Stated once, below a printed table, if all rows agree."""
     SCALE = auto()
     """The setting that says per how many individuals the estimates are. A scale of 1 goes without saying."""
+    SERIES = auto()
+    """Estimates in a column that is named after a user's label."""
     VALUE = auto()
     """Anything else, and any column whose role is not declared."""
 

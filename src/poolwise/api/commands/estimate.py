@@ -7,7 +7,7 @@ import numpy as np
 from poolwise.api.command import command
 from poolwise.api.options.estimate import EstimateOptions
 from poolwise.api.steps.dispersion import dispersion_notices
-from poolwise.api.steps.estimates import Estimation
+from poolwise.api.steps.estimates import Estimation, common_assay
 from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import as_prevalence, is_smoothed, methods_of
 from poolwise.api.steps.reading import Survey, context, read_survey, stratum_names, with_totals
@@ -110,6 +110,7 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
             rollups,
         ),
         figures=(Plot(partial(estimate_picture, options.per, drawn, counts, names)),),
+        _assay=common_assay(survey.counts),
         **context(
             *survey.sheets,
             notices=found.notices + dispersion_notices(survey) + words.history_notices(table, options.history),

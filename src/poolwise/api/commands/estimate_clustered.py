@@ -7,6 +7,7 @@ import numpy as np
 
 from poolwise.api.options.estimate import EstimateOptions
 from poolwise.api.steps.clusters import cluster_prior, levels_shown, nested, read_clustered, with_cluster_rows
+from poolwise.api.steps.estimates import common_assay
 from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import as_prevalence
 from poolwise.api.steps.reading import context, grouping_of, stratum_names, with_totals
@@ -89,6 +90,7 @@ def estimate_clustered(options: EstimateOptions) -> Result:
             rollups,
         ),
         figures=(Plot(partial(estimate_picture, options.per, method, None, labelled.labels)),),
+        _assay=common_assay(survey.counts),
         **context(*survey.sheets, notices=notices + words.history_notices(labelled, options.history)),
     )
     with_rollups = labelled.labels if options.totals else levels

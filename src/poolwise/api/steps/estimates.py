@@ -1,8 +1,11 @@
 """What `estimate` has found, before it is put into a table and words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from poolwise.inference.strata.method import Estimates
+from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags
 from poolwise.tables.strata.strata import Strata
@@ -26,3 +29,11 @@ class Estimation:
     whole: str = ""
     totals: str = ""
     model: str = ""
+
+
+def common_assay(counts: Counts) -> Assay | None:
+    """The test that all of the pools had, if there is one."""
+    assay = counts.assay
+    if not len(counts.pools) or np.ptp(assay.sensitivity) or np.ptp(assay.specificity):
+        return None
+    return replace(assay, sensitivity=float(np.max(assay.sensitivity)), specificity=float(np.max(assay.specificity)))

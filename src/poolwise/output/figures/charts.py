@@ -8,15 +8,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator
 
 from poolwise.output.figures import style
 from poolwise.output.figures.pictures import Chart, Line
 
 _MOST_COLUMNS = 2
 _WIDTH_OF_ONE, _PANEL_HEIGHT = 7.5, 2.8
-_LEFT, _RIGHT = 0.1, 0.97
-_BELOW, _ABOVE, _BETWEEN_ROWS = 0.55, 0.42, 0.6
+_NARROW_PANEL_HEIGHT, _MOST_NARROW_TICKS = 2.2, 4
+_RIGHT, _BELOW, _ABOVE, _BETWEEN_ROWS = 0.28, 0.4, 0.42, 0.05
 # The ticks of a logarithmic axis between powers of ten, by how many times apart its ends are at most.
 _LOG_TICKS = {30: (1, 2, 5), 300: (1, 3), math.inf: (1,)}
 _HEADROOM = 1.1
@@ -69,29 +69,55 @@ def _chart(axes: Axes, chart: Chart) -> None:
         axes.margins(x=0)
 
 
-def _fill(panels: Sequence[Axes], charts: Sequence[Chart], width: float) -> tuple[float, float]:
+def _thin_ticks(axes: Axes, chart: Chart) -> None:
+    if not chart.log_x:
+        axes.locator_params(axis="x", nbins=_MOST_NARROW_TICKS)
+        return
+    low, high = axes.get_xlim()
+    ticks = [tick for tick in axes.get_xticks() if low <= tick <= high]
+    axes.xaxis.set_major_locator(FixedLocator(ticks, nbins=_MOST_NARROW_TICKS + 1))
+
+
+def _legends(panels: Sequence[Axes], width: float, columns: int) -> tuple[float, float]:
     """Charts with the same lines share one legend. Gives the room that legends take above the first row, and others."""
-    for axes, chart in zip(panels, charts, strict=True):
-        _chart(axes, chart)
     entries = [style.legend_entries([axes]) for axes in panels]
     if all(list(each) == list(entries[0]) for each in entries):
         return style.legend_above(panels[0], entries[0], width), 0
-    room = max(style.legend_above(*pair, width / _MOST_COLUMNS) for pair in zip(panels, entries, strict=True))
+    room = max(style.legend_above(*pair, width / columns) for pair in zip(panels, entries, strict=True))
     return room, room
 
 
 def draw_charts_on(axes: Axes, charts: Sequence[Chart]) -> float:
     """Gives the room that the legend takes above the axes."""
-    return _fill(style.panels(axes, len(charts), _MOST_COLUMNS), charts, style.width_of(axes))[0]
+    panels = style.panels(axes, len(charts), _MOST_COLUMNS)
+    for panel, chart in zip(panels, charts, strict=True):
+        _chart(panel, chart)
+    return _legends(panels, style.width_of(axes), _MOST_COLUMNS)[0]
 
 
-def draw_charts(figure: Figure, charts: Sequence[Chart]) -> None:
-    columns = min(len(charts), _MOST_COLUMNS)
+def draw_charts(figure: Figure, charts: Sequence[Chart], narrow: bool = False) -> None:
+    columns = 1 if narrow else min(len(charts), _MOST_COLUMNS)
     rows = math.ceil(len(charts) / columns)
-    width = style.WIDTH if columns > 1 else _WIDTH_OF_ONE
+    width, height = style.WIDTH if columns > 1 else _WIDTH_OF_ONE, _PANEL_HEIGHT
+    if narrow:
+        width, height = style.NARROW_WIDTH, _NARROW_PANEL_HEIGHT
+    # The size decides the ticks, whose numbers decide the margins.
+    figure.set_size_inches(width, height * rows + _BELOW + _ABOVE)
     panels = [figure.add_subplot(rows, columns, number + 1) for number in range(len(charts))]
-    above, between = _fill(panels, charts, (_RIGHT - _LEFT) * width)
-    between += _BETWEEN_ROWS
-    figure.set_size_inches(width, _PANEL_HEIGHT * rows + between * (rows - 1) + _BELOW + _ABOVE + above)
-    figure.subplots_adjust(left=_LEFT, right=_RIGHT, wspace=0.28, hspace=between / _PANEL_HEIGHT)
-    style.set_margins(figure, below=_BELOW, above=_ABOVE + above)
+    for axes, chart in zip(panels, charts, strict=True):
+        _chart(axes, chart)
+        axes.set_ylabel(style.wrapped(chart.y_label, height))
+        if narrow:
+            _thin_ticks(axes, chart)
+    left = max(style.room_at_left([axes], axes.get_ylabel()) for axes in panels)
+    panel_width = width / columns - left - _RIGHT
+    for axes, chart in zip(panels, charts, strict=True):
+        axes.set_xlabel(style.wrapped(chart.x_label, panel_width))
+    below = _BELOW + max(style.height_of(axes.get_xlabel()) for axes in panels)
+    above, between = _legends(panels, width - left, columns)
+    between += below + _BETWEEN_ROWS
+    figure.set_size_inches(width, height * rows + between * (rows - 1) + below + _ABOVE + above)
+    figure.subplots_adjust(
+        left=left / width, right=1 - _RIGHT / width, wspace=(left + _RIGHT) / panel_width, hspace=between / height
+    )
+    style.set_margins(figure, below=below, above=_ABOVE + above)

@@ -10,6 +10,7 @@ from poolwise.output.figures import style
 from poolwise.output.figures.pictures import Course
 
 _WIDTH, _HEIGHT, _SMALL_WIDTH, _SMALL_HEIGHT = 7.0, 3.8, 3.3, 1.9
+_NARROW_HEIGHT, _BELOW = 3.2, 0.42
 _EARLIER, _FORECAST = "#d9dee2", "#b35900"
 _MOST_TICKS = 7
 
@@ -47,10 +48,16 @@ def draw_course_on(axes: Axes, course: Course, legend: bool = True) -> float:
     return style.legend_above(axes, style.legend_entries([axes]), style.width_of(axes), 0.08) if legend else 0
 
 
-def draw_course(figure: Figure, course: Course, is_small: bool) -> None:
-    """A small one is a panel of a page, which has its title and the legend."""
+def draw_course(figure: Figure, course: Course, is_small: bool, narrow: bool = False) -> None:
+    """A small one is a panel of a page, which has its title and the legend. A narrow one has its own legend."""
     width, height = (_SMALL_WIDTH, _SMALL_HEIGHT) if is_small else (_WIDTH, _HEIGHT)
+    above = 0.1 if is_small else 0.75
+    if narrow:
+        width, height, above = style.NARROW_WIDTH, _NARROW_HEIGHT, 0.55 if is_small else 0.9
     figure.set_size_inches(width, height)
     figure.subplots_adjust(left=0.62 / width, right=1 - 0.1 / width)
-    style.set_margins(figure, below=0.42, above=0.1 if is_small else 0.75)
-    draw_course_on(figure.add_subplot(), course, legend=not is_small)
+    style.set_margins(figure, below=_BELOW, above=above)
+    axes = figure.add_subplot()
+    draw_course_on(axes, course, legend=narrow or not is_small)
+    axes.set_ylabel(style.wrapped(course.axis, height - _BELOW - above))
+    figure.subplots_adjust(left=style.room_at_left([axes], axes.get_ylabel()) / width)

@@ -14,6 +14,8 @@ from poolwise.output.figures.pictures import CUT, PREDICTED, Forest
 # With more rows than can be named, the highest few are named, and all are ranked beside them.
 _MOST_NAMED, _TOP_NAMED, _MOST_RANKED = 50, 25, 1000
 _ROW_HEIGHT, _BELOW, _ABOVE = 0.24, 0.55, 0.42
+_NARROW_ROW_HEIGHT, _NARROW_SIDE = 0.36, 0.22
+_BEHIND_A_NAME = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}
 _LETTER_WIDTH, _GAP_BESIDE_NAMES = 0.075, 0.3
 # The usual reach is these multiples of a typical upper limit or of a high estimate, whichever is more.
 _TIMES_TYPICAL_LIMIT, _TIMES_HIGH_ESTIMATE = 2.5, 1.3
@@ -109,12 +111,41 @@ def draw_forest_on(axes: Axes, forest: Forest) -> float:
     return _fill(style.panels(axes, _panel_count(forest), across=2), forest, style.width_of(axes))
 
 
-def draw_forest(figure: Figure, forest: Forest) -> None:
+def _draw_narrow(figure: Figure, forest: Forest) -> None:
+    """Each name stands above its interval, which then has the whole width. Of many rows, only the named are drawn."""
+    named, axes = _named_rows(forest), figure.add_subplot()
+    width = style.NARROW_WIDTH - 2 * _NARROW_SIDE
+    _intervals(axes, forest, named, named=True)
+    axes.set(yticks=[], ylim=(len(named) - 0.6, -0.9), xlabel=style.wrapped(forest.axis, width))
+    axes.spines["left"].set_visible(False)
+    axes.locator_params(axis="x", nbins=4)
+    for place, row in enumerate(named.tolist()):
+        name = style.short(forest.names[row])
+        axes.text(0, place - 0.2, name, transform=axes.get_yaxis_transform(), va="bottom", bbox=_BEHIND_A_NAME)
+    lift = 0.04
+    if len(named) < len(forest.names):
+        axes.set_title(f"The {len(named)} of {len(forest.names):,} with the highest lower limits")
+        lift = style.PANEL_TITLE
+    above = _ABOVE + (style.legend_above(axes, style.legend_entries([axes]), width, lift) or lift)
+    below = _BELOW - style.LINE + style.height_of(axes.get_xlabel())
+    figure.set_size_inches(style.NARROW_WIDTH, _NARROW_ROW_HEIGHT * (len(named) + 0.3) + below + above)
+    figure.subplots_adjust(left=_NARROW_SIDE / style.NARROW_WIDTH, right=1 - _NARROW_SIDE / style.NARROW_WIDTH)
+    style.set_margins(figure, below=below, above=above)
+
+
+def draw_forest(figure: Figure, forest: Forest, narrow: bool = False) -> None:
+    if narrow:
+        _draw_narrow(figure, forest)
+        return
     named = _named_rows(forest)
     longest_name = max(len(style.short(forest.names[row])) for row in named.tolist())
     margin = _GAP_BESIDE_NAMES + _LETTER_WIDTH * longest_name
     panels = [figure.add_subplot()] if _panel_count(forest) == 1 else figure.subplots(1, 2, width_ratios=[3, 2])
     above = _ABOVE + _fill(list(panels), forest, style.WIDTH - margin)
-    figure.set_size_inches(style.WIDTH, _ROW_HEIGHT * (len(named) + 1) + _BELOW + above)
+    figure.set_figwidth(style.WIDTH)
     figure.subplots_adjust(left=margin / style.WIDTH, right=0.97, wspace=0.1)
-    style.set_margins(figure, below=_BELOW, above=above)
+    for axes in panels:
+        axes.set_xlabel(style.wrapped(forest.axis, style.width_of(axes)))
+    below = _BELOW - style.LINE + max(style.height_of(axes.get_xlabel()) for axes in panels)
+    figure.set_figheight(_ROW_HEIGHT * (len(named) + 1) + below + above)
+    style.set_margins(figure, below=below, above=above)

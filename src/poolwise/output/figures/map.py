@@ -24,6 +24,8 @@ from poolwise.tables.geography.plane import Plane
 
 # In inches.
 _WIDTH, _SIDE, _ABOVE, _KEY_HEIGHT = 5.0, 0.08, 0.4, 0.92
+# The least that holds the legend's rows.
+_NARROW_WIDTH = 4.4
 _LEGEND_ROW, _MOST_IN_A_ROW = 0.22, 3
 _FLATTEST, _TALLEST = 0.6, 1.2
 _POINTS_AN_INCH = 72
@@ -249,11 +251,12 @@ def draw_map_on(axes: Axes, picture: Map) -> list[str]:
     return _fill(axes, picture, _Frame.of(picture))
 
 
-def draw_map(figure: Figure, picture: Map) -> list[str]:
+def draw_map(figure: Figure, picture: Map, narrow: bool = False) -> list[str]:
     """Gives the sentences that belong beneath it."""
+    across = _NARROW_WIDTH if narrow else _WIDTH
     frame = _Frame.of(picture)
     width, height = frame.size
-    figure.set_size_inches(_WIDTH, (_WIDTH - 2 * _SIDE) * height / width + _ABOVE + key_height(picture))
-    figure.subplots_adjust(left=_SIDE / _WIDTH, right=1 - _SIDE / _WIDTH)
+    figure.set_size_inches(across, (across - 2 * _SIDE) * height / width + _ABOVE + key_height(picture))
+    figure.subplots_adjust(left=_SIDE / across, right=1 - _SIDE / across)
     style.set_margins(figure, below=key_height(picture), above=_ABOVE)
     return _fill(figure.add_subplot(), picture, frame)

@@ -24,7 +24,7 @@ _LINE_HEIGHT, _LETTER_WIDTH, _BOLD = 1.35, 0.56, 1.15
 _TITLE_SIZE, _MAP_PRINT, _TITLE_PAD = 11, 9, 6
 # In inches.
 _ROOM_FOR_AN_AXIS, _NARROWEST_TEXT = 0.6, 3.0
-_MOST_TITLE_LINES, _MOST_FOOTER_LINES = 3, 6
+_MOST_TITLE_LINES, _MOST_FOOTER_LINES = 3, 8
 _DOTS_AN_INCH, _FEWEST_DOTS_ACROSS = 150, 1100
 
 
@@ -80,22 +80,22 @@ def _add_title(figure: Figure, title: str) -> None:
 
 
 @usual_floats
-def draw(picture: Picture, title: str, caption: str = "") -> Figure:
+def draw(picture: Picture, title: str, caption: str = "", narrow: bool = False) -> Figure:
     with style.styled():
         figure = _NotebookFigure()
         if isinstance(picture, Map):
-            _add_footer(figure, [*draw_map(figure, picture), caption], _MAP_PRINT)
+            _add_footer(figure, [*draw_map(figure, picture, narrow), caption], _MAP_PRINT)
         elif isinstance(picture, Forest):
-            draw_forest(figure, picture)
+            draw_forest(figure, picture, narrow)
             _add_footer(figure, [caption, picture.left_out])
         elif isinstance(picture, Season):
-            draw_season(figure, picture)
+            draw_season(figure, picture, narrow)
             _add_footer(figure, [caption, picture.rows.left_out])
         elif isinstance(picture, Course):
-            draw_course(figure, picture, is_small=not title)
+            draw_course(figure, picture, is_small=not title, narrow=narrow)
             _add_footer(figure, [caption] if title else [])
         else:
-            draw_charts(figure, picture)
+            draw_charts(figure, picture, narrow)
             _add_footer(figure, [caption])
         _add_title(figure, title)
     return figure

@@ -19,13 +19,12 @@ from poolwise.output.figures.time_axis import TimeAxis
 _MOST_PANELS = 12
 # Lengths of the time axis, in periods. A longer one needs wider panels.
 _SHORT, _MEDIUM, _LONG = 20, 30, 60
-_BELOW, _ABOVE = 0.6, 0.42
-_LEFT, _RIGHT = 0.08, 0.98
+_BELOW, _ABOVE, _USUAL_LEFT, _RIGHT = 0.45, 0.42, 0.72, 0.18
 # In points: below the panels, and beside them.
 _CLEAR_OF_TICKS = (20, 34)
 _LAST_YEAR, _OLDER_YEARS, _HATCHING = "#6f6f6f", "#c2c2c2", "#a9c6d6"
 _EARLIER_SHOWN, _HEADROOM = 0.99, 1.08
-_LETTERS_IN_A_ROW_OF_TITLES = 110
+_LETTERS_IN_A_ROW_OF_TITLES, _LETTERS_IN_A_NARROW_TITLE = 110, 42
 # The tiniest strata, which together hold this share of the individuals, may run off the axis.
 _NEGLIGIBLE_SHARE = 0.01
 
@@ -55,7 +54,9 @@ def _panels_across(panels: int, length: int) -> int:
     return 2 if length > _MEDIUM or panels in (2, 4) else 3
 
 
-def _panel_height(across: int, down: int) -> float:
+def _panel_height(across: int, down: int, narrow: bool) -> float:
+    if narrow:
+        return 2.4 if down == 1 else 1.5
     if down == 1:
         return 3.0
     return 1.25 if across == 1 and down > 3 else 1.7
@@ -153,13 +154,14 @@ class _Layout:
     panels: dict[str, list[int]]
     series: int
     across: int
+    narrow: bool
 
     @classmethod
-    def of(cls, season: Season) -> "_Layout":
+    def of(cls, season: Season, narrow: bool = False) -> "_Layout":
         time = TimeAxis.of(season.periods, season.unit, season.weight > 0)
         series = _rows_by_series(season)
         panels = _most_sampled(season, series)
-        return cls(time, panels, len(series), _panels_across(len(panels), time.length))
+        return cls(time, panels, len(series), 1 if narrow else _panels_across(len(panels), time.length), narrow)
 
     @property
     def axis_name(self) -> str:
@@ -180,10 +182,12 @@ def _fill(all_axes: Sequence[Axes], season: Season, layout: _Layout, width: floa
         _earlier_years(axes, season, rows[~is_latest], time, top)
         style.add_marks(axes, season.rows.marks, vertical=False)
         at_foot, at_left = number + across >= len(all_axes), number % across == 0
-        ticks = time.ticks_that_fit(across * style.WIDTH / width) if at_foot else {}
+        ticks = time.ticks_that_fit(across * style.WIDTH / width) if at_foot or layout.narrow else {}
         axes.set_xticks(list(ticks), list(ticks.values()))
         axes.set_yticks(levels, labels if at_left else [""] * len(labels))
-        title = style.short(name, _LETTERS_IN_A_ROW_OF_TITLES // across)
+        title = style.short(
+            name, _LETTERS_IN_A_NARROW_TITLE if layout.narrow else _LETTERS_IN_A_ROW_OF_TITLES // across
+        )
         axes.set(xlim=(-0.5, time.length - 0.5), ylim=(-0.03 * top, top), title=title)
         axes.tick_params(axis="y", length=0)
         axes.grid(True, axis="y")
@@ -206,15 +210,20 @@ def draw_season_on(axes: Axes, season: Season) -> float:
     return _fill(panels, season, layout, style.width_of(axes))
 
 
-def draw_season(figure: Figure, season: Season) -> None:
-    layout = _Layout.of(season)
+def draw_season(figure: Figure, season: Season, narrow: bool = False) -> None:
+    layout = _Layout.of(season, narrow)
     count, across = len(layout.panels), layout.across
     down = math.ceil(count / across)
+    width = style.NARROW_WIDTH if narrow else style.WIDTH
     panels = [figure.add_subplot(down, across, number + 1) for number in range(count)]
-    above = _ABOVE + _fill(panels, season, layout, (_RIGHT - _LEFT) * style.WIDTH)
-    height = _panel_height(across, down) * down + _BELOW + above
-    figure.set_size_inches(style.WIDTH, height)
-    figure.subplots_adjust(left=_LEFT, right=_RIGHT, wspace=0.08, hspace=0.3)
-    style.set_margins(figure, below=_BELOW, above=above)
-    figure.supxlabel(layout.axis_name, fontsize=9, y=0.1 / height)
-    figure.supylabel(season.rows.axis, fontsize=9, x=0.005, y=(_BELOW + height - above) / 2 / height)
+    above = _ABOVE + _fill(panels, season, layout, width - _USUAL_LEFT - _RIGHT)
+    of_panels = _panel_height(across, down, narrow) * down
+    x_title, y_title = style.wrapped(layout.axis_name, width), style.wrapped(season.rows.axis, of_panels)
+    below = _BELOW + style.height_of(x_title)
+    height = of_panels + below + above
+    figure.set_size_inches(width, height)
+    left = style.room_at_left(panels, y_title)
+    figure.subplots_adjust(left=left / width, right=1 - _RIGHT / width, wspace=0.08, hspace=0.55 if narrow else 0.3)
+    style.set_margins(figure, below=below, above=above)
+    figure.supxlabel(x_title, fontsize=9, y=0.1 / height)
+    figure.supylabel(y_title, fontsize=9, x=0.045 / width, y=(below + of_panels / 2) / height, ma="center")

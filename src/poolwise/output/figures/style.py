@@ -1,6 +1,7 @@
 """The look that every figure shares. Lengths are in inches."""
 
 import math
+import textwrap
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +24,12 @@ MAIN, AMBER, GREY = "#14608a", "#e69f00", "#555555"
 COLOURS = (MAIN, "#d55e00", "#009e73", "#cc79a7", AMBER, "#56b4e9", GREY)
 _MARK_COLOUR = "#a93226"
 _MARK_DASHES = ("--", ":", "-.")
-WIDTH = 9.0
+WIDTH, NARROW_WIDTH = 9.0, 3.9
+LINE = 0.15
+"""The height of a line of an axis's title."""
+_LETTER, _DIGIT = 0.068, 0.08
+# Beside a vertical axis's numbers: the ticks, and the gaps on each side of its title.
+_AXIS_GAPS = 0.24
 SMALL_PRINT = 8
 PANEL_TITLE = 0.3
 _LEGEND_HANDLE, _LEGEND_LETTER, _LEGEND_ROW = 0.44, 0.062, 0.18
@@ -60,6 +66,21 @@ def styled() -> Iterator[None]:
 
 def short(name: str, most: int = 48) -> str:
     return printable(name if len(name) <= most else name[: most - 3] + "...")
+
+
+def wrapped(text: str, room: float) -> str:
+    """An axis's title, in lines no longer than that."""
+    return textwrap.fill(printable(text), int(room / _LETTER), max_lines=3, placeholder="...")
+
+
+def height_of(text: str) -> float:
+    return LINE * len(text.splitlines())
+
+
+def room_at_left(all_axes: Sequence[Axes], title: str) -> float:
+    """What the numbers of their vertical axes take, with this title beside them."""
+    letters = max((len(label.get_text()) for axes in all_axes for label in axes.get_yticklabels()), default=0)
+    return _AXIS_GAPS + height_of(title) + _DIGIT * letters
 
 
 def tick_label(value: float, digits: int = 4, *, is_share: bool = False) -> str:

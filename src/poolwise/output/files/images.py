@@ -9,7 +9,9 @@ from poolwise.output.display import counted, printable
 from poolwise.output.figures.plots import draw, draw_on, saved
 
 
-def figure_of(result: Contents, number: int = 0, titled: bool = True, axes: Axes | None = None) -> Figure:
+def figure_of(
+    result: Contents, number: int = 0, titled: bool = True, axes: Axes | None = None, narrow: bool = False
+) -> Figure:
     if not result.figures:
         raise InputError("This result has no plot.", remedy="Write it as a table.")
     if not 0 <= number < len(result.figures):
@@ -18,10 +20,11 @@ def figure_of(result: Contents, number: int = 0, titled: bool = True, axes: Axes
     if subject:
         title = f"{title}: {subject}"
     parts = result.pictures[number], title if titled else "", result.record.caption
-    return draw(*parts) if axes is None else draw_on(axes, *parts)
+    return draw(*parts, narrow=narrow) if axes is None else draw_on(axes, *parts)
 
 
-def rendered(result: Contents, form: str, titled: bool = True, number: int = 0) -> bytes:
-    figure = figure_of(result, number, titled)
+def rendered(result: Contents, form: str, titled: bool = True, number: int = 0, narrow: bool = False) -> bytes:
+    """A `narrow` figure is laid out for a phone."""
+    figure = figure_of(result, number, titled, narrow=narrow)
     description = "\n".join(f"{label}: {printable(text)}" for label, text in result.record.entries.items())
     return saved(figure, form, description)

@@ -25,7 +25,7 @@ ESTIMATOR_WORDS = {
     "gart": "Gart's bias-corrected maximum likelihood",
     "mir": "the minimum infection rate",
 }
-_INTERVALS = {
+INTERVAL_WORDS = {
     "guarded": (
         "highest posterior density limits, widened to the likelihood-ratio limit and to the exact bound from the "
         "negative pools alone, so that the prior supplies no bound that the data do not"
@@ -55,7 +55,9 @@ def in_units(value: float, per: float) -> str:
 
 
 def axis_name(per: float) -> str:
-    return "prevalence" if per == 1 else f"prevalence per {per:,.12g}"
+    if per == 1:
+        return "prevalence"
+    return "prevalence (%)" if per == 100 else f"prevalence per {per:,.12g}"
 
 
 def interval_words(method: Method, lower: str, upper: str) -> str:
@@ -114,7 +116,7 @@ def _method_phrase(method: Method) -> str:
     if method.interval is None:
         return f"{estimator}, with no limits"
     kind = "interval has" if method.bound == "both" else f"one-sided {method.bound} bound comes from"
-    return f"{estimator}; its {percent(method.level, 8)} {kind} {_INTERVALS[method.interval]}"
+    return f"{estimator}; its {percent(method.level, 8)} {kind} {INTERVAL_WORDS[method.interval]}"
 
 
 def method_words(methods: list[Method]) -> str:

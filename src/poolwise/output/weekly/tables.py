@@ -8,7 +8,7 @@ import numpy as np
 
 from poolwise.output.narrative.methods import axis_name
 from poolwise.output.narrative.vector_index import INDEX_UNIT
-from poolwise.output.roles import Role, Roles, estimate_roles
+from poolwise.output.roles import Meaning, Role, Roles, estimate_roles
 from poolwise.output.table import ResultTable
 from poolwise.output.weekly.period import Line, ThisPeriod
 from poolwise.output.weekly.readings import Cell, Interval
@@ -39,6 +39,7 @@ def _roles(now: ThisPeriod) -> Roles:
     for name in ("rate", "vector_index", "smoothed", "forecast"):
         unit = INDEX_UNIT if now.has_index and name != "rate" else axis_name(now.per)
         roles |= estimate_roles(name, f"{name}_lower", f"{name}_upper", unit)
+    roles["abundance"] = Meaning(Role.VALUE, "vectors per trap night")
     roles |= dict.fromkeys(("pools", "positives", "individuals", "caught", "trap_nights"), Role.COUNT)
     roles |= dict.fromkeys(("prob_over", "prob_rising", "prob_above_usual"), Role.PROBABILITY)
     return roles | dict.fromkeys((PERIOD, "level", "threshold"), Role.SETTING)
@@ -93,7 +94,9 @@ def season_table(now: ThisPeriod) -> ResultTable:
             row[name] = line.readings.measured(Cell(line.area, period)).value
         row["incomplete"] = row.pop("incomplete")
         rows.append(row)
-    return _table(rows, {PERIOD: Role.TIME, "incomplete": Role.NOTE})
+    roles: Roles = {PERIOD: Role.TIME, "from": Role.VALUE, "to": Role.VALUE, "incomplete": Role.NOTE}
+    series = Meaning(Role.SERIES, INDEX_UNIT if now.has_index else axis_name(now.per))
+    return _table(rows, {name: roles.get(name, series) for row in rows[:1] for name in row})
 
 
 def forecast_table(now: ThisPeriod) -> ResultTable:
