@@ -72,8 +72,11 @@ def test_a_fault_is_named(data, options, message):
 
 
 def test_the_first_pools_alone_can_be_kept():
-    assert mle(table(), where="stage=1") == pytest.approx(1 - 0.5**0.5)
-    assert len(poolwise.check(table(size=[2, 2, 2, 2, 1, 1]), pool_id="test")) == 2
+    assert mle(table(), where="stage=1", allow_dependent="stage") == pytest.approx(1 - 0.5**0.5)
+    assert mle(table(), where="test!=Ra,Rb") == pytest.approx(1 - 0.5**0.5)
+    assert mle(table(), test_id=None, individual_id=None, pool_id="test", where="stage=1") == pytest.approx(
+        1 - 0.5**0.5
+    )
 
 
 def test_a_covariate_or_cluster_that_differs_within_an_individual_or_test():
@@ -107,4 +110,4 @@ def test_a_protocol_too_tangled_is_refused(function, rows, wells, dilution, mess
         function(data, **IDS, dilution=dilution)
     # With the columns left out, what remains is nested.
     data["kind"] = np.where((data["test"] >= rows) & (data["test"] < rows + wells // rows), "column", "other")
-    assert len(function(data, **IDS, dilution=dilution, where="kind!=column")) == 1
+    assert len(function(data, **IDS, dilution=dilution, where="kind!=column", allow_dependent="kind")) == 1

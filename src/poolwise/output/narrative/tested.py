@@ -13,7 +13,10 @@ _MANY_POSITIVE = 0.1
 
 def positive_words(counts: Counts, target: Column | None) -> str:
     """`target` gives each stratum's, if there are several. Their pools are the same ones, and are not added up."""
-    if target is None and counts.polynomials:
+    # Only retests put more individuals into the tests than there are.
+    has_retests = counts.finest is not None and counts.pools @ counts.size > counts.individuals.sum()
+    thing = "test" if has_retests else "pool"
+    if target is None and has_retests:
         return f"{counts.positives.sum():,.0f} of {counted(counts.pools.sum(), 'test')} were positive, retests included"
     if target is None:
         return f"{counts.positives.sum():,.0f} of {counted(counts.pools.sum(), 'pool')} tested positive"
@@ -24,7 +27,7 @@ def positive_words(counts: Counts, target: Column | None) -> str:
     for place, stratum in enumerate(first[:_MOST_TARGETS]):
         verb = "" if place else " tested positive"
         name = target.cell(stratum) or "(blank)"
-        parts.append(f"{positives[place]:,.0f} of {counted(pools[place], 'pool')}{verb} for {name}")
+        parts.append(f"{positives[place]:,.0f} of {counted(pools[place], thing)}{verb} for {name}")
     if len(codes) > _MOST_TARGETS:
         parts.append(f"with {counted(len(codes) - _MOST_TARGETS, 'more target')}")
     return ", ".join(parts)

@@ -11,7 +11,7 @@ from poolwise.tables.parsing import headings
 from poolwise.tables.pools import ids
 from poolwise.tables.pools.dependence import check_independent
 from poolwise.tables.pools.doubles import check_no_overlap, check_not_a_row_a_target
-from poolwise.tables.pools.individuals import check_retests_not_kept_alone
+from poolwise.tables.pools.individuals import check_filters_keep_individuals
 from poolwise.tables.pools.layout import Layout
 from poolwise.tables.pools.results import known_results
 from poolwise.tables.pools.targets import check_one_meaning, rows_by_target
@@ -81,7 +81,7 @@ def select_pools(
         if layout.pool_id and layout.filters:
             ids.check_filters(selection, layout, strata, np.fmax.reduce(results), sized=size_field is not None)
         if layout.individual_id and layout.filters:
-            check_retests_not_kept_alone(selection, layout, np.fmax.reduce(results))
+            check_filters_keep_individuals(selection, layout, np.fmax.reduce(results))
     apply_filters(selection, layout.filters, "where")
     check_settled(selection, doubts, layout.filters)
     check_one_pool_a_result(selection, layout.pool_id)

@@ -57,17 +57,18 @@ def check_a_row_a_member(selection: Selection, layout: Layout, lacking: Flags) -
     selection.fail(layout.pool_id[0], lacking, "is a pool whose rows are not as many as its size", remedy)
 
 
-def sizes_from_rows(selection: Selection, layout: Layout, pool: Ints) -> Floats:
-    """Each row's pool size, in a table with a row for each member."""
+def sizes_from_rows(selection: Selection, layout: Layout, pool: Ints, alone: Flags) -> Floats:
+    """Each row's pool size, in a table with a row for each member. The rows `alone` are known to be single tests."""
     members = np.bincount(pool)
-    single = int((members == 1).sum())
-    if single > len(members) / 2 and not layout.individual_id:
+    single, pools = int((members == 1).sum() - alone.sum()), len(members) - int(alone.sum())
+    if single > pools / 2 and not layout.individual_id:
         raise InputError(
-            f"{selection.name} has no column 'size', and {single:,} of its {len(members):,} pools have one row, so "
+            f"{selection.name} has no column 'size', and {single:,} of its {pools:,} pools have one row, so "
             "they would count as one individual each.",
             "size",
             f"Give {mention('size')}: the column of pool sizes, or a number. If each row is indeed an individual, add "
-            "a column with the size of its pool.",
+            f"a column with the size of its pool. But if some are retests, give {mention('test_id')} and "
+            f"{mention('individual_id')} in place of {mention('pool_id')}.",
         )
     size = members.astype(float)[pool]
     selection.check(layout.pool_id[0], size > MAX_SIZE, f"has over {MAX_SIZE:,} rows, the limit for a pool's size")
@@ -143,8 +144,21 @@ def check_filters(selection: Selection, layout: Layout, strata: Sequence[str], r
         partial = kept & matters & np.isin(cut.unit, cut.unit[dropped])
         if not partial.any() or cut.of_targets or cut.shows_separate_tests(results):
             continue
-        advice = f"Leave out whole pools instead, {how_to_leave_out(selection, layout, partial)}"
-        if not selection[cut.names[0]].missing()[dropped].all():
+        undivided = [name for name in cut.names if name not in strata]
+        if layout.mixed:
+            advice = "Remove that filter"
+            if undivided:
+                advice += ", add " + " and ".join(mention("by", name) for name in undivided)
+            advice += ", and read the row that you want"
+        else:
+            whole_pools = how_to_leave_out(selection, layout, partial)
+            advice = (
+                f"Leave out whole pools instead, {whole_pools}. For one kind of member, remove that filter, and "
+                f"read its row under {mention('by', cut.names[0])} and {mention('mixed_pools')} in poolwise estimate"
+            )
+        # The user has said that pools mix the strata. Only ids that start again at each visit are left in doubt.
+        may_be_separate = not layout.mixed or any(headings.mentions(name, headings.VISIT) for name in undivided)
+        if may_be_separate and not selection[cut.names[0]].missing()[dropped].all():
             advice += f". If the rows are separate pools or tests that share an id, add {cut.declaration}"
         selection.fail(
             layout.pool_id[0],

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from poolwise.errors import mention, quoted
-from poolwise.numerics.arrays import Flags, Floats, Ints, group, sums
+from poolwise.numerics.arrays import Flags, Floats, Ints, group
 from poolwise.tables.parsing import cells, headings
 from poolwise.tables.pools.layout import Layout
 from poolwise.tables.rows.filters import passes
@@ -28,17 +28,47 @@ def _numbered(selection: Selection, layout: Layout, names: tuple[str, ...]) -> I
     return group(len(selection), *(identities(id_column(selection, name, layout.day_first)) for name in names))[0]
 
 
+def _largest(unit: Ints, size: Ints) -> Ints:
+    """For each row, the largest size among the rows of its unit."""
+    largest = np.zeros(unit.max() + 1, dtype=size.dtype)
+    np.maximum.at(largest, unit, size)
+    return largest[unit]
+
+
+def _is_time(selection: Selection, name: str) -> bool:
+    return selection.wanted.get(name) in ("date", "week", "year") or headings.names_only(name, headings.TIME)
+
+
+def _give_it_one(selection: Selection, name: str) -> str:
+    if _is_time(selection, name):
+        return "In all of its rows, give the date on which its specimen was collected, and not that of the test."
+    return f"Give it one {quoted(name)} in all of its rows, as that of its specimen."
+
+
+def _if_they_are_others(selection: Selection, layout: Layout, individual: Ints, name: str, codes: Ints) -> str:
+    """Advice to tell individuals apart by the column, unless that would part retests from their pools."""
+    if _is_time(selection, name):
+        return "If it was sampled again, give each specimen its own id."
+    test = _numbered(selection, layout, layout.pool_id)
+    size = np.bincount(test)[test]
+    part = group(len(selection), (individual, len(selection)), (codes, int(codes.max()) + 1))[0]
+    only_in_smaller_tests = _largest(part, size) < _largest(individual, size)
+    divided = varies_within(individual, codes).sum()
+    return "" if len(np.unique(individual[only_in_smaller_tests])) > divided / 2 else _if_ids_recur(name)
+
+
 def check_same_in_all_rows(selection: Selection, layout: Layout, individual: Ints, columns: Mapping[str, Any]) -> None:
     """`columns` has codes for what describes an individual, such as its stratum or a covariate."""
     first = group(len(selection), (individual, len(selection)))[1][individual]
     for name, codes in columns.items():
         if (differs := codes != codes[first]).any():
+            otherwise = _if_they_are_others(selection, layout, individual, name, codes)
             selection.fail(
                 layout.individual_id[0],
                 differs,
                 f"is one individual, but has another {quoted(name)} in row "
                 f"{row_number(selection, first[differs.argmax()])}",
-                f"Give it one in all of its rows, as that of its specimen. {_if_ids_recur(name)}",
+                f"{_give_it_one(selection, name)} {otherwise}".strip(),
             )
 
 
@@ -91,23 +121,42 @@ def _check_ids_do_not_start_again(selection: Selection, layout: Layout, individu
             )
 
 
-def check_retests_not_kept_alone(selection: Selection, layout: Layout, results: Floats) -> None:
-    """Before filtering. Individuals are retested for being in a positive pool, which must then stay with them."""
+def _chooses_tests(layout: Layout, name: str) -> bool:
+    """Whether a filter on this column is plainly meant to choose among an individual's tests."""
+    names_tests = len(layout.pool_id) == 1 and cells.key(name) == cells.key(layout.pool_id[0])
+    return names_tests or _is_allowed(layout, name) or headings.names_targets(name)
+
+
+def _is_allowed(layout: Layout, name: str) -> bool:
+    return cells.key(name) in map(cells.key, layout.allow_dependent)
+
+
+def check_filters_keep_individuals(selection: Selection, layout: Layout, results: Floats) -> None:
+    """Before filtering: a filter keeps all of an individual's tests or none, unless it is meant to choose tests."""
     test, individual = (_numbered(selection, layout, names) for names in (layout.pool_id, layout.individual_id))
     size, tested = np.bincount(test)[test], ~np.isnan(results)
-    passing = [passes(selection, rule) for rule in layout.filters]
-    kept = np.all([tested, *passing], axis=0)
-    largest_kept = np.zeros(individual.max() + 1, dtype=size.dtype)
-    np.maximum.at(largest_kept, individual[kept], size[kept])
-    is_kept = sums(individual, kept, len(largest_kept))[individual] > 0
-    for rule, passed in zip(layout.filters, passing, strict=True):
-        earlier = tested & ~passed & is_kept & (size > largest_kept[individual])
-        is_allowed = cells.key(rule.column) in map(cells.key, layout.allow_dependent)
-        if earlier.any() and results[earlier].all() and not is_allowed:
+    passing = [(rule.column, passes(selection, rule)) for rule in layout.filters]
+    kept = np.all([tested, *(passed for _, passed in passing)], axis=0)
+    chosen = np.all([tested, *(passed for name, passed in passing if _chooses_tests(layout, name))], axis=0)
+    largest_kept = _largest(individual, np.where(kept, size, 0))
+    is_kept = largest_kept > 0
+    for name, passed in passing:
+        if _is_allowed(layout, name):
+            continue
+        # Individuals are retested for being in a positive pool, which must then stay with them.
+        earlier = tested & ~passed & is_kept & (size > largest_kept)
+        if earlier.any() and results[earlier].all():
             selection.fail(
                 layout.pool_id[0],
                 earlier,
                 f"is a positive pool that {mention('where')} drops while it keeps its retests, which would raise the "
                 "prevalence",
-                f"Leave that filter out or, if you mean it, give {mention('allow_dependent', rule.column)}.",
+                f"Leave that filter out or, if you mean it, give {mention('allow_dependent', name)}.",
             )
+        selection.check(
+            layout.individual_id[0],
+            chosen & ~passed & is_kept,
+            f"is an individual of whose tests {mention('where')} on {quoted(name)} keeps some and drops this one",
+            f"{_give_it_one(selection, name)} If the filter is meant to choose among an individual's tests, give "
+            f"{mention('allow_dependent', name)}.",
+        )

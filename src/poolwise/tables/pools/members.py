@@ -14,12 +14,12 @@ from poolwise.model.protocols.contradictions import contradiction
 from poolwise.model.protocols.protocol import Protocol
 from poolwise.model.protocols.tally import counts_of
 from poolwise.model.protocols.trellis import TooTangled
-from poolwise.numerics.arrays import Floats, Ints, group
+from poolwise.numerics.arrays import Flags, Floats, Ints, group
 from poolwise.tables.parsing import cells
+from poolwise.tables.pools.hidden_retests import check_some_are_retested
 from poolwise.tables.pools.ids import check_a_row_a_member
 from poolwise.tables.pools.individuals import check_memberships
 from poolwise.tables.pools.layout import Layout, Retest
-from poolwise.tables.pools.results import read_retests
 from poolwise.tables.rows.identities import varies_within
 from poolwise.tables.rows.selection import Selection
 
@@ -28,13 +28,18 @@ _MOST_TESTS_NAMED = 12
 
 
 class PoolRows(NamedTuple):
-    """By row. `positives` need be right only in a pool's first."""
+    """By row. `positives` need be right only in a pool's first.
+
+    `retests` are the individuals' own results, or NaN. A row that is `alone` has only that, which stands as its pool's.
+    """
 
     pool: Ints
     stratum: Ints
     size: Any
     positives: Floats
     assay: Assay
+    retests: Floats | None = None
+    alone: Flags | bool = False
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,8 @@ class Members:
                 remedy = (
                     "That takes nested pools of up to 5,000, or arrays of up to 13 by 13. If individuals' ids start "
                     f"again on each plate, add its column with another {mention('individual_id')}. Or leave out some "
-                    f"whole tests, such as an array's columns, with {mention('where')}."
+                    f"whole tests, such as an array's columns, with {mention('where')} and "
+                    f"{mention('allow_dependent')}."
                 )
             with options_renamed(self.layout.spelled_as):
                 self.selection.fail(self.layout.pool_id[0], np.arange(len(self.selection)) == row, cause, remedy)
@@ -103,11 +109,12 @@ def check_rows_are_individuals(selection: Selection, rows: PoolRows) -> None:
             )
 
 
-def _with_retests(protocol: Protocol, results: Floats, retest: Retest) -> Protocol:
+def _with_retests(protocol: Protocol, results: Floats, alone: Flags | bool, retest: Retest) -> Protocol:
     """For a protocol with an entry for each individual, in order. A retest's accuracy is by default its pool's."""
-    retested = np.flatnonzero(~np.isnan(results))
+    retested = np.flatnonzero(~(np.isnan(results) | alone))
     tests = protocol.tests + len(retested)
-    is_retest = np.arange(tests) >= protocol.tests
+    added = np.arange(protocol.tests, tests)
+    is_retest = np.isin(np.arange(tests), np.append(added, protocol.test[alone]))
     pools = protocol.assay.indexed(np.append(np.arange(protocol.tests), protocol.test[retested]))
 
     def accuracy(of_pools: Any, own: float | None) -> Any:
@@ -120,9 +127,15 @@ def _with_retests(protocol: Protocol, results: Floats, retest: Retest) -> Protoc
     assay = replace(pools, sensitivity=sensitivity, specificity=specificity)
     if np.any(assay.youden <= LEAST_YOUDEN):
         raise InputError("The retest's sensitivity and specificity must add up to more than 1.", "retest_sensitivity")
+    if assay.doubt and (retest.sensitivity or retest.specificity) and is_retest.any() and not len(added):
+        raise InputError(
+            "Only pools with no result have retests, and an uncertain accuracy cannot then be kept apart from theirs.",
+            "sensitivity",
+            f"Fill in those pools' results, or give {mention('sensitivity')} and {mention('specificity')} exactly.",
+        )
     return Protocol(
         protocol.individuals,
-        np.append(protocol.test, np.flatnonzero(is_retest)),
+        np.append(protocol.test, added),
         np.append(protocol.member, retested),
         np.append(protocol.positive, results[retested] > 0),
         assay,
@@ -174,9 +187,11 @@ def read_members(selection: Selection, layout: Layout, pools: PoolRows, individu
         test, member = pool[row], np.arange(len(row))
     protocol = Protocol(len(row), test, member, pools.positives[first] > 0, pools.assay.indexed(first))
     protocol.assay.check_sizes(protocol.size.astype(float))
-    if layout.retest:
-        protocol = _with_retests(protocol, read_retests(selection, layout.retest.column, layout), layout.retest)
+    if layout.retest and pools.retests is not None:
+        protocol = _with_retests(protocol, pools.retests, pools.alone, layout.retest)
     members = Members(selection, layout, protocol, row, individual)
     if protocol.has_retests:
         _check_possible(members, first)
+    elif layout.individual_id:
+        check_some_are_retested(selection, layout, protocol.size, protocol.positive)
     return members

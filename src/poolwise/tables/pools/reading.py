@@ -9,14 +9,15 @@ import numpy as np
 
 from poolwise.errors import mention, options_renamed
 from poolwise.model.assay import Assay
-from poolwise.numerics.arrays import Flags, Floats, Ints, group
+from poolwise.numerics.arrays import Flags, Floats, Ints, group, sums
 from poolwise.tables.parsing import headings
 from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.pools import ids
 from poolwise.tables.pools.choosing import select_pools
+from poolwise.tables.pools.hidden_retests import check_pools_are_independent
 from poolwise.tables.pools.individuals import read_individuals
 from poolwise.tables.pools.layout import Layout
-from poolwise.tables.pools.results import positives_of, read_outcomes, reasons_to_skip
+from poolwise.tables.pools.results import positives_of, read_outcomes, read_retests, reasons_to_skip
 from poolwise.tables.pools.sizes import account_for_unknown, read_sizes
 from poolwise.tables.pools.tally import Pools
 from poolwise.tables.pools.target_rows import TargetRows
@@ -118,11 +119,15 @@ def _number_pools(
     return group(rows, (stratum, int(stratum.max()) + 1), (of_one_test, rows))
 
 
-def _check_sizes_of_mixed_pools(selection: Selection, layout: Layout, name: str, pool: Ints, size: Floats) -> None:
+def _check_sizes_of_mixed_pools(
+    selection: Selection, layout: Layout, name: str, pool: Ints, size: Floats, positives: Floats
+) -> None:
     """`size` is NaN where it is unknown, and 0 in a row with no result."""
     if layout.rows_are_parts:
         cause = "is no number of members, though the pool's result came from them too"
         selection.check(name, np.isnan(size), cause, "Fill it in, or blank the result in all of the pool's rows.")
+        is_empty = sums(pool, size, len(pool))[pool] == 0
+        selection.check(name, is_empty & (positives > 0), "leaves a positive pool empty", "Correct it or the result.")
     else:
         remedy = (
             f"If it counts each row's part of the pool, give {mention('members', name)} in place of {mention('size')}."
@@ -147,7 +152,7 @@ def read_pools(
         thing = "test" if layout.individual_id else "pool"
         check_agreement(selection, layout.pool_id[0], first[pool], thing, "pool_id", result=positives)
         if layout.mixed and isinstance(size_field, str) and not layout.has_retests:
-            _check_sizes_of_mixed_pools(selection, layout, size_field, pool, np.where(tested, size, 0))
+            _check_sizes_of_mixed_pools(selection, layout, size_field, pool, np.where(tested, size, 0), positives)
         if not layout.rows_are_parts:
             check_agreement(selection, layout.pool_id[0], first[pool], thing, "pool_id", size=size)
         if not (layout.mixed or layout.individual_id):
@@ -155,27 +160,39 @@ def read_pools(
 
     empty = (size == 0) | (pools == 0)
     if np.any(empty):
-        reasons = {"empty pool": np.broadcast_to(empty, rows_read)} | reasons
+        reasons = {"no members" if layout.rows_are_parts else "empty pool": np.broadcast_to(empty, rows_read)} | reasons
     if isinstance(size_field, str) and (unknown := np.isnan(size) & tested & ~empty).any():
         account_for_unknown(
             selection, layout, size_field, unknown, pools, positives, _whole_pools(selection, named, pool)
         )
         reasons["unknown size"] = unknown
+    retests, alone = None, np.zeros(rows_read, dtype=bool)
+    if layout.retest and pool is not None:
+        retests = read_retests(selection, layout.retest.column, layout, pool, positives)
+        # Where a pool has no result, a member's own test still counts, as a pool of one.
+        alone = ~tested & ~np.isnan(retests)
+        reasons = {reason: marked & ~alone for reason, marked in reasons.items()}
+        pool = np.where(alone, rows_read + np.arange(rows_read), pool)
+        size, positives = np.where(alone, 1.0, size), np.where(alone, retests, positives)
     if reasons:
         keep = selection.skip(reasons)
         if not keep.all():
             stratum, size, pools, positives, pool = (_kept(v, keep) for v in (stratum, size, pools, positives, pool))
-            individual = _kept(individual, keep)
+            individual, retests, alone = (_kept(v, keep) for v in (individual, retests, alone))
+            labels = {name: (codes[keep], span) for name, (codes, span) in labels.items()}
     assay = _read_assay(selection, layout)
     if pool is None or not len(selection):
         return Pools(stratum, size, pools, positives, assay, from_totals=layout.individuals is not None)
 
     # Each pool counts once, in the first of its rows that is left.
-    pool, first = group(len(selection), (pool, rows_read))
+    pool, first = group(len(selection), (pool, int(pool.max()) + 1))
     accuracy = {"sensitivity": assay.sensitivity, "specificity": assay.specificity}
     check_agreement(selection, layout.pool_id[0], first[pool], thing, "pool_id", **accuracy)
+    if not (layout.individual_id or layout.rows_are_parts):
+        targets = _target_keys(selection, labels)
+        check_pools_are_independent(selection, layout, pool, positives[first] > 0, stratum, targets)
     if size_field is None:
-        size = ids.sizes_from_rows(selection, layout, pool)
+        size = ids.sizes_from_rows(selection, layout, pool, alone)
     pools = (first[pool] == np.arange(len(pool))).astype(float)
     found = Pools(stratum, size, pools, positives * pools, assay, pool)
     if not (layout.has_retests or layout.mixed):
@@ -183,10 +200,24 @@ def read_pools(
     # Most tables have no retests, and start sooner without their model.
     from poolwise.tables.pools.members import PoolRows, check_rows_are_individuals, read_members
 
-    rows = PoolRows(pool, stratum, size, positives, assay)
+    rows = PoolRows(pool, stratum, size, positives, assay, retests, alone)
     if size_field is None and not layout.has_retests:
         check_rows_are_individuals(selection, rows)
     return replace(found, members=read_members(selection, layout, rows, individual))
+
+
+def _without_stray_strata(strata: Strata, pools: Pools, target: str | None) -> tuple[Strata, Pools]:
+    """A line with no label and no result, such as a row of units or a footnote, makes no stratum."""
+    labels = [column for name, column in strata.columns.items() if name != target]
+    if not labels:
+        return strata, pools
+    is_stray = np.all([column.blank_values()[column.codes] for column in labels], axis=0)
+    if is_stray.any():
+        is_stray[pools.stratum] = False
+    if not is_stray.any() or is_stray.all():
+        return strata, pools
+    renumbered = np.cumsum(~is_stray) - 1
+    return strata.take(np.flatnonzero(~is_stray)), replace(pools, stratum=renumbered[pools.stratum])
 
 
 def read_table(
@@ -196,4 +227,5 @@ def read_table(
         selection, size_field = select_pools(data, layout, grouping.wanted() | dict(also or {}), grouping)
         strata, stratum = read_strata(selection, grouping)
         labels = stratum_keys(strata, stratum, layout, grouping)
-        return selection, strata, read_pools(selection, layout, size_field, stratum, labels)
+        pools = read_pools(selection, layout, size_field, stratum, labels)
+        return selection, *_without_stray_strata(strata, pools, grouping.target)

@@ -1,6 +1,5 @@
 """What a column of results says of each pool."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,8 @@ MEANINGS = ("negative", "positive", "not tested", "pending", "inconclusive", "sk
 NEGATIVE, POSITIVE, NOT_TESTED = 0, 1, 2
 _UNKNOWN = len(MEANINGS)
 _LONGEST_WORD_ADVISED = 60
+# Retests that stop at the first positive may find it at once in a pool or two.
+_POOLS_BEYOND_CHANCE = 3
 
 
 def _is_for_positives_only(name: str, layout: Layout) -> bool:
@@ -119,9 +120,31 @@ def read_outcomes(selection: Selection, name: str, layout: Layout, size_field: F
     return outcomes
 
 
-def read_retests(selection: Selection, name: str, layout: Layout) -> Floats:
-    """Individuals' own results, which are words. A blank is no retest, whatever a pool's blank Ct was said to mean."""
-    words: Mapping[str, str] = layout.words
-    if layout.ct_max is not None:
-        words = {word: meaning for word, meaning in words.items() if word not in cells.MISSING}
-    return positives_of(read_outcomes(selection, name, Layout(words=words), None))
+def _check_blank_retests(selection: Selection, name: str, layout: Layout, own: Floats, pool: Ints, due: Flags) -> None:
+    """Where a retest was `due`, a blank must not be open to the reading that it was run and showed nothing."""
+    column = selection[name]
+    said = {word: meaning for word, meaning in layout.words.items() if word in cells.MISSING}
+    is_labelled = column.where(lambda cell: said.get(cells.key(cell)) in ("positive", "negative"))
+    remedy = "Write its result in each such cell, or 'not tested'."
+    cause = f"may be a retest that was not run, or mean what {mention('label')} says of a pool's blank"
+    selection.check(name, due & is_labelled, cause, remedy)
+
+    unexplained = due & column.where(lambda cell: cells.key(cell) in cells.MISSING and cells.key(cell) not in said)
+    blank = column.cell(int(unexplained.argmax()))
+    remedy += f" If such a cell always means that no test was run, give {mention('label', blank + '=skip')}."
+    holds_cts = layout.ct_max is not None and column.where(lambda cell: cells.key(cell) not in cells.RESULT_WORDS).any()
+    if holds_cts:
+        selection.check(name, unexplained, "may be a retest with no signal, or one that was not run", remedy)
+    beside_a_positive = unexplained & np.isin(pool, pool[own == POSITIVE])
+    if not (own == NEGATIVE).any() and len(np.unique(pool[beside_a_positive])) >= _POOLS_BEYOND_CHANCE:
+        selection.check(name, beside_a_positive, "may be a negative retest, since only positive ones are given", remedy)
+
+
+def read_retests(selection: Selection, name: str, layout: Layout, pool: Ints, of_pool: Floats) -> Floats:
+    """Individuals' own results, written as the pools' are. A blank is no retest, whatever a pool's blank means."""
+    words = dict(layout.words) | dict.fromkeys(cells.MISSING, "not tested")
+    own = positives_of(read_outcomes(selection, name, Layout(words=words, ct_max=layout.ct_max), None))
+    in_retested_pool = np.isin(pool, pool[~np.isnan(own)])
+    due = (of_pool == POSITIVE) | (np.isnan(of_pool) & in_retested_pool)
+    _check_blank_retests(selection, name, layout, own, pool, due)
+    return own

@@ -60,10 +60,15 @@ def _mean_sizes(selection: Selection, layout: Layout, pools: Any, tested: Flags)
 def read_sizes(selection: Selection, layout: Layout, field: Field | None, pools: Any, positives: Floats) -> Any:
     """Each row's pool size, NaN if unknown, or one for all. From a total of individuals it is the mean size."""
     tested = ~np.isnan(positives)
-    if isinstance(field, str) and not selection.typed:
+    # The parts of a mixed pool are checked together, once it is known which they are.
+    if isinstance(field, str) and not selection.typed and not layout.rows_are_parts:
         # A blank in a file may stand for the size above it. In a frame, it is the only way to say NA.
         blank = selection[field].blank_values()[selection[field].codes]
         remedy = selection.or_leave_out("Fill it in, write NA if it is unknown")
+        if layout.has_retests:
+            remedy = "Fill it in."
+        elif layout.pool_id:
+            remedy = "Fill it in or, if it is unknown, write NA in all of the pool's rows."
         what = "pool size" if layout.individuals is None else "number of individuals"
         selection.check(field, tested & blank & (pools != 0), f"is no {what}", remedy)
     if layout.individuals is not None:
@@ -74,8 +79,9 @@ def read_sizes(selection: Selection, layout: Layout, field: Field | None, pools:
             used = tested & (size > 0) & (pools > 0)
             _check_not_totals(selection, field, size[used], np.broadcast_to(pools, len(size))[used])
         selection.check(field, tested & (size > MAX_SIZE), f"is over {MAX_SIZE:,}, the limit for a pool's size")
-        impossible = (size == 0) & (positives > 0)
-        selection.check(field, impossible, "is the size of a positive pool", "Correct the size or the result.")
+        if not layout.rows_are_parts:
+            impossible = (size == 0) & (positives > 0)
+            selection.check(field, impossible, "is the size of a positive pool", "Correct the size or the result.")
     return size
 
 
