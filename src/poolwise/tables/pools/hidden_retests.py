@@ -52,12 +52,15 @@ def _columns_that_tell_members_apart(selection: Selection, layout: Layout, pool:
     ]
 
 
-def _recurring_ids(selection: Selection, place: int) -> Key | None:
-    """The column's codes, unless no value recurs. A large table's ids are compared by a hash, which is much sooner."""
+def _recurring_ids(selection: Selection, place: int, fewest: float) -> Key | None:
+    """The column's codes, unless no value recurs, or there are fewer than the `fewest` individuals there could be.
+
+    A large table's ids are compared by a hash, which is much sooner.
+    """
     rows = len(selection)
     if rows > _MANY_ROWS:
         hashes = selection.table.texts(place).hash()
-        if hashes.n_unique() == len(hashes):
+        if not fewest <= hashes.n_unique() < len(hashes):
             return None
         return np.unique(hashes.to_numpy()[selection.table_rows(np.arange(rows))], return_inverse=True)[1], rows
     try:
@@ -65,7 +68,7 @@ def _recurring_ids(selection: Selection, place: int) -> Key | None:
     except InputError:
         # Its cells are not single values, so they are no ids.
         return None
-    return (codes, span) if np.bincount(codes).max() > 1 else None
+    return (codes, span) if span >= fewest and np.bincount(codes).max() > 1 else None
 
 
 def _lines_of_an_array(test: Ints, member: Ints, size: Ints) -> Flags:
@@ -125,8 +128,13 @@ def check_pools_are_independent(
     rows = len(selection)
     if len(positive) == rows:
         return
+    # Retests are smaller than their pools, but for square arrays. Those alone are not worth a large table's search.
+    size = np.bincount(pool)
+    if rows > _MANY_ROWS and (size < size.max()).sum() < _FEWEST_SINGLE_RETESTS:
+        return
+    most_scopes = (int(stratum.max()) + 1) if len(layout.pool_id) == 1 else rows
     for place in _columns_that_tell_members_apart(selection, layout, pool):
-        codes = _recurring_ids(selection, place)
+        codes = _recurring_ids(selection, place, fewest=rows / (MOST_TESTS * most_scopes))
         if codes is None:
             continue
         for names, keys in _scopes(selection, layout, codes[0], stratum):
