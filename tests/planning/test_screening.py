@@ -1,5 +1,7 @@
 """Screening protocols: their figures, the search for the best, and what is said of them."""
 
+import math
+
 import numpy as np
 import pytest
 from helpers import cli, close, csv_rows, first, only, reference, refused
@@ -13,7 +15,7 @@ from poolwise.planning.screening.by_risk import pooled_tally
 from poolwise.planning.screening.chains import Tally
 from poolwise.planning.screening.nested import nested_tally
 from poolwise.planning.screening.performance import characteristics
-from poolwise.planning.screening.protocols import halved, read_protocol
+from poolwise.planning.screening.protocols import Array, Pool, halved, read_protocol
 
 FIGURES = {
     "sensitivity": "exact_pse",
@@ -188,6 +190,118 @@ def test_best_ranks_each_schemes_own_best():
     assert ranked == sorted(ranked, key=lambda row: row["tests_per_individual"])
     assert ranked == [first(plan.screen(prevalence=0.01, scheme=row["scheme"])) for row in ranked]
     assert only(plan.screen(prevalence=0.4, scheme="best", sensitivity=0.9, max_size=2))["scheme"] == "individual"
+
+
+def sound_designs(largest, q):
+    nested = {design for size in range(1, largest + 1) for design in every_design(size, 4) if pays(design, q)}
+    halvings = {halved(size, times) for size in range(3, largest + 1) for times in (1, 2, 3)}
+    arrays = [Array(side, side) for side in range(2, largest + 1)]
+    arrays += [Array(side, side, True) for side in (2, 3) if 2 * side * q ** (side * side) >= 1]
+    paying = [array for array in arrays if rows_for([array], prevalence=1 - q)[0]["tests_per_individual"] <= 1]
+    return [*nested | halvings, *paying]
+
+
+def worst_placed(pool, p, positive, above=()):
+    """The least sensitivity in nested pools, summed over the infected that each pool adds to the one inside it."""
+    sizes = (*above, pool.size)
+    if pool.size > 1:
+        return min(worst_placed(part, p, positive, sizes) for part in set(pool.parts or [Pool(1)]))
+    chances, inner = np.array([0, positive([1])]), 1
+    for size in sizes[-2::-1]:
+        added = [math.comb(size - inner, j) * p**j * (1 - p) ** (size - inner - j) for j in range(size - inner + 1)]
+        chances = np.convolve(chances, added) * [positive([1] * j + [0] * (size - j)) for j in range(size + 1)]
+        inner = size
+    return chances.sum()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_best_beats_an_exhaustive_search(seed):
+    random = np.random.default_rng(seed)
+    p, se, largest = 10 ** random.uniform(-2.5, -1), random.uniform(0.75, 0.99), 9
+    table = {3: 0.95 * se, 9: random.uniform(0.6, 0.9) * se} if seed % 2 else None
+    options = {"prevalence": p, "sensitivity": se, "specificity": 0.98, "dilution": table}
+    options["cost_individual"] = random.choice([0, 0.1, 0.3, 1])
+    designs, costs, least = sound_designs(largest, 1 - p), {}, {}
+    for design, row in zip(designs, rows_for(designs, **options), strict=True):
+        costs[design] = row["cost_per_individual"] / (p * row["sensitivity"])
+        is_array = isinstance(design, Array)
+        least[design] = row["sensitivity"] if is_array else worst_placed(design, p, lab_test(se, 0.98, table))
+    dorfman = min((Pool(size) for size in range(1, largest + 1) if Pool(size) in costs), key=costs.get)
+    for asked, floor in ((None, 0.9 * least[dorfman]), (0.01, 0.01), (0.8 * se, 0.8 * se)):
+        best = first(plan.screen(**options, scheme="best", max_size=largest, min_sensitivity=asked))
+        expected = min(cost for design, cost in costs.items() if least[design] >= floor - 1e-9)
+        assert best["cost_per_infection_found"] == close(expected, 1e-9)
+
+
+def test_a_wider_search_does_no_worse():
+    options = {"prevalence": 0.02, "scheme": "best", "sensitivity": 0.9, "cost_individual": 0.3}
+    assert [first(plan.screen(**options, max_size=size))["protocol"] for size in (16, 100)] == ["16|4x4"] * 2
+
+
+def test_best_lists_last_the_designs_that_miss_many():
+    options = {"prevalence": 0.01, "dilution": "ct:30,4,37"}
+    result, floor = plan.screen(**options, scheme="best"), 0.9 * plan.screen(**options)["sensitivity"][0]
+    keeps = (result["sensitivity"] >= floor).tolist()
+    assert keeps[0]
+    assert keeps == sorted(keeps, reverse=True)
+    assert f"The last {keeps.count(False)} rows fall short" in result.summary
+    assert first(plan.screen(**options, scheme="best", min_sensitivity=0.1)) in list(result)[1:]
+
+
+def test_a_design_that_keeps_just_nine_tenths_is_ranked_first():
+    assert first(plan.screen(prevalence=0.01, scheme="best", sensitivity=0.9))["sensitivity"] < 0.74
+
+
+@pytest.mark.parametrize("options", [{}, {"scheme": "halving"}, {"scheme": "best"}, {"size": 20}, {"protocol": "16/4"}])
+def test_advice_that_misses_many_names_the_remedy(options):
+    assert "`min_sensitivity`" in plan.screen(prevalence=0.01, sensitivity=0.8, **options).notices[-1]
+    assert not plan.screen(prevalence=0.01, sensitivity=0.99, **options).notices
+
+
+def test_a_ct_curve_is_said_to_understate_split_pools():
+    options = {"prevalence": 0.01, "dilution": "ct:30,4,37"}
+    result = plan.screen(**options, protocol="16/8/4/2")
+    assert "lower bound, and the tests are a little too few" in result.summary
+    # With a fixed Ct, a specimen that shows in the first pool shows in every smaller one.
+    in_first_pool = stats.norm.cdf((37 - 4 - 30) / 4)
+    assert result["sensitivity"][0] < in_first_pool
+    # An array's figure is no bound: here nearly every infected specimen is the only one, and is found less often.
+    array = plan.screen(**options | {"prevalence": 1e-5}, protocol="16x16")
+    assert array["sensitivity"][0] > in_first_pool + 0.1
+    assert "too low or too high" in array.summary
+    assert "lower bound" not in array.summary
+    assert "Ct" not in plan.screen(**options, protocol=1).summary + plan.screen(prevalence=0.01, **DILUTED).summary
+
+
+@pytest.mark.parametrize("design", [{"protocol": 50}, {"size": 50}, {"protocol": "50/25"}, {"protocol": "40x40"}])
+def test_a_rejected_design_gets_no_steps(design):
+    result = plan.screen(prevalence=0.2, sensitivity=0.8, **design)
+    assert "test individuals. Testing each alone finds 80%" in result.summary
+    assert "At the bench" not in result.summary
+    assert f"leave out `{next(iter(design))}`" in result.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"size": 12}, "No array-master design is listed, since only square arrays are searched"),
+        ({"size": 12}, "No four-stage design is listed, since a design of fewer stages"),
+        ({"max_size": 2}, "No halving design is listed, since none can be made"),
+        ({"max_size": 2}, "No array design is listed, since none pays"),
+        ({"sensitivity": 0.9, "min_sensitivity": 0.81, "size": 9}, "array-master design is listed, since none is sens"),
+        ({"scheme": "array-master", "max_size": 3}, "only square arrays are searched"),
+        ({"scheme": "three-stage", "sensitivity": 0.9, "min_sensitivity": 0.8}, "among designs that find 80%"),
+    ],
+)
+def test_a_missing_scheme_is_put_down_to_its_cause(options, reason):
+    assert reason in plan.screen(**{"prevalence": 0.02, "scheme": "best"} | options).summary
+
+
+@pytest.mark.parametrize("sensitivity", [1, 0.7])
+def test_a_range_says_where_pooling_stops_paying(sensitivity):
+    summary = plan.screen(prevalence="1%..40%", size=5, sensitivity=sensitivity).summary
+    assert f"stops paying above a prevalence of {100 * (1 - 5**-0.2):.3g}%, and at 40%" in summary
+    assert "stops paying" not in plan.screen(prevalence="1%..20%", size=5, sensitivity=sensitivity).summary
 
 
 def test_a_stage_that_does_not_help_drops_out():

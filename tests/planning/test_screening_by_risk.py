@@ -1,10 +1,13 @@
 """Specimens of known risk, from their table to their pools."""
 
 import itertools
+import zipfile
 from functools import cache
 
 import numpy as np
+import openpyxl
 import pytest
+import xlwt
 from helpers import close, only, refused
 from laboratory import enumerated, lab_test
 
@@ -109,6 +112,71 @@ def test_a_file_reads_as_people_save_it(tmp_path, text, options):
     assert pools_of(result) == POOLS
     assert result["risk"] == close([0.01, 0.02, 0.015, 0.4], 1e-15)
     assert result.accounts[0].used == 4
+
+
+@pytest.mark.parametrize(
+    ("cells", "per"),
+    [
+        ([(0.01, "0%"), (0.4, "0%"), (0.02, "0.00%"), (0.015, "0.0%")], 100),
+        ([(0.01, "0%"), (0.4, "0%"), (0.02, "0.00%"), (0.015, "0.0%")], None),
+        ([(1, "General"), (0.4, "0%"), ("2", "0%"), ("1.5%", "@")], 100),
+        ([(1, '0"%"'), (40, r"0\%"), (0.02, "0%"), (1.5, '0.0" %"')], None),
+        ([(10, "0_%"), (0.4, "0%"), (20, "0"), (15, "0")], 1000),
+    ],
+)
+def test_a_workbooks_cell_is_read_as_it_shows(tmp_path, cells, per):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("Monday")
+    for row in (["Risks"], [], ["id", "risk %"]):
+        sheet.append(row)
+    for row, name, (value, number_format) in zip((4, 6, 7, 8), "ABCD", cells, strict=True):
+        sheet.cell(row, 1, name)
+        sheet.cell(row, 2, value).number_format = number_format
+    book.save(tmp_path / "risks.xlsx")
+    result = plan.screen(risks=tmp_path / "risks.xlsx", risk_column="risk %", risk_per=per)
+    assert pools_of(result) == POOLS
+    assert result["risk"] == close([0.01, 0.02, 0.015, 0.4], 1e-15)
+
+
+def test_an_ods_percentage_is_not_divided_again(tmp_path):
+    def row(kind, value, shown, repeats=1):
+        cell = f'<table:table-cell office:value-type="{kind}" office:value="{value}"><text:p>{shown}</text:p>'
+        return f'<table:table-row table:number-rows-repeated="{repeats}">{cell}</table:table-cell></table:table-row>'
+
+    header = '<table:table-cell office:value-type="string"><text:p>risk</text:p></table:table-cell>'
+    rows = row("percentage", 0.01, "1%", 2) + row("float", 2, "2") + row("percentage", 0.5, "50%")
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+    with zipfile.ZipFile(tmp_path / "risks.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="A">'
+            f"<table:table-row>{header}</table:table-row>{rows}"
+            "</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    assert plan.screen(risks=tmp_path / "risks.ods", risk_per=100)["risk"] == close([0.01, 0.01, 0.02, 0.5], 1e-15)
+
+
+def test_a_workbook_whose_formats_are_unknown_is_not_guessed_at(tmp_path):
+    book, path = xlwt.Workbook(), tmp_path / "risks.xls"
+    sheet = book.add_sheet("A")
+    for row, value in enumerate(["risk", 0.01, 0.5]):
+        sheet.write(row, 0, value, xlwt.easyxf(num_format_str="0%"))
+    book.save(path)
+    with refused("leave out --risk-per"):
+        plan.screen(risks=path, risk_per=100)
+    assert plan.screen(risks=path)["risk"].tolist() == [0.01, 0.5]
+
+
+def test_the_limit_on_size_is_put_down_to_its_cause():
+    options = {"risks": {"risk": np.linspace(0.001, 0.03, 200)}, "dilution": "ct:30,4,37"}
+    free, held, slack = (plan.screen(**options, min_sensitivity=least) for least in (None, 0.8, 0.3))
+    assert held["size"].max() < free["size"].max() == slack["size"].max()
+    assert "because of `min_sensitivity`" in held.notices[0]
+    assert "this dilution" in slack.notices[0]
+    assert "`min_sensitivity`" in free.notices[1]
+    assert "lower bound" in free.summary
 
 
 def test_a_specimen_without_an_id_is_known_by_its_row(tmp_path):

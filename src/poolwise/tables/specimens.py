@@ -16,6 +16,7 @@ from poolwise.tables.rows.selection import Selection
 from poolwise.tables.rows.sums.skipping import footnote_rows
 from poolwise.tables.rows.sums.words import PLAINLY_A_SUM
 from poolwise.tables.sources.opening import open_table
+from poolwise.tables.sources.table import Table
 
 USUAL_RISK, USUAL_IDS = "risk", ("specimen", "specimen_id", "sample", "sample_id", "id")
 _OWN_OPTIONS = {"data": "risks", "sheet": "risks_sheet", "encoding": "risks_encoding"}
@@ -51,7 +52,26 @@ def _skip_totals(selection: Selection, risk: str, label: Column) -> None:
     selection.skip({"total row": labelled})
 
 
-def _risks(selection: Selection, name: str, per: float | None) -> Floats:
+def _own_scales(selection: Selection, table: Table, name: str, per: float | None, risks: Floats) -> Floats:
+    """What each risk is out of, where its cell says so by a % sign. A workbook saves 2% as 0.02, with a format."""
+    column = selection[name]
+    is_text = column.where(lambda value: isinstance(value, str))
+    by_format = table.shown_as_percent(table.position(name, "risk_column"))
+    if by_format is None and per not in (None, 1):
+        selection.check(
+            name,
+            ~is_text & (risks > 0) & (risks <= 1),
+            "may be a share that is shown as a percentage, and the formats of this kind of workbook cannot be read",
+            f"If the cells show a % sign, leave out {mention('risk_per')}. Otherwise save the file as .xlsx or CSV.",
+        )
+    scales = np.full(len(risks), np.nan)
+    if by_format:
+        rows = selection.table_rows(np.arange(len(selection))).tolist()
+        scales = np.where(is_text, np.nan, [by_format.get(row, np.nan) for row in rows])
+    return np.where(column.where(lambda value: isinstance(value, str) and "%" in value), 1, scales)
+
+
+def _risks(selection: Selection, table: Table, name: str, per: float | None) -> Floats:
     column = selection[name]
     values, problems = selection.parsed_numbers(name)
     # The usual advice names a filter, but here every specimen must get a pool.
@@ -63,14 +83,15 @@ def _risks(selection: Selection, name: str, per: float | None) -> Floats:
     remedy = "Give every specimen a risk. Where none is known, the overall prevalence will do."
     selection.check(name, np.isnan(risks), "is no risk", remedy)
 
-    is_bare = ~column.where(lambda value: isinstance(value, str) and "%" in value)
+    scales = _own_scales(selection, table, name, per, risks)
+    is_bare = np.isnan(scales)
     if per is None and is_bare.any() and _NAMES_A_SCALE.search(name):
         raise InputError(
             f"The name of the column {quoted(name)} suggests that its numbers are not shares of 1.",
             "risk_per",
             f"Give {mention('risk_per', 100)} if 2 means 2%, or {mention('risk_per', 1)} if 0.02 does.",
         )
-    risks = np.where(is_bare, risks / (per or 1), risks)
+    risks = risks / np.where(is_bare, per or 1, scales)
     remedy = "Correct it." if per else f"Correct it or, for percentages, give {mention('risk_per', 100)}."
     selection.check(name, (risks < 0) | (risks > 1), "is not a chance from 0 to 1", remedy)
     return risks
@@ -100,6 +121,6 @@ def read_specimens(
         selection = Selection(table, wanted | {risk: "risk_column"})
         selection.skip({"footnote": footnote_rows(selection, [risk])})
         _skip_totals(selection, risk, selection[specimen_id] if specimen_id else selection.in_use(*table.columns([0])))
-        risks = _risks(selection, risk, per)
+        risks = _risks(selection, table, risk, per)
         ids = _ids(selection, specimen_id) if specimen_id else None
     return Specimens(selection, selection.table_rows(np.arange(len(selection))) + table.first_row, ids, risks)

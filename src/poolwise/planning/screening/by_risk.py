@@ -32,7 +32,7 @@ from poolwise.planning.screening.choice import LARGEST_DILUTED, too_insensitive
 from poolwise.planning.screening.nested import nested_tally
 from poolwise.planning.screening.performance import characteristics
 from poolwise.planning.screening.protocols import Pool
-from poolwise.planning.screening.setting import individual_in_tests
+from poolwise.planning.screening.setting import individual_in_tests, sensitivity_alone
 
 # Specimens times sizes. The time, and with dilution the memory, is in proportion to it.
 MOST_POOLS_TO_TRY = 10**8
@@ -49,11 +49,15 @@ class _Block(NamedTuple):
 
 @dataclass(frozen=True)
 class RiskPlan:
-    """`order` lists the specimens by rising risk, and `sizes` the pools that they fill in turn."""
+    """`order` lists the specimens by rising risk, and `sizes` the pools that they fill in turn.
+
+    It is `held_by_floor` if, but for the least sensitivity, its largest pool would be larger.
+    """
 
     order: Ints
     sizes: Ints
     figures: Table
+    held_by_floor: bool
 
 
 @dataclass(frozen=True)
@@ -138,7 +142,7 @@ def _check_size(specimens: int, largest: int, assay: Assay) -> None:
 def pools_by_risk(risks: Floats, assay: Assay, costs: Costs, largest: int, least_sensitivity: float) -> RiskPlan:
     largest = min(largest, len(risks))
     _check_size(len(risks), largest, assay)
-    alone = float(assay.at_mean.by_infected(1)[1])
+    alone = sensitivity_alone(assay)
     if alone < least_sensitivity - ROUNDING_SLACK:
         raise too_insensitive(alone)
 
@@ -155,4 +159,9 @@ def pools_by_risk(risks: Floats, assay: Assay, costs: Costs, largest: int, least
             break
         sizes, worth = pooler.best_sizes(blocks, ratio), ratio
         tally = pooled_tally(risks, sizes, assay)
-    return RiskPlan(order, sizes, characteristics(tally, risks.mean(keepdims=True), costs))
+    del blocks
+
+    held_by_floor = False
+    if least_sensitivity and assay.dilution and sizes.max() < largest:
+        held_by_floor = pools_by_risk(risks, assay, costs, largest, 0).sizes.max() > sizes.max()
+    return RiskPlan(order, sizes, characteristics(tally, risks.mean(keepdims=True), costs), held_by_floor)

@@ -11,8 +11,8 @@ that is never passed in double precision. Arrays have the axes (..., node of the
 is a prevalence or a set of specimens.
 """
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +42,7 @@ class Tester:
     weights: Floats
     nodes: Assay
     cap: int
+    _by_size: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, assay: Assay, tests_in_a_chain: int, largest_size: int, highest_risk: float) -> "Tester":
@@ -52,20 +53,22 @@ class Tester:
         _, most_infected = likely_counts(largest_size, highest_risk, _CAP_IN_SDS)
         return cls(weights, nodes, cap=min(int(most_infected) + 1, largest_size))
 
-    @property
+    @cached_property
     def sensitivity(self) -> Floats:
         """For one specimen alone, with the axes (node, case)."""
         return self.positive(1)[..., 1]
 
-    @property
+    @cached_property
     def false_positive(self) -> Floats:
         return self.positive(1)[..., 0]
 
     def positive(self, size: int) -> Floats:
         """The chance that a pool tests positive, by its count."""
         size = 1 if self.nodes.dilution is None else size
-        chances = np.reshape(self.nodes.by_infected(size), (len(self.weights), 1, size + 1))
-        return chances[..., np.minimum(np.arange(self.cap + 1), size)]
+        if size not in self._by_size:
+            chances = np.reshape(self.nodes.by_infected(size), (len(self.weights), 1, size + 1))
+            self._by_size[size] = chances[..., np.minimum(np.arange(self.cap + 1), size)]
+        return self._by_size[size]
 
     def positives(self, sizes: Ints) -> Floats:
         """The same for each of the sizes, along a first axis."""

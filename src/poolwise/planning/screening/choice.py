@@ -1,9 +1,10 @@
-"""The best protocols of a scheme, the best of each scheme, or the figures of a given protocol."""
+"""The best protocols of a scheme, or the figures of a given protocol."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,13 +15,19 @@ from poolwise.planning.ranking import OPTIONS_SHOWN, Table, stacked
 from poolwise.planning.screening.dorfman import dorfman_candidates
 from poolwise.planning.screening.halving import halving_candidates
 from poolwise.planning.screening.performance import characteristics, over_the_range, per_individual
-from poolwise.planning.screening.protocols import LONGEST_LINE, Array, Pool, Protocol, Scheme
+from poolwise.planning.screening.protocols import LONGEST_LINE, Pool, Protocol, Scheme
 from poolwise.planning.screening.setting import Candidates, Setting
 from poolwise.planning.screening.squares import array_candidates
 from poolwise.planning.screening.stages import staged_candidates
 
 INDIVIDUAL = Pool(1)
 LARGEST_DILUTED = 1000
+# Enough to place a prevalence within any range to three digits.
+_STEPS_OF_A_RANGE = 2**16
+_SMALLEST_MASTER_POOL = 4
+
+Absence: TypeAlias = Literal["size", "sensitivity", "waste", "simpler"]
+"""Why a scheme has no design: none that is searched has the size, is sensitive enough, pays, or beats a simpler one."""
 
 
 class _Search(NamedTuple):
@@ -53,18 +60,25 @@ class DilutionLimit(NamedTuple):
 class ScreeningPlan:
     """Protocols, best first, each with the name of its scheme.
 
-    `asked` is the scheme that was searched, if any, and `searched` what each search found. They are ranked `by_finds`
-    (the cost of each infection found) or else by tests. `assay` is the setting's, or one for each stage.
+    `asked` is the scheme that was searched, if any, and `searched` what each search found. `assay` is the
+    setting's, or one for each stage. The last `demoted` protocols fall below the `default_floor`, a least sensitivity
+    that stands in for the user's.
     """
 
     setting: Setting
     assay: Assay | Sequence[Assay]
     protocols: Sequence[Protocol]
     schemes: Sequence[str]
-    by_finds: bool = False
     asked: str | None = None
     searched: Mapping[str, Candidates] = field(default_factory=dict)
     dilution_limit: DilutionLimit | None = None
+    absent: Mapping[str, Absence] = field(default_factory=dict)
+    default_floor: float = 0.0
+    demoted: int = 0
+
+    @property
+    def by_finds(self) -> bool:
+        return self.setting.by_finds
 
     @property
     def best(self) -> Protocol:
@@ -90,23 +104,36 @@ class ScreeningPlan:
             return self.setting.can_miss
         return any(assay.sensitivity < 1 for assay in self.assay)
 
+    def _pays_at(self, prevalences: Floats) -> bool:
+        """On average. It must pay with a perfect test too, or what it saves is only the retests of what it misses."""
+        return all(per_individual(self.best, prevalences, assay).tests.mean() < 1 for assay in (self.assay, Assay()))
+
     @property
-    def would_pay_if_perfect(self) -> bool:
-        return bool(per_individual(self.best, self.setting.prevalences, Assay()).tests.mean() < 1)
+    def pays(self) -> bool:
+        return self._pays_at(self.setting.prevalences)
+
+    @property
+    def stops_paying_at(self) -> float | None:
+        """The prevalence, if the range holds one."""
+        prevalences = self.setting.prevalences
+        if self._pays_at(prevalences[-1:]):
+            return None
+        steps = np.geomspace(prevalences[:1], prevalences[-1:], _STEPS_OF_A_RANGE)
+        return float(steps[bisect_left(steps[:-1], True, key=lambda step: not self._pays_at(step)), 0])
 
     @property
     def first_pool_is_idle(self) -> bool:
-        return _first_pool_is_idle(self.setting, self.best)
+        return first_pool_is_idle(self.setting, self.best)
 
 
-def _first_pool_is_idle(setting: Setting, protocol: Protocol) -> bool:
+def first_pool_is_idle(setting: Setting, protocol: Protocol) -> bool:
     """Whether, with a perfect test, it would take fewer tests to start at the second stage."""
     if protocol.stages < 3:
         return False
     return bool(protocol.second_tests * setting.clean_when_tested(protocol.size) < 1)
 
 
-def _individual(setting: Setting) -> Candidates:
+def individual(setting: Setting) -> Candidates:
     """Testing each alone, which is what every scheme must beat."""
     tally = per_individual(INDIVIDUAL, setting.prevalences, setting.assay)
     sensitivity = tally.found / setting.prevalences
@@ -120,7 +147,7 @@ def too_insensitive(alone: float) -> InputError:
     return InputError(cause, "min_sensitivity", "Ask for less, or use a more sensitive test.")
 
 
-def _check_size(setting: Setting, scheme: Scheme, sizes: Ints) -> None:
+def check_size(setting: Setting, scheme: Scheme, sizes: Ints) -> None:
     largest = min(SEARCHES[scheme].largest, LARGEST_DILUTED) if setting.is_diluted else SEARCHES[scheme].largest
     if sizes[-1] > largest:
         option = "size" if len(sizes) == 1 else "max_size"
@@ -128,19 +155,20 @@ def _check_size(setting: Setting, scheme: Scheme, sizes: Ints) -> None:
         raise InputError(f"The search of the {scheme} scheme stops at pools of {largest:,}.", option, remedy)
 
 
-def _candidates(setting: Setting, scheme: Scheme, sizes: Ints) -> Candidates:
-    return SEARCHES[scheme].run(setting, sizes[sizes > 1])
+def candidates_of(setting: Setting, scheme: Scheme, sizes: Ints) -> Candidates:
+    pooled = sizes[sizes > 1]
+    return SEARCHES[scheme].run(setting, pooled) if len(pooled) else Candidates.none()
 
 
-def _scores(setting: Setting, candidates: Candidates, by_finds: bool) -> Floats:
-    return setting.cost_per_infection(candidates.tests, candidates.found) if by_finds else candidates.tests
+def scores_of(setting: Setting, candidates: Candidates) -> Floats:
+    return setting.cost_per_infection(candidates.tests, candidates.found) if setting.by_finds else candidates.tests
 
 
 def _ranks_by_finds(setting: Setting, scheme: Scheme) -> bool:
     return setting.is_diluted or (scheme == "halving" and setting.can_miss)
 
 
-def _name(protocol: Protocol, scheme: Scheme) -> str:
+def name_of(protocol: Protocol, scheme: Scheme) -> str:
     """A split in two is both halving and three stages. It is named for the search that found it."""
     is_staged = isinstance(protocol, Pool) and SEARCHES[scheme].stages is not None and protocol.stages > 2
     if is_staged:
@@ -148,80 +176,66 @@ def _name(protocol: Protocol, scheme: Scheme) -> str:
     return protocol.scheme
 
 
-def _dilution_limit(setting: Setting, scheme: Scheme, sizes: Ints, found: Candidates) -> DilutionLimit | None:
+def dilution_limit(setting: Setting, scheme: Scheme, sizes: Ints, found: Candidates) -> DilutionLimit | None:
     if not setting.is_diluted or len(sizes) == 1:
         return None
     if setting.least_sensitivity:
-        found = _candidates(replace(setting, least_sensitivity=0), scheme, sizes)
-    alone = _individual(setting)
+        found = candidates_of(replace(setting, least_sensitivity=0), scheme, sizes)
+    alone = individual(setting)
     size, tests = np.append(alone.size, found.size), np.append(alone.tests, found.tests)
     best = setting.cost_per_infection(tests, np.append(alone.found, found.found)).argmin()
     larger = size > size[best]
     return DilutionLimit(int(size[best]), not larger.any(), bool((tests[larger] < tests[best]).any()))
 
 
-def _no_design(setting: Setting, scheme: Scheme, size: int) -> InputError:
-    unhindered = replace(setting, least_sensitivity=0, guarded=False)
-    if len(_candidates(unhindered, scheme, np.array([size])).size):
+def why_none(setting: Setting, scheme: Scheme, sizes: Ints) -> Absence:
+    """For a search that found nothing sound: the first demand that leaves it with no design."""
+    # A scheme that has a design of any of the sizes has one among the smallest few.
+    smallest = sizes[:_SMALLEST_MASTER_POOL]
+    if not len(candidates_of(replace(setting, least_sensitivity=0, guarded=False), scheme, smallest).size):
+        return "size"
+    if setting.least_sensitivity and not len(candidates_of(replace(setting, guarded=False), scheme, sizes).size):
+        return "sensitivity"
+    return "waste"
+
+
+def _no_design(setting: Setting, scheme: Scheme, sizes: Ints) -> InputError:
+    size = sizes[0]
+    if why_none(setting, scheme, sizes) == "sensitivity":
         cause = f"No {scheme} design with pools of {size:,} reaches {mention('min_sensitivity')}."
         return InputError(cause, "min_sensitivity", f"Ask for less, or leave out {mention('size')}.")
     cause = f"No {scheme} design has {size:,} in its largest pool."
+    if scheme == "array-master":
+        cause = f"Only square arrays are searched, and none has {size:,} in its largest pool."
     return InputError(cause, "size", f"Leave out {mention('size')}, or give the design with {mention('protocol')}.")
 
 
 def best_of_scheme(setting: Setting, scheme: Scheme, sizes: Ints) -> ScreeningPlan:
     if sizes[-1] == 1:
-        _individual(setting)
+        individual(setting)
         return given_protocol(setting, INDIVIDUAL, setting.assay)
-    _check_size(setting, scheme, sizes)
-    alone, found = _individual(setting), _candidates(setting, scheme, sizes)
+    check_size(setting, scheme, sizes)
+    setting = replace(setting, by_finds=_ranks_by_finds(setting, scheme))
+    alone, found = individual(setting), candidates_of(setting, scheme, sizes)
     if sizes[0] > 1 and not len(found.size):
         # A size that the user fixed is shown even if it does not pay.
-        found = _candidates(replace(setting, guarded=False), scheme, sizes)
+        found = candidates_of(replace(setting, guarded=False), scheme, sizes)
         if not len(found.size):
-            raise _no_design(setting, scheme, sizes[0])
+            raise _no_design(setting, scheme, sizes)
 
-    by_finds = _ranks_by_finds(setting, scheme)
     ranked = []
     for group in (alone, found) if sizes[0] == 1 else (found,):
-        scores = _scores(setting, group, by_finds)
+        scores = scores_of(setting, group)
         ranked += [(scores[row], group.protocol(row)) for row in np.argsort(scores, kind="stable")[:OPTIONS_SHOWN]]
     protocols = [protocol for _, protocol in sorted(ranked, key=lambda pair: pair[0])[:OPTIONS_SHOWN]]
-    names = [_name(protocol, scheme) for protocol in protocols]
-    limit = _dilution_limit(setting, scheme, sizes, found)
-    return ScreeningPlan(setting, setting.assay, protocols, names, by_finds, scheme, {scheme: found}, limit)
-
-
-def best_of_each(setting: Setting, sizes: Ints) -> ScreeningPlan:
-    """A scheme has no row if it has no sound design, or if its best is a simpler scheme's."""
-    if sizes[-1] == 1:
-        return best_of_scheme(setting, "dorfman", sizes)
-    for scheme in sorted(SEARCHES, key=lambda scheme: SEARCHES[scheme].largest):
-        _check_size(setting, scheme, sizes)
-    alone = _individual(setting)
-    searched = {scheme: _candidates(setting, scheme, sizes) for scheme in SEARCHES}
-    ranked: list[tuple[float, Scheme, Protocol]] = []
-    for scheme, found in searched.items():
-        for row in np.argsort(_scores(setting, found, _ranks_by_finds(setting, scheme)), kind="stable"):
-            protocol = found.protocol(row)
-            if isinstance(protocol, Array) and setting.can_miss and _first_pool_is_idle(setting, protocol):
-                continue
-            if _name(protocol, scheme) == scheme:
-                ranked.append((_scores(setting, found, setting.can_miss)[row], scheme, protocol))
-            break
-    ranked.sort(key=lambda entry: entry[0])
-
-    protocols, names = [protocol for *_, protocol in ranked], [str(scheme) for _, scheme, _ in ranked]
-    if not ranked or _scores(setting, alone, setting.can_miss)[0] <= ranked[0][0]:
-        protocols, names = [INDIVIDUAL, *protocols], [INDIVIDUAL.scheme, *names]
-    leader = ranked[0][1] if ranked else "dorfman"
-    limit = _dilution_limit(setting, leader, sizes, searched[leader])
-    by_name = {str(scheme): found for scheme, found in searched.items()}
-    return ScreeningPlan(setting, setting.assay, protocols, names, setting.can_miss, "best", by_name, limit)
+    names = [name_of(protocol, scheme) for protocol in protocols]
+    limit = dilution_limit(setting, scheme, sizes, found)
+    absent: dict[str, Absence] = {} if len(found.size) else {scheme: why_none(setting, scheme, sizes)}
+    return ScreeningPlan(setting, setting.assay, protocols, names, scheme, {scheme: found}, limit, absent)
 
 
 def given_protocol(setting: Setting, protocol: Protocol, assay: Assay | Sequence[Assay]) -> ScreeningPlan:
     if setting.is_diluted and protocol.size > LARGEST_DILUTED:
         cause = f"With {mention('dilution')}, screening is worked out for pools of up to {LARGEST_DILUTED:,}."
         raise InputError(cause, "protocol", "Use smaller pools.")
-    return ScreeningPlan(setting, assay, [protocol], [protocol.scheme], by_finds=setting.is_diluted)
+    return ScreeningPlan(replace(setting, by_finds=setting.is_diluted), assay, [protocol], [protocol.scheme])

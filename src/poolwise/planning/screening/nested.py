@@ -6,7 +6,16 @@ import numpy as np
 
 from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Floats
-from poolwise.planning.screening.chains import Tally, Tester, chance, counts_among, infected_reached, passed_down
+from poolwise.planning.screening.chains import (
+    Tally,
+    Tester,
+    binomial_counts,
+    chance,
+    chance_if_infected,
+    counts_among,
+    infected_reached,
+    passed_down,
+)
 from poolwise.planning.screening.protocols import Pool
 
 
@@ -16,6 +25,22 @@ def nested_tally(pool: Pool, risks: Floats, assays: Sequence[Assay]) -> Tally:
     testers = [by_assay[id(assay)] for assay in assays]
     always = np.ones((len(testers[0].weights), len(risks), testers[0].cap + 1))
     return Tally(*testers[0].average(_below(pool, risks, always, testers)))
+
+
+def least_nested_sensitivity(first: Pool, prevalences: Floats, assay: Assay) -> float:
+    """For the specimen that is worst placed, at the worst of the prevalences."""
+    tester = Tester.of(assay, first.stages, first.size, prevalences.max())
+
+    def least(pool: Pool, tested: Floats) -> float:
+        reach = tested * tester.positive(pool.size)
+        if pool.parts:
+            beside = {part: binomial_counts(prevalences, pool.size - part.size, tester.cap) for part in pool.parts}
+            return min(least(part, passed_down(reach, counts)) for part, counts in beside.items())
+        others = binomial_counts(prevalences, pool.size - 1, tester.cap)
+        own_test = tester.sensitivity if pool.size > 1 else 1.0
+        return float(tester.average(chance_if_infected(reach, others) * own_test).min())
+
+    return least(first, np.ones(1))
 
 
 def _below(pool: Pool, risks: Floats, tested: Floats, testers: Sequence[Tester]) -> Floats:

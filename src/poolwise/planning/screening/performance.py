@@ -10,8 +10,9 @@ from poolwise.planning.costs import Costs
 from poolwise.planning.ranking import Table
 from poolwise.planning.screening.arrays import array_tally
 from poolwise.planning.screening.chains import Tally
-from poolwise.planning.screening.nested import nested_tally
+from poolwise.planning.screening.nested import least_nested_sensitivity, nested_tally
 from poolwise.planning.screening.protocols import Array, Protocol
+from poolwise.planning.screening.setting import Setting
 
 _ROUNDING = 1e-14
 
@@ -25,6 +26,13 @@ def per_individual(protocol: Protocol, prevalences: Floats, assay: Assay | Seque
         risks = np.broadcast_to(prevalences[:, None], (len(prevalences), protocol.size))
         tally = nested_tally(protocol, risks, assays)
     return Tally(*(total / protocol.specimens for total in tally))
+
+
+def least_sensitivity(protocol: Protocol, setting: Setting) -> float:
+    """Among the specimens and the prevalences. In an array, all places are alike."""
+    if isinstance(protocol, Array):
+        return float((per_individual(protocol, setting.prevalences, setting.assay).found / setting.prevalences).min())
+    return least_nested_sensitivity(protocol, setting.prevalences, setting.assay)
 
 
 def _share(part: Floats, whole: Floats) -> Floats:

@@ -23,6 +23,8 @@ from poolwise.planning.screening.protocols import Protocol
 
 # Where tests are free, they still break ties.
 _LEAST_COST_OF_A_TEST = 1e-9
+SHARE_TO_KEEP = 0.9
+"""A sensitivity under this share of another is well below it."""
 
 
 def individual_in_tests(costs: Costs) -> float:
@@ -30,10 +32,16 @@ def individual_in_tests(costs: Costs) -> float:
     return costs.individual / max(costs.pool, _LEAST_COST_OF_A_TEST * costs.individual)
 
 
+def sensitivity_alone(assay: Assay) -> float:
+    """Of one test of one specimen."""
+    return float(assay.at_mean.by_infected(1)[1])
+
+
 @dataclass(frozen=True)
 class Setting:
     """Tests and infections found are means over the `prevalences`. `least_sensitivity` must hold at each of them, for
-    every specimen, wherever in the protocol it lands. Without `guarded`, a pool need not pay.
+    every specimen, wherever in the protocol it lands. Without `guarded`, a pool need not pay. Designs are ranked
+    `by_finds` (the cost of each infection found) or else by tests.
     """
 
     prevalences: Floats
@@ -41,6 +49,7 @@ class Setting:
     costs: Costs
     least_sensitivity: float = 0.0
     guarded: bool = True
+    by_finds: bool = False
 
     @property
     def is_diluted(self) -> bool:
@@ -87,3 +96,11 @@ class Candidates:
     tests: Floats
     found: Floats
     protocol: Callable[[int], Protocol]
+
+    def among(self, rows: Ints) -> "Candidates":
+        return Candidates(self.size[rows], self.tests[rows], self.found[rows], lambda row: self.protocol(rows[row]))
+
+    @classmethod
+    def none(cls) -> "Candidates":
+        protocols: list[Protocol] = []
+        return cls(np.zeros(0, dtype=np.int64), np.zeros(0), np.zeros(0), protocols.__getitem__)

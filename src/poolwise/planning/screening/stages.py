@@ -8,8 +8,9 @@ split is a knapsack, solved by dynamic programming over the specimens t that are
 With four stages, the score of a part is that of its own best split. A part of 1 is tested once, so a stage that does
 not help drops out.
 
-The score is the tests. With dilution the aim is a ratio, cost / found. That is least where the least of
-cost - ratio * found is 0, and putting each answer's ratio back in gets there in a few rounds (Dinkelbach's method).
+The score is the tests. Where designs are ranked by finds, the aim is a ratio, cost / found. That is least where the
+least of cost - ratio * found is 0, and putting each answer's ratio back in gets there in a few rounds (Dinkelbach's
+method).
 """
 
 from copy import deepcopy
@@ -145,7 +146,7 @@ def staged_candidates(setting: Setting, sizes: Ints, stages: int) -> Candidates:
     """The best protocol of up to so many stages, for each size of first pool. The sizes are 2 or more."""
     search = _Search(setting, sizes, stages)
     outer, inner = search.solve(worth=np.zeros(len(sizes)))
-    if setting.is_diluted:
+    if setting.by_finds:
         worth, collection = np.full(len(sizes), np.inf), sizes * individual_in_tests(setting.costs)
         while True:
             usable = outer.allowed & (outer.found > 0)

@@ -19,10 +19,10 @@ _FORMULA_CELL = re.compile(
     rb"\s*(?:<(?:\w+:)?v\b[^>/]*>(?P<value>[^<]*))?"
 )
 _REFERENCE = re.compile(rb'\br="([A-Z]{1,3})(\d+)"')
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
-_PARAGRAPH = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p"
+PARAGRAPH = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p"
 
 
 @dataclass
@@ -52,14 +52,14 @@ def cell_name(cell: Cell) -> str:
     return f"{letters}{cell[0] + 1}"
 
 
-def _column(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     number = 0
     for letter in letters:
         number = 26 * number + letter - ord("A") + 1
     return number - 1
 
 
-def _sheet_path(archive: zipfile.ZipFile, workbook: ElementTree.Element, title: str) -> str:
+def sheet_path(archive: zipfile.ZipFile, workbook: ElementTree.Element, title: str) -> str:
     sheet = next(sheet for sheet in workbook.iterfind(".//{*}sheet") if sheet.get("name") == title)
     link = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
@@ -78,7 +78,7 @@ def _read_formulas(xml: bytes, markup: Markup, never_calculated: bool) -> None:
     for found in _FORMULA_CELL.finditer(xml):
         if not (reference := _REFERENCE.search(found["attributes"])):
             continue
-        cell = int(reference[2]) - 1, _column(reference[1])
+        cell = int(reference[2]) - 1, column_number(reference[1])
         if found["formula"] == b"NA()":
             # The usual way to write "not available". It has one value, whatever was saved with it.
             markup.errors[cell] = "#N/A"
@@ -96,11 +96,11 @@ def _read_formulas(xml: bytes, markup: Markup, never_calculated: bool) -> None:
 def xlsx_markup(archive: zipfile.ZipFile, title: str) -> Markup:
     """Patterns find the few cells that matter several times faster than an XML parser visits them all."""
     workbook = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    xml = archive.read(_sheet_path(archive, workbook, title))
+    xml = archive.read(sheet_path(archive, workbook, title))
     markup = Markup(counts_from_1904=_is_set(workbook, "workbookPr", "date1904"))
     if _DISTANT_CELL.search(xml) and (filled := _FILLED_CELL.findall(xml)):
         last_row = max(map(int, {row for _, row in filled})) - 1
-        last_column = max(map(_column, {letters for letters, _ in filled}))
+        last_column = max(map(column_number, {letters for letters, _ in filled}))
         markup.corner, markup.filled = (last_row, last_column), len(filled)
     if any(mark in xml for mark in _FORMULA_MARKS):
         _read_formulas(xml, markup, _is_set(workbook, "calcPr", "fullCalcOnLoad"))
@@ -110,16 +110,16 @@ def xlsx_markup(archive: zipfile.ZipFile, title: str) -> Markup:
 def _read_ods_row(element: ElementTree.Element, rows: range, markup: Markup) -> None:
     column = 0
     for cell in element:
-        columns = range(column, column + int(cell.get(_TABLE + "number-columns-repeated", 1)))
+        columns = range(column, column + int(cell.get(TABLE + "number-columns-repeated", 1)))
         column = columns.stop
-        kind, has_formula = cell.get(_OFFICE + "value-type"), _TABLE + "formula" in cell.attrib
-        shown = cell.findtext(_PARAGRAPH)
+        kind, has_formula = cell.get(OFFICE + "value-type"), TABLE + "formula" in cell.attrib
+        shown = cell.findtext(PARAGRAPH)
         if kind is None and shown is None and not has_formula:
             continue
         markup.corner = rows[-1], max(markup.corner[1], columns[-1])
         # Repeats count once, so that a small file cannot ask for a vast sheet.
         markup.filled += 1
-        height, width = (int(cell.get(f"{_TABLE}number-{axis}-spanned", 1)) for axis in ("rows", "columns"))
+        height, width = (int(cell.get(f"{TABLE}number-{axis}-spanned", 1)) for axis in ("rows", "columns"))
         if height * width > 1:
             markup.merges += [((row, columns[0]), (row + height - 1, columns[0] + width - 1)) for row in rows]
         if cell.get(_CALC + "value-type") == "error" or (has_formula and shown and shown.startswith("#")):
@@ -133,12 +133,12 @@ def ods_markup(archive: zipfile.ZipFile) -> dict[str, Markup]:
     sheets, markup, row = {}, Markup(), 0
     with archive.open("content.xml") as stream:
         for _, element in ElementTree.iterparse(stream):
-            if element.tag == _TABLE + "table-row":
-                rows = range(row, row + int(element.get(_TABLE + "number-rows-repeated", 1)))
+            if element.tag == TABLE + "table-row":
+                rows = range(row, row + int(element.get(TABLE + "number-rows-repeated", 1)))
                 _read_ods_row(element, rows, markup)
                 row = rows.stop
                 element.clear()
-            elif element.tag == _TABLE + "table":
-                sheets[element.get(_TABLE + "name", "")] = markup
+            elif element.tag == TABLE + "table":
+                sheets[element.get(TABLE + "name", "")] = markup
                 markup, row = Markup(), 0
     return sheets

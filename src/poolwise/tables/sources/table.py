@@ -115,6 +115,10 @@ class Table(ABC):
     def check_cells(self, options: Mapping[int, str]) -> None:  # noqa: B027
         """Stop at a cell that has no one value for the option that uses its column. Only workbooks have such cells."""
 
+    def shown_as_percent(self, position: int) -> Mapping[int, float] | None:
+        """By row, what a number is out of if its format shows a % sign. None where formats cannot be read."""
+        return {}
+
     def has(self, name: str) -> bool:
         return cells.key(name) in map(cells.key, self.header)
 

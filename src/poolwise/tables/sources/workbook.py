@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -14,6 +15,7 @@ from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.tables.parsing import cells
 from poolwise.tables.sources.header import find_header
 from poolwise.tables.sources.markup import Cell, Markup, cell_name, ods_markup, xlsx_markup
+from poolwise.tables.sources.percentages import ods_percentages, xlsx_percentages
 from poolwise.tables.sources.table import LONGEST_CAUSE, Table
 from poolwise.tables.sources.worksheet import Worksheet
 
@@ -93,6 +95,12 @@ class Workbook:
             return xlsx_markup(self._archive, title)
         return self._ods.get(title, Markup())
 
+    def _percentages(self, title: str) -> dict[Cell, float] | None:
+        with _reading(self._name):
+            if self._archive and "xl/workbook.xml" in self._archive.namelist():
+                return xlsx_percentages(self._archive, title)
+            return ods_percentages(self._archive, title) if self._archive and self._ods else None
+
     def _load(self, title: str) -> Worksheet:
         name, markup = self._sheet_name(title), self._markup(title)
         _check_area(name, markup.corner, markup.filled)
@@ -171,7 +179,7 @@ class Workbook:
             raise InputError(
                 f"{self._sheet_name(title)} is empty.", "data", "It needs a header row and one row a pool."
             )
-        return sheet.table(find_header(sheet.head(), wanted)[1])
+        return sheet.table(find_header(sheet.head(), wanted)[1], partial(self._percentages, title))
 
 
 def open_workbook(raw: bytes, name: str, wanted: Sequence[str], sheet: str | None) -> Table:

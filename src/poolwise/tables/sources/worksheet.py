@@ -1,6 +1,6 @@
 """One sheet of a workbook as a table, with its errors as text and its merged cells filled in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,9 @@ from poolwise.tables.sources.table import ListTable, Table
 # A count that is merged over several cells may be that of each, or of all together.
 _COUNTS = ("positives", "pools", "individuals", "catch")
 _SPREADSHEET_DIGITS, _TYPED_DIGITS = 15, 10
+
+Percentages = Callable[[], dict[Cell, float] | None]
+"""Reads the cells that are shown with a % sign, which few commands need."""
 
 
 def _plain(value: Any) -> Any:
@@ -49,6 +52,16 @@ class _WorkbookTable(ListTable):
 
     merges: list[Block] = field(default_factory=list)
     unsaved: list[Cell] = field(default_factory=list)
+    percentages: Percentages = field(kw_only=True)
+
+    def shown_as_percent(self, position: int) -> Mapping[int, float] | None:
+        if (found := self.percentages()) is None:
+            return None
+        by_row = {row: out_of for (row, column), out_of in found.items() if column == position}
+        for (top, left), (bottom, right) in self.merges:
+            if left <= position <= right and (top, left) in found:
+                by_row |= dict.fromkeys(range(top, bottom + 1), found[top, left])
+        return {row + 1 - self.first_row: out_of for row, out_of in by_row.items()}
 
     def columns(self, positions: list[int]) -> list[Column]:
         return [Column(column.codes, list(map(_without_noise, column.values))) for column in super().columns(positions)]
@@ -154,7 +167,7 @@ class Worksheet:
     def _has_cells_beside(self, row: int, left: int, right: int) -> bool:
         return any(map(_is_filled, self._rows[row][:left] + self._rows[row][right + 1 :]))
 
-    def table(self, header_index: int) -> Table:
+    def table(self, header_index: int, percentages: Percentages) -> Table:
         header = [cells.text(title) for title in self.head()[header_index]]
         first = header_index + 1
         columns = [_plain_column(column) for column in zip(*self._rows[first:], strict=True)] or [[] for _ in header]
@@ -167,6 +180,7 @@ class Worksheet:
             counts_from_1904=self._markup.counts_from_1904,
             merges=self._fill(columns, first),
             unsaved=[cell for cell in self._markup.unsaved if cell[0] >= first],
+            percentages=percentages,
         )
 
 

@@ -18,7 +18,8 @@ from poolwise.output.narrative.plans import accuracy_words
 from poolwise.output.result import Result
 from poolwise.output.table import ResultTable
 from poolwise.planning.designs.precision import prevalences_between
-from poolwise.planning.screening.choice import ScreeningPlan, best_of_each, best_of_scheme, given_protocol
+from poolwise.planning.screening.best import best_of_each
+from poolwise.planning.screening.choice import ScreeningPlan, best_of_scheme, given_protocol
 from poolwise.planning.screening.protocols import Protocol
 from poolwise.planning.screening.setting import Setting
 
@@ -117,4 +118,5 @@ def screen(options: ScreenOptions) -> Result:
     # The usual notices are about the chosen size. A given protocol chooses none, and the summary speaks of dilution.
     notices = () if options.protocol or options.dilution else result.notices
     more_tables = {"Across the range": columns.range_table(plan)} if len(prevalences) > 1 else {}
-    return replace(result, notices=notices + narrative.screening_notices(plan), more_tables=more_tables)
+    notices += narrative.screening_notices(plan, table, size_was_given=bool(options.size))
+    return replace(result, notices=notices, more_tables=more_tables)
