@@ -15,6 +15,7 @@ method).
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,9 @@ from poolwise.planning.costs import ROUNDING_SLACK
 from poolwise.planning.screening.chains import Tester, binomial_counts, chance, chance_if_infected, passed_down
 from poolwise.planning.screening.protocols import Pool
 from poolwise.planning.screening.setting import Candidates, Setting, individual_in_tests
+
+# Second-stage pools of so many sizes are split in one go, which saves steps and takes little memory.
+_SIZES_AT_ONCE = 12
 
 
 class Parts(NamedTuple):
@@ -120,13 +124,29 @@ class _Search:
         reach = passed_down(self.positive[firsts], self.counts[firsts - size]) * self.positive[size]
         return _Middle(first_row, self._last_parts(size, reach, within=firsts))
 
+    def _split_middles(self, sizes: list[int], worth: Floats) -> dict[int, Split]:
+        """The rows of all these sizes, which rise, are stacked and solved together."""
+        middles = [self.middles[size] for size in sizes]
+        heights = [len(middle.parts.tests) for middle in middles]
+        places = [slice(start, stop) for start, stop in pairwise(accumulate(heights, initial=0))]
+        parts = Parts.none(sum(heights), sizes[-1] - 1)
+        for size, middle, place in zip(sizes, middles, places, strict=True):
+            for whole, own in zip(parts, middle.parts, strict=True):
+                whole[place, : size - 1] = own
+        worths = np.concatenate([worth[middle.first_row :] for middle in middles])
+        split = best_split(parts, np.repeat(sizes, heights), worths)
+        return {size: Split(*(each[place] for each in split)) for size, place in zip(sizes, places, strict=True)}
+
     def solve(self, worth: Floats) -> tuple[Split, dict[int, Split]]:
         """The split of each first pool, and by size those of its parts."""
-        seconds, inner = deepcopy(self.seconds), {}
-        for size, middle in self.middles.items():
-            rows = slice(middle.first_row, None)
+        seconds = deepcopy(self.seconds)
+        inner: dict[int, Split] = {}
+        sizes = list(self.middles)
+        for start in range(0, len(sizes), _SIZES_AT_ONCE):
+            inner |= self._split_middles(sizes[start : start + _SIZES_AT_ONCE], worth)
+        for size, split in inner.items():
+            rows = slice(self.middles[size].first_row, None)
             firsts = self.firsts[rows]
-            inner[size] = split = best_split(middle.parts, np.full(len(firsts), size), worth[rows])
             # A part of 1 has its own test and no other.
             seconds.tests[rows, size - 1] = self.seconds.tests[rows, 0] + split.tests
             seconds.found[rows, size - 1] = split.found
