@@ -146,6 +146,8 @@ def _schemes_without_a_row(plan: ScreeningPlan) -> str:
             reason = "only square arrays are searched, and none has a master pool of the size allowed"
         elif absence == "waste" and plan.setting.least_sensitivity:
             reason = "none that is sensitive enough pays at every stage"
+        elif absence == "simpler" and plan.setting.least_sensitivity:
+            reason = "none that is sensitive enough beats a design of fewer stages"
         by_reason.setdefault(reason, []).append(scheme)
     return " ".join(f"No {joined(schemes, 'or')} design is listed, since {why}." for why, schemes in by_reason.items())
 

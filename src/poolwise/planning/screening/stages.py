@@ -135,7 +135,7 @@ class _Search:
                 whole[place, : size - 1] = own
         worths = np.concatenate([worth[middle.first_row :] for middle in middles])
         split = best_split(parts, np.repeat(sizes, heights), worths)
-        return {size: Split(*(each[place] for each in split)) for size, place in zip(sizes, places, strict=True)}
+        return {size: Split._make(each[place] for each in split) for size, place in zip(sizes, places, strict=True)}
 
     def solve(self, worth: Floats) -> tuple[Split, dict[int, Split]]:
         """The split of each first pool, and by size those of its parts."""
