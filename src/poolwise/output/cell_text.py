@@ -49,7 +49,7 @@ def share_text(share: float) -> str:
 def chance_text(chance: float) -> str:
     """It never claims certainty.
 
-    >>> [chance_text(x) for x in (7.8e-48, 0.0825, 0.95, 1.0)]
+    >>> [chance_text(x) for x in (7.8e-48, 0.0831, 0.95, 1.0)]
     ['under 0.1%', '8.3%', '95.0%', 'over 99.9%']
     """
     if chance < _LEAST_CHANCE:

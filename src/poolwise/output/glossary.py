@@ -117,7 +117,6 @@ _DESIGNS = {
     "cost": Term("Cost", "The total cost, in the units of the costs given.", _COUNT),
     "prevalence": Term("Prevalence", "The share of individuals that are infected.", _SHARE),
     "width": Term("Width of interval", "The expected distance between the interval's limits.", _SHARE),
-    "relative_margin": Term("Relative margin", "The expected margin, as a share of the prevalence.", _SHARE),
     "mse": Term("Mean squared error", "The mean square of the estimate's error, as a share.", Form.SQUARED_SHARE),
     "prob_all_positive": Term("Chance all positive", "The chance that no pool is negative.", _CHANCE),
     "stable_pools": Term("Pools to be safe", "From this many pools on, the power never dips below the goal.", _COUNT),

@@ -12,24 +12,33 @@ from poolwise.tables.strata.timing import Timing
 UNDATED = -1
 
 
-def period_ranks(table: ResultTable) -> Ints | None:
-    """Each row's place in time, or UNDATED for a total or a blank. None if the strata tell no time."""
-    timing = Timing.of(table.strata) if table.strata else None
+def _timing(table: ResultTable) -> tuple[Ints, list[str]] | None:
+    if not table.strata:
+        return None
+    # Only the distinct times are looked at, since they are few.
+    times, time_of_row = table.strata.over([name for name, column in table.strata.columns.items() if column.time])
+    timing = Timing.of(times)
     if timing is None:
         return None
     rank = {period: place for place, period in enumerate(sorted(filter(None, set(timing.periods))))}
-    return np.array([rank[period] if period else UNDATED for period in timing.periods])
+    ranks = np.array([rank[period] if period else UNDATED for period in timing.periods])
+    return ranks[time_of_row], [name for name in table.labels if name in timing.columns]
+
+
+def period_ranks(table: ResultTable) -> Ints | None:
+    """Each row's place in time, or UNDATED for a total or a blank. None if the strata tell no time."""
+    timing = _timing(table)
+    return timing[0] if timing else None
 
 
 def in_latest_period(table: ResultTable, rows: Ints) -> tuple[Ints, list[str]]:
     """Those of the rows that are in their latest period, and the columns that name it. With no time, all of them."""
-    ranks = period_ranks(table)
-    if ranks is None or ranks[rows].max(initial=UNDATED) == UNDATED:
+    timing = _timing(table)
+    if timing is None:
         return rows, []
-    assert table.strata
-    timing = Timing.of(table.strata.take(rows[:1]))
-    assert timing
-    return rows[ranks[rows] == ranks[rows].max()], [name for name in table.labels if name in timing.columns]
+    ranks, columns = timing
+    last = ranks[rows].max(initial=UNDATED)
+    return (rows, []) if last == UNDATED else (rows[ranks[rows] == last], columns)
 
 
 def row_name(table: ResultTable, columns: Sequence[str], row: int) -> str:

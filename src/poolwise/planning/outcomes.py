@@ -96,7 +96,7 @@ def _combinations(shape: list[int]) -> int:
         raise InputError(
             f"The design has about {total:.3g} outcomes that matter; the limit for exact sums is {MAX_OUTCOMES:,}.",
             "pools",
-            f"Use poolwise risk with {mention('simulate', 10000)}.",
+            f"Work out the risk of the method with {mention('simulate', 10000)}.",
         )
     return total
 

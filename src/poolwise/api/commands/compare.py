@@ -95,6 +95,7 @@ def compare(options: CompareOptions) -> Result:
     found = compare_groups(method, counts, estimates, family, first, second, correlations)
 
     table = comparison_table(found, label_array(groups), method, counts, options.per)
+    table = table.with_strata(families.take(family[first]))
     model = cluster_model_words(options.cluster, ClusterPrior()) if options.cluster else ""
     pairing = "" if correlations is None else words.PAIRING
     unpaired = families.count - len(np.unique(family[first]))
@@ -102,7 +103,7 @@ def compare(options: CompareOptions) -> Result:
     summary = words.summary(found, table, method, options.per, bool(families.columns))
     return Result(
         words.title(options.between),
-        table.with_strata(families.take(family[first])),
+        table,
         summary=with_sizes(summary, counts, options.from_totals),
         method=signed(
             model, pairing, words.method_words(method), totals_words(options.from_totals), assay_words(counts)

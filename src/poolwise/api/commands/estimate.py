@@ -92,8 +92,9 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
     used = [method for each in found.estimates for method in each.methods_used]
     drawn = used[0] if len(used) == 1 else found.estimates[0].methods[0]
     target = target_column(options, survey.strata)
+    by_the_first = table if len(tables) == 1 else ResultTable(tables[0]).with_strata(strata)
     summary = words.summary(
-        used[0], tables[0], survey.counts, found.not_tallied, options.per, bool(rows.columns), target, found.whole
+        used[0], by_the_first, survey.counts, found.not_tallied, options.per, target, found.whole, found.answer
     )
     rollups = words.rollup_words(options.totals and not found.totals, options.history, target_name(options))
     result = Result(

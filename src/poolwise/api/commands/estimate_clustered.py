@@ -68,7 +68,8 @@ def estimate_clustered(options: EstimateOptions) -> Result:
     tested = survey.counts.merged(home, surveyed.count)
     target = target_column(options, surveyed)
     whole = weighted.summary if weighted else ""
-    summary = words.summary(method, table, tested, is_total, options.per, bool(grouping.names), target, whole)
+    by_stratum = ResultTable(table).with_strata(rows.strata)
+    summary = words.summary(method, by_stratum, tested, is_total, options.per, target, whole)
     notices: tuple[str, ...] = ()
     rollups = words.rollup_words(options.totals and not weighted, options.history, target_name(options))
     if weighted:

@@ -25,7 +25,7 @@ def _check_options(options: EstimateOptions) -> None:
     others = (EstimateOptions.cluster, EstimateOptions.weight, EstimateOptions.prior_absent, EstimateOptions.like)
     options.refuse(*others, reason=f"cannot go with {mixed}", remedy="Leave out one of them.")
     options.refuse(EstimateOptions.as_of, reason=f"could cut up a pool, and cannot go with {mixed}")
-    remedy = f"Use poolwise regress with {mention('show', 'individuals')}, and the strata as its terms."
+    remedy = f"Use a regression with {mention('show', 'individuals')}, and the strata as its terms."
     options.refuse(EstimateOptions.show, reason=f"cannot go with {mixed}", remedy=remedy)
     if options.prior and options.prior.from_the_strata:
         cause = f"{mention('prior', options.prior)} takes the strata as independent, and cannot go with {mixed}."

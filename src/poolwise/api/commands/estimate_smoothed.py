@@ -11,7 +11,7 @@ from poolwise.api.steps.reading import Survey, grouping_of, with_totals
 from poolwise.api.steps.smoothing import check_has_neighbours, completed, smoothed_rows
 from poolwise.api.steps.targets import target_name, totalled_columns
 from poolwise.inference.strata.method import Method
-from poolwise.output.narrative.smoothing import smoothing_notices, smoothing_summary, smoothing_words
+from poolwise.output.narrative.smoothing import BORROWING, smoothing_notices, smoothing_summary, smoothing_words
 
 
 def estimate_smoothed(options: EstimateOptions, methods: list[Method], survey: Survey) -> Estimation:
@@ -29,5 +29,7 @@ def estimate_smoothed(options: EstimateOptions, methods: list[Method], survey: S
     if rows.main is None:
         return found
     singles = np.arange(strata.count) if is_total is None else np.flatnonzero(~is_total)
-    summary = smoothing_summary(strata, counts, estimates[0], singles, options.per)
-    return replace(found, summary=summary, method=smoothing_words(options.totals))
+    found = replace(found, method=smoothing_words(options.totals))
+    if "prob_rising" not in estimates[0].columns:
+        return replace(found, summary=BORROWING)
+    return replace(found, answer=smoothing_summary(strata, counts, estimates[0], singles, options.per))

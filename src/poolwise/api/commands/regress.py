@@ -59,10 +59,12 @@ def regress(options: RegressOptions) -> Regression | Result:
 
     model, *others = (FittedModel.of(Design.of(table, each), options.link, bool(options.prior)) for each in formulas)
     test, names = model.tested_against(others[0]) if others else None, model.design.all_names
+    terms = terms_table(model.fit, names, options.level, test)
+    findings = words.findings(formulas[0], terms, len(model.design.names))
     fit = Regression(
         words.TITLE,
-        terms_table(model.fit, names, options.level, test),
-        summary=with_sizes(words.summary(formulas[0], table, test), table.tally, table.from_totals),
+        terms,
+        summary=with_sizes(f"{findings} {words.summary(formulas[0], table, test)}", table.tally, table.from_totals),
         method=model.description,
         figures=(Plot(partial(terms_picture, options.level)),),
         _model=model,

@@ -19,7 +19,7 @@ from poolwise.errors import MAX_POOLS, InputError, mention
 from poolwise.output.columns.plans import risk_table
 from poolwise.output.figures.pictures import Plot
 from poolwise.output.figures.risk import risk_picture
-from poolwise.output.narrative.risk import RISK_TITLE, risk_method
+from poolwise.output.narrative.risk import RISK_TITLE, risk_method, risk_summary
 from poolwise.output.result import Result
 from poolwise.planning.risk import PoolDesign, risks
 
@@ -80,9 +80,11 @@ def risk(options: RiskOptions) -> Result:
     assay = options.assay
     assay.check_sizes(np.concatenate([design.size for design in designs]))
     found = risks(methods, designs, np.array(options.prevalence), assay, simulation)
+    table = risk_table(found, methods)
     return Result(
         RISK_TITLE,
-        risk_table(found, methods),
+        table,
+        summary=risk_summary(table),
         method=risk_method(methods, simulation, assay),
         figures=(Plot(risk_picture),),
     )

@@ -15,9 +15,9 @@ FILTERS = ("where", "traps_where", "catch_where")
 # Ways of saying one thing, by command. An option of one way displaces a lower layer's options of the others.
 _ALTERNATIVES: dict[str, list[list[Names]]] = {
     "precision": [
-        [("width",), ("mse",), ("pools",), ("budget",)],
+        [("margin",), ("relative_margin",), ("width",), ("mse",), ("pools",), ("budget",)],
         [("pools",), ("budget",), ("clusters",)],
-        [("width", "mse"), ("criterion",)],
+        [("margin", "relative_margin", "width", "mse"), ("criterion",)],
     ],
     "detect": [[("confidence",), ("pools",)], [("pools",), ("clusters",)]],
     "power": [[("threshold",), ("versus",)], [("pools",), ("power",)], [("pools",), ("clusters",)]],

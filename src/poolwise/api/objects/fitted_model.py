@@ -90,7 +90,7 @@ class FittedModel:
         tests = table.observations.tests
         if not bayesian and not 0 < tests.positives.sum() < tests.pools.sum():
             cause = "A regression needs both positive and negative pools."
-            raise InputError(cause, "data", "Use poolwise estimate for a bound.")
+            raise InputError(cause, "data", "Estimate the prevalence without a regression, for a bound.")
         data = table.observations, design.x, design.names, link
         if table.pools.doubt and (bayesian or design.terms):
             what = f"A regression with random or smooth terms, or with {mention('prior')},"

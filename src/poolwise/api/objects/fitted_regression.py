@@ -70,7 +70,9 @@ class Regression(Result):
         table = tables.predictions_table(
             row_labels(rows, coding), self._model.prevalences(rows, whom, level), level, per
         )
-        summary = words.PREDICTED_FOR[whom] if coding.formula.random and whom != "population" else ""
+        summary = words.predictions_words(table, per)
+        if coding.formula.random and whom != "population":
+            summary += f" {words.PREDICTED_FOR[whom]}"
         figures = (Plot(partial(predictions_picture, level)),)
         result = self._derived(words.PREDICTION_TITLE, table, summary=summary, figures=figures)
         return replace(result, _sources=self._sources + tuple(files_behind(data)))
@@ -86,7 +88,7 @@ class Regression(Result):
         design = self._model.design
         name, rows = curve_rows(design.table.selection, design.coding, covariate, at or {})
         result = self.predict(rows, per=per, predict_for=predict_for)
-        summary = f"{words.held_words(name, rows)} {result.summary}".strip()
+        summary = f"{result.summary} {words.held_words(name, rows)}".strip()
         figures = (Plot(partial(curve_picture, self._level, result.table.labels[0])),)
         return replace(result, title=f"{result.title} by {name}", summary=summary, figures=figures)
 

@@ -30,7 +30,7 @@ def read_clustered(options: SurveyOptions, levels: Sequence[str], *last: str, to
         remedy = f"Make the outermost a stratum with {mention('by')}."
         raise InputError(f"{mention('cluster')} takes up to {MAX_LEVELS} levels.", "cluster", remedy)
     options.need_known_accuracy(mention("cluster"))
-    options.need_independent_pools(mention("cluster"), "Use poolwise regress with (1 | cluster)")
+    options.need_independent_pools(mention("cluster"), "Use a regression with (1 | cluster)")
     check_not_the_targets(options, "cluster", levels)
     layout = survey_layout(options, *last, totals=totals)
     grouping_of(options, *last, *levels)  # Refuses a column that is named twice.

@@ -17,6 +17,7 @@ class Estimation:
 
     `summary` and `method` are sentences to add to the usual ones. With weights, `whole` is the headline
     of the whole population, and `totals` says how totals were made. `model` is said of the likelihood.
+    `answer` opens the summary, in place of the usual sentence.
     """
 
     strata: Strata
@@ -29,6 +30,7 @@ class Estimation:
     whole: str = ""
     totals: str = ""
     model: str = ""
+    answer: str = ""
 
 
 def common_assay(counts: Counts) -> Assay | None:

@@ -68,7 +68,7 @@ def parts_of(protocol: Protocol, stratum: Ints, strata: int) -> list[Part]:
         raise InputError(
             f"Mixed pools link {sizes.max():,} strata, directly or through others; the limit is {MOST_STRATA}.",
             "mixed_pools",
-            f"Use fewer {mention('by')}, or poolwise regress with the strata as terms.",
+            f"Use fewer {mention('by')}, or a regression with the strata as terms.",
         )
     is_mixed, parts = sizes[family] > 1, []
     mixed, others = np.flatnonzero(is_mixed[stratum]), np.flatnonzero(~is_mixed[stratum])

@@ -95,7 +95,7 @@ def _check_shapes(alpha: float, beta: float) -> None:
             raise InputError(
                 f"The prior's {name} must be above 0 (from {low:g} to {high:g}), not {value:g}.",
                 "prior",
-                f"Try {mention('prior', 'beta:1,100')}.",
+                f"Try {mention('prior', 'beta:1,100')}, which expects a prevalence of about 1%.",
             )
 
 

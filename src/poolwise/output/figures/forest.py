@@ -16,6 +16,7 @@ _MOST_NAMED, _TOP_NAMED, _MOST_RANKED = 50, 25, 1000
 _ROW_HEIGHT, _BELOW, _ABOVE = 0.24, 0.55, 0.42
 _NARROW_ROW_HEIGHT, _NARROW_SIDE = 0.36, 0.22
 _BEHIND_A_NAME = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}
+_BETWEEN_ROWS = "#d5dbe0"
 _LETTER_WIDTH, _GAP_BESIDE_NAMES = 0.075, 0.3
 # The usual reach is these multiples of a typical upper limit or of a high estimate, whichever is more.
 _TIMES_TYPICAL_LIMIT, _TIMES_HIGH_ESTIMATE = 2.5, 1.3
@@ -122,6 +123,8 @@ def _draw_narrow(figure: Figure, forest: Forest) -> None:
     for place, row in enumerate(named.tolist()):
         name = style.short(forest.names[row])
         axes.text(0, place - 0.2, name, transform=axes.get_yaxis_transform(), va="bottom", bbox=_BEHIND_A_NAME)
+        if place:
+            axes.axhline(place - 0.68, color=_BETWEEN_ROWS, lw=0.6, zorder=0.5)
     lift = 0.04
     if len(named) < len(forest.names):
         axes.set_title(f"The {len(named)} of {len(forest.names):,} with the highest lower limits")

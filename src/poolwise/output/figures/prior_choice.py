@@ -12,7 +12,7 @@ from poolwise.planning.designs.prior_choice import PriorChoice
 def mse_ratio_picture(design: PriorChoice, prior: Beta | PoolBeta, low: float, high: float, _: ResultTable) -> Picture:
     """What the prior gains in the range that it was chosen for, and loses up to ten times beyond."""
     prevalence = np.geomspace(low / 10, min(10 * high, 0.9), 120)
-    line = Line(str(prior), prevalence, design.mse_ratio(prior.alpha, prior.beta, prevalence))
+    line = Line("this prior", prevalence, design.mse_ratio(prior.alpha, prior.beta, prevalence))
     marks = {"planned for": low}
     if low < high:
         marks[""] = high
@@ -30,5 +30,5 @@ def belief_picture(belief: Beta, guess: float, at_most: float, sure: float, _: R
     alpha, beta = belief.alpha, belief.beta
     density = np.exp((alpha - 1) * np.log(p) + (beta - 1) * np.log1p(-p) - betaln(alpha, beta))
     believed = p <= at_most
-    lines = [Line(str(belief), p, density), Line(percent(sure), p[believed], density[believed], "area")]
+    lines = [Line("this prior", p, density), Line(percent(sure), p[believed], density[believed], "area")]
     return [Chart("prevalence", "density", lines, x_marks={"guess": guess}, shares=("x",))]

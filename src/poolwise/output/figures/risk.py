@@ -9,6 +9,7 @@ from poolwise.planning.risk import MEASURES
 
 _MOST_LINES = 30
 _SHARES = ("prevalence", "bias", "coverage", "width")
+_NAMES = {"mse": "mean squared error", "width": "width of interval"}
 # Values that span more than this ratio get a logarithmic axis.
 _WIDE_RATIO = 20
 
@@ -32,5 +33,5 @@ def risk_picture(table: ResultTable) -> Picture:
         lines = [Line(name, x[rows], table[measure][rows]) for name, rows in rows_of_line.items()]
         log_y = measure == "mse" and table["mse"].min() > 0
         shares = tuple(axis for axis, name in (("x", x_name), ("y", measure)) if name in _SHARES)
-        charts.append(Chart(x_name, measure, lines, log_x, log_y, y_marks=ideal.get(measure, {}), shares=shares))
+        charts.append(Chart(x_name, _NAMES.get(measure, measure), lines, log_x, log_y, y_marks=ideal.get(measure, {}), shares=shares))
     return charts

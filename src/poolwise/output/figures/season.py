@@ -19,7 +19,7 @@ from poolwise.output.figures.time_axis import TimeAxis
 _MOST_PANELS = 12
 # Lengths of the time axis, in periods. A longer one needs wider panels.
 _SHORT, _MEDIUM, _LONG = 20, 30, 60
-_BELOW, _ABOVE, _USUAL_LEFT, _RIGHT = 0.45, 0.42, 0.72, 0.18
+_BELOW, _ABOVE, _USUAL_LEFT, _RIGHT = 0.45, 0.42, 0.7, 0.18
 # In points: below the panels, and beside them.
 _CLEAR_OF_TICKS = (20, 34)
 _LAST_YEAR, _OLDER_YEARS, _HATCHING = "#6f6f6f", "#c2c2c2", "#a9c6d6"
@@ -216,7 +216,7 @@ def draw_season(figure: Figure, season: Season, narrow: bool = False) -> None:
     down = math.ceil(count / across)
     width = style.NARROW_WIDTH if narrow else style.WIDTH
     panels = [figure.add_subplot(down, across, number + 1) for number in range(count)]
-    above = _ABOVE + _fill(panels, season, layout, width - _USUAL_LEFT - _RIGHT)
+    above = _ABOVE + _fill(panels, season, layout, width - _USUAL_LEFT)
     of_panels = _panel_height(across, down, narrow) * down
     x_title, y_title = style.wrapped(layout.axis_name, width), style.wrapped(season.rows.axis, of_panels)
     below = _BELOW + style.height_of(x_title)

@@ -45,7 +45,7 @@ def _verdict(trial: Trial, unit: str) -> str:
 def summary(trials: Sequence[Trial], unit: str, periods: int, first_and_last: Sequence[str]) -> str:
     pools = counted(trials[0].pools.weight.sum(), "pool")
     replayed = f"Replayed {counted(periods, unit)} with {pools}, from {' to '.join(first_and_last)}."
-    return " ".join([replayed, *(_verdict(trial, unit) for trial in trials)])
+    return " ".join([*(_verdict(trial, unit) for trial in trials), replayed])
 
 
 def method(unit: str) -> str:

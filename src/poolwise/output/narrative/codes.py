@@ -1,7 +1,7 @@
 """The names by which methods are asked for, in a few words that fit a table's cell."""
 
-from poolwise.output.cell_text import share_text
 from poolwise.output.narrative.methods import ESTIMATOR_WORDS, INTERVAL_WORDS
+from poolwise.output.narrative.priors import beta_words
 
 _SHORTER_INTERVALS = {"guarded": "posterior limits, widened where the prior would decide", "exact": "exact limits"}
 _BOUNDS = {"both": "lower and upper", "upper": "upper only", "lower": "lower only"}
@@ -12,18 +12,6 @@ _PRIORS = {
     "learn": "learned from all the strata",
     "weak": "weak priors",
 }
-
-
-def beta_words(alpha: float, beta: float, of_pools: bool = False) -> str:
-    """What a Beta prior says.
-
-    >>> beta_words(1, 100)
-    'a prevalence of about 0.99%, held as firmly as if 101 individuals had been tested'
-    """
-    mean, worth = share_text(alpha / (alpha + beta)), f"{float(f'{alpha + beta:.3g}'):,.12g}"
-    if of_pools:
-        return f"about {mean} of pools infected, held as firmly as if {worth} pools had been tested"
-    return f"a prevalence of about {mean}, held as firmly as if {worth} individuals had been tested"
 
 
 def _prior_words(code: str) -> str:

@@ -8,6 +8,7 @@ from poolwise.inference.strata.notes import outcome_notes
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Texts
 from poolwise.output.display import counted, percent, shown
+from poolwise.output.latest import row_name
 from poolwise.output.narrative.methods import ESTIMATOR_WORDS, in_units, interval_words
 from poolwise.output.narrative.notes import add_note, note_texts
 from poolwise.output.narrative.priors import prior_description
@@ -28,15 +29,29 @@ def title(between: str) -> str:
     return f"Difference in prevalence by {between}"
 
 
+def _pair_words(table: ResultTable, row: int, is_clear: bool, method: Method, per: float) -> str:
+    """Without its first word, "the"."""
+    first, second = (row_name(table, [side], row) for side in ("first", "second"))
+    strata = [name for name in table.labels if name not in ("first", "second")]
+    within = f" ({row_name(table, strata, row)})" if strata else ""
+    difference, lower, upper = (in_units(table[name][row], per) for name in ("difference", "lower", "upper"))
+    finding = f"data show no clear difference between {first} and {second}"
+    if is_clear:
+        side = "higher" if table["lower"][row] > 0 else "lower"
+        finding = f"prevalence is clearly {side} in {first} than in {second}"
+    return f"{finding}{within}: the first less the second is {difference} ({interval_words(method, lower, upper)})"
+
+
 def summary(found: Comparison, table: ResultTable, method: Method, per: float, stratified: bool) -> str:
+    is_clear = found.excludes_zero & ~found.prior_decides
     if len(table) == 1 and not np.isnan(found.difference[0]):
-        difference, lower, upper = (in_units(table[name][0], per) for name in ("difference", "lower", "upper"))
-        first, second = (shown(table[side][0]) or "(blank)" for side in ("first", "second"))
-        limits = interval_words(method, lower, upper)
-        text = f"The prevalence of {first} less that of {second} is {difference} ({limits})."
+        text = f"The {_pair_words(table, 0, is_clear[0], method, per)}."
     else:
-        apart = f"{int(found.excludes_zero.sum()):,} of {counted(len(table), 'pair')}"
-        text = f"In {apart} the {percent(method.level, 8)} interval excludes 0."
+        apart = f"{int(is_clear.sum()):,} of {counted(len(table), 'pair')}"
+        text = f"There is a clear difference in {apart} (the {percent(method.level, 8)} interval excludes 0)."
+        if len(clear := np.flatnonzero(is_clear & ~np.isnan(found.difference))):
+            largest = clear[np.abs(found.difference[clear]).argmax()]
+            text += f" Where the gap is largest, the {_pair_words(table, largest, True, method, per)}."
     if unfounded := int((found.excludes_zero & found.prior_decides).sum()):
         text += f" In {counted(unfounded, 'pair')} it is the prior, and not the data, that excludes 0."
     p_value = float(table["lr_p_value"][0])

@@ -5,9 +5,9 @@ from poolwise.inference.dispersion import DEALS, Dispersion
 from poolwise.output.display import shown
 
 ADVICE = (
-    "Intervals that take the pools as independent are too narrow, and the estimate may be too low. Run estimate with "
-    f"{mention('cluster')} on the column that names each row's batch or site (add one if there is none), or with "
-    f"{mention('by')} on a column that explains the differences."
+    "Intervals that take the pools as independent are too narrow, and the estimate may be too low. Estimate the "
+    f"prevalence with {mention('cluster')} on the column that names each row's batch or site (add one if there is "
+    f"none), or with {mention('by')} on a column that explains the differences."
 )
 
 

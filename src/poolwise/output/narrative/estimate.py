@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from poolwise.errors import mention, quoted
 from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.inference.strata.method import Method
-from poolwise.inference.verdicts import ABOVE, BELOW, INCONCLUSIVE
+from poolwise.inference.verdicts import verdicts
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags, Texts
 from poolwise.output.display import counted, percent, shown
+from poolwise.output.narrative.answers import SMALLER_POOLS, highest_words, is_saturated, sentences, tally, verdict_clause, verdicts_words
 from poolwise.output.narrative.methods import in_units, interval_words
 from poolwise.output.narrative.notes import UNBOUNDED
 from poolwise.output.narrative.tested import positive_words
@@ -30,56 +31,81 @@ def title(strata: Sequence[str], clustered: bool) -> str:
 
 def summary(
     method: Method,
-    table: Mapping[str, NDArray[Any]],
+    table: ResultTable,
     counts: Counts,
     is_total: Flags | None,
     per: float,
-    stratified: bool,
     target: Column | None = None,
     whole: str = "",
+    answer: str = "",
 ) -> str:
     """`table` has one row a stratum or total, by one method. `counts` are those of the strata alone, as is `target`.
 
-    `whole` is what there is to say of the whole population, which comes before the verdicts of its strata.
+    `whole` is what there is to say of the whole population, which comes before the verdicts of its strata. `answer`
+    takes the place of the sentence on the highest stratum.
     """
     # Each target has the same individuals, so they are not added up.
     tested = [] if target else [counted(counts.individuals.sum(), "individual")]
-    if stratified:
+    if table.labels:
         tested.append(counted(counts.strata, "stratum"))
-    text = f"{positive_words(counts, target)} ({' in '.join(tested)})."
-    if not stratified and not np.isnan(table["upper"][0]):
-        text += " " + estimate_words(method, table["estimate"][0], table["lower"][0], table["upper"][0], per)
-        if UNBOUNDED in (table["note"][0] or ""):
-            text += " The data set no upper limit: with a sensitivity this uncertain, every pool may be infected."
-    if whole:
-        text += f" {whole}"
-    if method.threshold is not None:
-        verdicts = table["verdict"] if is_total is None else table["verdict"][~is_total]
-        if whole:
-            return f"{text} Single strata: {_tally(verdicts)}."
-        text += verdict_words(verdicts, in_units(method.threshold * per, per))
+    counted_words = f"{positive_words(counts, target)} ({' in '.join(tested)})."
+    if not table.labels:
+        return sentences(_one_sample_words(method, table, per), counted_words)
+
+    def figures(row: int) -> str:
+        return _figures(method, *(table[name][row] for name in ("estimate", "lower", "upper")), per)
+
+    singles = np.arange(len(table)) if is_total is None else np.flatnonzero(~is_total)
+    opening = whole or answer
+    if not opening:
+        opening = highest_words(table, singles, "estimate", "estimated prevalence", table.labels, figures)
+    judged = ""
+    if method.threshold is not None and whole:
+        judged = f"Single strata: {tally(table['verdict'][singles])}."
+    elif method.threshold is not None:
+        judged = verdicts_words(table, singles, in_units(method.threshold * per, per))
+    return sentences(opening, judged, counted_words)
+
+
+def _one_sample_words(method: Method, table: ResultTable, per: float) -> str:
+    estimate, lower, upper = (table[name][0] for name in ("estimate", "lower", "upper"))
+    if np.isnan(upper):
+        return ""
+    verdict = None if method.threshold is None else table["verdict"][0]
+    if is_saturated(table, 0):
+        least = f": the prevalence is likely to be at least {in_units(lower, per)}" if lower > 0 else ""
+        return (
+            f"Every pool was positive, so the data give only a lower limit{least} "
+            f"({_limits(method, lower, upper, per)}){_verdict(method, verdict, per)}. The estimate of "
+            f"{in_units(estimate, per)} says little: {SMALLER_POOLS}."
+        )
+    text = estimate_words(method, (estimate, lower, upper), verdict, per, "estimated")
+    if UNBOUNDED in (table["note"][0] or ""):
+        text += " The data set no upper limit: with a sensitivity this uncertain, every pool may be infected."
     return text
 
 
-def estimate_words(
-    method: Method, estimate: float, lower: float, upper: float, per: float, kind: str = "estimated"
-) -> str:
+def _limits(method: Method, lower: float, upper: float, per: float) -> str:
     # "2 to 5 per 1,000" gives its unit once.
     shares_a_unit = method.bound == "both" and per not in (1, 100)
     lower_words = shown(float(lower), 3) if shares_a_unit else in_units(lower, per)
-    limits = interval_words(method, lower_words, in_units(upper, per))
-    return f"The {kind} prevalence is {in_units(estimate, per)} ({limits})."
+    return interval_words(method, lower_words, in_units(upper, per))
 
 
-def verdict_words(verdicts: Texts, threshold: str) -> str:
-    """A sentence to add to others, with the space before it."""
-    if len(verdicts) == 1:
-        return f" Against the threshold of {threshold}: {verdicts[0]}." if verdicts[0] else ""
-    return f" Against the threshold of {threshold}: {_tally(verdicts)}."
+def _figures(method: Method, estimate: float, lower: float, upper: float, per: float) -> str:
+    if np.isnan(upper):
+        return in_units(estimate, per)
+    return f"{in_units(estimate, per)} ({_limits(method, lower, upper, per)})"
 
 
-def _tally(verdicts: Texts) -> str:
-    return ", ".join(f"{int((verdicts == word).sum()):,} {word}" for word in (ABOVE, BELOW, INCONCLUSIVE))
+def _verdict(method: Method, verdict: str | None, per: float) -> str:
+    return "" if method.threshold is None else verdict_clause(verdict, in_units(method.threshold * per, per))
+
+
+def estimate_words(method: Method, figures: Sequence[float], verdict: str | None, per: float, kind: str) -> str:
+    """`figures` are the estimate and its limits, in the units of `per`."""
+    estimate, lower, upper = figures
+    return f"The {kind} prevalence is {_figures(method, estimate, lower, upper, per)}{_verdict(method, verdict, per)}."
 
 
 def history_notices(table: ResultTable, years: int | None) -> tuple[str, ...]:

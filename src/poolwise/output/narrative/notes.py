@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from poolwise.errors import as_flag, worded
+from poolwise.errors import worded
 from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.notes import Note
 from poolwise.numerics.arrays import Flags, Ints, Texts
@@ -27,12 +27,16 @@ _WORDS = {
 }
 
 
+def _in_plain_words(option: str, value: str | None) -> str:
+    return f"the {value} {option}" if value else option
+
+
 def _words(note: Note, method: Method) -> str:
     if note is Note.NO_INTERVAL:
         assert method.rule
         assert method.rule.need
-        # A cell is data, which reads the same whichever interface made it.
-        return worded(f"{method.interval} {method.rule.need.lack}: use {method.rule.need.instead}", as_flag)
+        # A cell is data, which reads the same whichever interface made it, and so it spells no flag.
+        return worded(f"{method.interval} {method.rule.need.lack}: use {method.rule.need.instead}", _in_plain_words)
     return _WORDS[note]
 
 

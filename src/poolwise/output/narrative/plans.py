@@ -7,7 +7,8 @@ from poolwise.inference.strata.method import Method
 from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Floats
 from poolwise.output.display import counted, percent, shown
-from poolwise.output.narrative.methods import assay_words, method_words
+from poolwise.output.narrative.answers import sentences
+from poolwise.output.narrative.methods import INTERVAL_WORDS, assay_words, method_words
 from poolwise.planning.designs.clustered.catch import CatchByNumber, CatchBySize, FixedPools
 from poolwise.planning.designs.clustered.plans import ClusteredPlan
 from poolwise.planning.designs.clustered.surveys import RUNS
@@ -54,10 +55,6 @@ def size_limit_notice(limit: int) -> str:
     )
 
 
-def _sentences(*parts: str) -> str:
-    return " ".join(part for part in parts if part)
-
-
 def _design(table: Table) -> str:
     return f"{counted(table['pools'][0], 'pool')} of {table['size'][0]:,}"
 
@@ -95,14 +92,13 @@ def _variation(plan: ClusteredPlan) -> str:
     return f"{plan.setting.law} variation between clusters with an ICC of {plan.setting.icc:g}"
 
 
-def _clustered_basis(plan: ClusteredPlan, command: str) -> str:
+def _clustered_basis(plan: ClusteredPlan, analysis: str) -> str:
     if not plan.simulated:
         return f"The plan rests on Fisher information, a large-sample approximation, for {_variation(plan)}."
-    # This names a command line, which reads the same whichever interface made the plan.
-    analysis = f"{command} without --cluster" if plan.chooser.goal.model.independent else f"{command} with --cluster"
+    allowance = "with no allowance" if plan.chooser.goal.model.independent else "with allowance"
     return (
-        f"The figures are means over {RUNS} simulated surveys, with {_variation(plan)}, each analysed as by "
-        f"{analysis}. The design effect is from Fisher information."
+        f"The figures are means over {RUNS} simulated surveys, with {_variation(plan)}, each analysed by the default "
+        f"{analysis}, {allowance} for clusters. The design effect is from Fisher information."
     )
 
 
@@ -112,18 +108,16 @@ def _precision_summary(prevalences: Floats, method: Method, design: str, table: 
     if "width" not in table:
         return f"{advice}."
     cost, mse = shown(float(table["cost"][0]), 6), shown(float(table["mse"][0]), 3)
-    width = shown(float(table["width"][0]), 3)
-    if len(prevalences) > 1:
-        width = f"at most {width}"
+    width, at_most = table["width"][0], "at most " if len(prevalences) > 1 else ""
     if method.bound == "both":
-        reach = f"interval is expected to be {width} wide"
+        reach = f"interval is expected to be {at_most}{percent(width)} wide, a margin of {percent(width / 2)} each way"
     else:
-        reach = f"bound is expected to lie {width} from the truth"
-    return f"{advice}, at a cost of {cost}. The {percent(method.level, 8)} {reach}, with an MSE of {mse}."
+        reach = f"bound is expected to lie {at_most}{percent(width)} from the truth"
+    return f"{advice}, at a cost of {cost}. The {percent(method.level, 8)} {reach}. The mean squared error is {mse}."
 
 
 def precision_words(planner: Precision, table: Table) -> PlanWords:
-    summary = _sentences(
+    summary = sentences(
         _precision_summary(planner.prevalences, planner.method, _design(table), table),
         _saturation(float(planner.saturation(table["pools"][0], table["size"][0]))),
     )
@@ -133,7 +127,7 @@ def precision_words(planner: Precision, table: Table) -> PlanWords:
 
 def clustered_precision_words(prevalences: Floats, method: Method, plan: ClusteredPlan) -> PlanWords:
     effect = shown(float(plan.table["design_effect"][0]), 3)
-    summary = _sentences(
+    summary = sentences(
         _precision_summary(prevalences, method, _clustered_design(plan), plan.table),
         f"The design effect is {effect} against testing independent individuals, by Fisher information.",
         _saturation(plan.saturation),
@@ -168,7 +162,7 @@ def power_words(plan: PowerPlan) -> PlanWords:
         summary += f", which takes {_decision_rule(table)}"
     if "stable_pools" in table and table["stable_pools"][0] > table["pools"][0]:
         summary += f". A few more pools can have less power; from {table['stable_pools'][0]:,} on it stays at the goal"
-    interval = f"{percent(curve.method.level, 8)} {curve.method.interval} interval"
+    interval = f"{percent(curve.method.level, 8)} interval of {INTERVAL_WORDS[curve.method.interval or '']}"
     return PlanWords(_POWER, f"{summary}.", f"Power is summed exactly over the outcomes, for the {interval}.")
 
 
@@ -176,8 +170,8 @@ def clustered_power_words(prevalence: float, other: float, two_groups: bool, pla
     claim = _power_claim(_clustered_design(plan), plan.table["power"][0], prevalence, other, two_groups)
     if not plan.simulated:
         claim += ", by a large-sample formula that can be far too hopeful"
-    summary = _sentences(f"{claim}.", _only_nearest(plan), _saturation(plan.saturation))
-    return PlanWords(_POWER, summary, _clustered_basis(plan, "compare" if two_groups else "estimate"))
+    summary = sentences(f"{claim}.", _only_nearest(plan), _saturation(plan.saturation))
+    return PlanWords(_POWER, summary, _clustered_basis(plan, "comparison" if two_groups else "estimate"))
 
 
 def _detection_summary(prevalence: float, design: str, table: Table) -> str:
@@ -196,6 +190,6 @@ def detection_words(detection: Detection, table: Table) -> PlanWords:
 
 
 def clustered_detection_words(prevalence: float, plan: ClusteredPlan) -> PlanWords:
-    summary = _sentences(_detection_summary(prevalence, _clustered_design(plan), plan.table), _only_nearest(plan))
+    summary = sentences(_detection_summary(prevalence, _clustered_design(plan), plan.table), _only_nearest(plan))
     basis = f"{_WHAT_IS_A_DETECTION} The plan rests on an exact average, for {_variation(plan)}."
     return PlanWords(_DETECTION, summary, basis)

@@ -10,11 +10,14 @@ from poolwise.inference.regression.plain import RegressionFit
 from poolwise.inference.regression.priors import COEFFICIENT_SD, SPREAD_SD
 from poolwise.inference.regression.separation import Runaway
 from poolwise.inference.regression.significance import LikelihoodRatio
-from poolwise.output.display import counted, shown
-from poolwise.output.narrative.methods import assay_words, signed
+from poolwise.numerics.arrays import Texts
+from poolwise.output.display import counted, percent, shown
+from poolwise.output.narrative.answers import sentences
+from poolwise.output.table import ResultTable
+from poolwise.output.narrative.methods import assay_words, in_units, signed
 from poolwise.output.narrative.protocols import RETESTS_METHOD
 from poolwise.output.narrative.tested import positive_words, totals_words
-from poolwise.tables.formula.covariates import Coding
+from poolwise.tables.formula.covariates import INTERCEPT, Coding
 from poolwise.tables.formula.parser import Formula
 from poolwise.tables.formula.reading import CovariateTable
 
@@ -25,6 +28,37 @@ PREDICTED_FOR = {
     "new": "Each prevalence is that of a typical new cluster, and its interval holds the spread between clusters.",
 }
 _MOST_TERMS, _MOST_CAUSES, _AT_AN_END = 8, 5, 1e-6
+
+
+def _some(names: Texts) -> str:
+    rest = f" and {len(names) - _MOST_TERMS:,} more" if len(names) > _MOST_TERMS else ""
+    return ", ".join(names[:_MOST_TERMS]) + rest
+
+
+def findings(model: Formula, terms: ResultTable, coefficients: int) -> str:
+    """Which terms clearly matter. The first so many `coefficients` are judged, and not the spreads after them."""
+    names, lower, upper = (terms[column][:coefficients] for column in ("term", "lower", "upper"))
+    is_judged, level = names != INTERCEPT, percent(terms["level"][0], 8)
+    curves = "The intervals of the terms do not show the shape of a smooth one: see its curve." if model.smooths else ""
+    if not is_judged.any():
+        return curves or "The model has no covariate to judge."
+    sides = {"higher": is_judged & (lower > 0), "lower": is_judged & (upper < 0)}
+    clear = [f"clearly {side} with {_some(names[rows])}" for side, rows in sides.items() if rows.any()]
+    unclear = names[is_judged & ~sides["higher"] & ~sides["lower"]]
+    if not clear:
+        return sentences(f"No term clearly matters: the {level} interval of each includes no effect.", curves)
+    found = f"By the {level} intervals, the prevalence is {', and '.join(clear)}."
+    return sentences(found, f"No clear effect is seen of {_some(unclear)}." if len(unclear) else "", curves)
+
+
+def predictions_words(table: ResultTable, per: float) -> str:
+    estimates = table["estimate"][~np.isnan(table["estimate"])]
+    if not len(estimates):
+        return ""
+    lowest, highest = in_units(estimates.min(), per), in_units(estimates.max(), per)
+    if lowest == highest:
+        return f"The predicted prevalence is {lowest}."
+    return f"The predicted prevalence runs from {lowest} to {highest}."
 
 
 def summary(model: Formula, table: CovariateTable, test: LikelihoodRatio | None) -> str:
@@ -48,7 +82,7 @@ def likelihood_ratio_words(test: LikelihoodRatio) -> str:
 
 def held_words(covariate: str, rows: Mapping[str, Sequence[Any]]) -> str:
     held = [f"{name} at {shown(values[0])}" for name, values in rows.items() if name != covariate]
-    return f"With {', '.join(held)}." if held else ""
+    return f"That is with {', '.join(held)}." if held else ""
 
 
 def boundary_notices(names: Sequence[str], fit: RegressionFit) -> tuple[str, ...]:
@@ -94,8 +128,8 @@ def separation_error(runaway: Runaway, names: list[str], table: CovariateTable, 
         return InputError(
             "The spread between clusters has no finite estimate: within clusters, results are too few or too alike.",
             "cluster",
-            f"Give {mention('prior', 'weak')}, leave out {mention('cluster')}, or use poolwise "
-            f"estimate with {mention('cluster')}.",
+            f"Give {mention('prior', 'weak')}, leave out {mention('cluster')}, or estimate the prevalence "
+            f"without a regression, with {mention('cluster')}.",
         )
     causes = []
     for variable, labels in coding.levels.items():

@@ -20,6 +20,7 @@ from poolwise.tables.strata.strata import Strata
 
 LEARNED, NOT_SMOOTHED = "Smoothing learned from", "Nothing was smoothed or forecast"
 """How those two notices start."""
+BORROWING = "Each stratum borrows from the others."
 
 
 def smoothing_words(totals: bool) -> str:
@@ -89,8 +90,6 @@ def smoothing_notices(rows: SmoothedRows, strata: Strata) -> tuple[str, ...]:
 
 def smoothing_summary(strata: Strata, counts: Counts, found: Estimates, singles: Ints, per: float) -> str:
     """The last tested period's highest stratum, and its trend. `singles` are the rows that are no totals."""
-    if "prob_rising" not in found.columns:
-        return "Each stratum borrows from the others."
     period = strata.columns[PERIOD]
     smoothed = singles[np.array([method.prior.per_stratum for method in found.methods])[found.served_by[singles]]]
     tested = smoothed[counts.cells[smoothed] > 0]

@@ -10,7 +10,8 @@ from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.notes import Note
 from poolwise.numerics.arrays import Flags, Floats, Texts
 from poolwise.output.display import counted, shown
-from poolwise.output.narrative.estimate import by_strata_words, verdict_words
+from poolwise.output.narrative.answers import highest_words, sentences, verdicts_words
+from poolwise.output.narrative.estimate import by_strata_words
 from poolwise.output.narrative.methods import interval_words
 from poolwise.output.narrative.notes import add_note, note_texts
 from poolwise.output.narrative.tested import positive_words
@@ -48,19 +49,17 @@ def summary(
         counted_once = of_visit == of_visit[0]
         caught, nights = catches.count[counted_once[catches.visit]].sum(), catches.effort[counted_once].sum()
         target = target.take(np.repeat(np.arange(catches.strata), catches.species))
-    text = f"{caught:,.0f} caught in {counted(nights, 'trap night')}; {positive_words(counts, target)}."
+    sampled = f"{caught:,.0f} caught in {counted(nights, 'trap night')}; {positive_words(counts, target)}."
     # A stratum's last row is its total over species, or its only one.
     rows = np.arange(len(table)).reshape(len(is_total), -1)[~is_total, -1]
     places = table.labels[:-1] if len(table) > len(is_total) else table.labels
-    if not np.isnan(table["vector_index"][rows]).all():
-        top = rows[np.nanargmax(table["vector_index"][rows])]
-        index, lower, upper = (shown(float(table[name][top]), 3) for name in ("vector_index", "lower", "upper"))
-        place = " / ".join(shown(table[name][top]) or "(blank)" for name in places)
-        lead = f"The highest vector index, in {place}, is" if len(rows) > 1 else "The vector index is"
-        text += f" {lead} {index} ({interval_words(method, lower, upper)})."
-    if threshold:
-        text += verdict_words(table["verdict"][rows], shown(threshold))
-    return text
+
+    def figures(row: int) -> str:
+        index, lower, upper = (shown(float(table[name][row]), 3) for name in ("vector_index", "lower", "upper"))
+        return f"{index} {INDEX_UNIT} ({interval_words(method, lower, upper)})"
+
+    answer = highest_words(table, rows, "vector_index", "vector index", places, figures)
+    return sentences(answer, verdicts_words(table, rows, shown(threshold)) if threshold else "", sampled)
 
 
 def index_words(by_species: bool) -> str:

@@ -10,6 +10,7 @@ from poolwise.numerics.arrays import Floats, Ints
 from poolwise.output.contents import Contents
 from poolwise.output.display import counted, percent
 from poolwise.output.latest import in_latest_period, period_name, row_name
+from poolwise.output.narrative.answers import SMALLER_POOLS, is_saturated
 from poolwise.output.roles import Role
 from poolwise.output.table import ResultTable
 from poolwise.planning.settling import MOST_TIMES, times_for_a_prevalence, times_for_an_index
@@ -32,7 +33,7 @@ _ACCURACY = (
     "is limited by doubt about the test's accuracy: more pools alone are unlikely to settle it, so validate the test "
     "on more known specimens"
 )
-_ALL_POSITIVE = "rests on pools that were all positive: test smaller pools, so that some are negative"
+_ALL_POSITIVE = f"rests on pools that were all positive: {SMALLER_POOLS}"
 _BORROWED = "draws on more than its own pools, so the number needed cannot be told: more pools would narrow it"
 _OTHER_SIDE = "lies on the side that a one-sided bound cannot show: ask for both limits"
 _NO_ESTIMATE = "is missing: test pools that hold this group alone"
@@ -65,12 +66,14 @@ def _advice(table: ResultTable, assay: Assay) -> list[str]:
             return [f"The estimate {obstacles[0]}."]
         return [f"If the share of positive pools stays as it is, {_more(table, 0, times[0])} should settle it."]
 
+    estimator = ["estimator"] if len(set(table["estimator"][rows])) > 1 or not table.labels else []
+
     def name(place: int) -> str:
         labels = [label for label in table.labels if label not in time_columns]
-        return row_name(table, labels or table.labels or ["estimator"], rows[place])
+        return row_name(table, (labels or table.labels) + estimator, rows[place])
 
-    when = f"In {period_name(table, time_columns, rows[0])}, " if time_columns else ""
-    sentences = [f"{when}{counted(len(rows), 'row')} with pools {'is' if len(rows) == 1 else 'are'} inconclusive."]
+    when = f" in {period_name(table, time_columns, rows[0])}" if time_columns else ""
+    sentences = [f"Of the rows with pools{when}, {len(rows):,} {'is' if len(rows) == 1 else 'are'} inconclusive."]
     easiest_first = [place for place in np.argsort(times, kind="stable").tolist() if not obstacles[place]]
     if easiest_first:
         named = easiest_first[:_MOST_NAMED]
@@ -107,7 +110,7 @@ def _needs(table: ResultTable, rows: Ints, assay: Assay) -> tuple[Floats, np.nda
     if "bound" in table.named(Role.SETTING):
         obstacles[table["bound"][rows] == np.where(is_under, "lower", "upper")] = _OTHER_SIDE
     obstacles[np.isnan(estimate)] = _NO_ESTIMATE
-    obstacles[table["positives"][rows] == pools] = _ALL_POSITIVE
+    obstacles[[is_saturated(table, row) for row in rows]] = _ALL_POSITIVE
     return times, obstacles
 
 

@@ -8,7 +8,8 @@ from poolwise.errors import listed, mention, quoted
 from poolwise.inference.strata.method import Estimates
 from poolwise.inference.verdicts import verdicts
 from poolwise.numerics.arrays import Ints
-from poolwise.output.narrative.estimate import estimate_words, verdict_words
+from poolwise.output.narrative.answers import tally
+from poolwise.output.narrative.estimate import estimate_words
 from poolwise.output.narrative.methods import in_units
 
 
@@ -18,11 +19,14 @@ def summary(found: Estimates, overall: Ints, per: float) -> str:
     estimate, lower, upper = (found[name][overall] for name in ("estimate", "lower", "upper"))
     if np.isnan(upper).all():
         return "There is no population-weighted figure for the whole."
-    text = f"There are {(~np.isnan(upper)).sum():,} population-weighted figures for the whole."
+    judged = None if method.threshold is None else verdicts(lower, upper, method.threshold)
     if len(overall) == 1:
-        text = estimate_words(method, estimate[0] * per, lower[0] * per, upper[0] * per, per, "population-weighted")
-    if method.threshold is not None:
-        text += verdict_words(verdicts(lower, upper, method.threshold), in_units(method.threshold * per, per))
+        figures = estimate[0] * per, lower[0] * per, upper[0] * per
+        return estimate_words(method, figures, None if judged is None else judged[0], per, "population-weighted")
+    lowest, highest = (in_units(extreme(estimate) * per, per) for extreme in (np.nanmin, np.nanmax))
+    text = f"The {(~np.isnan(upper)).sum():,} population-weighted figures for the whole run from {lowest} to {highest}."
+    if judged is not None and method.threshold is not None:
+        text += f" Against the threshold of {in_units(method.threshold * per, per)}: {tally(judged)}."
     return text
 
 

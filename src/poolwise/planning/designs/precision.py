@@ -51,6 +51,13 @@ def prevalences_between(low: float, high: float) -> Floats:
     return np.geomspace(low, high, _RANGE_POINTS if low < high else 1)
 
 
+def measure_text(name: str, value: float, digits: int) -> str:
+    """For a message. Every measure but the MSE is a share, and is given as a percentage."""
+    if name == "mse":
+        return f"{value:.{digits}g}"
+    return np.format_float_positional(100 * value, digits, fractional=False, trim="-") + "%"
+
+
 @dataclass(frozen=True)
 class Precision:
     """A measure is its worst value over the `prevalences`, which rise."""
@@ -105,7 +112,7 @@ class Precision:
         if self.assay.doubt:
             raise InputError(
                 f"With the accuracy this uncertain, no design of up to {self.most_pools:,} pools reaches that; the "
-                f"least {name} is about {least:.2g}.",
+                f"least {name} is about {measure_text(name, least, 2)}.",
                 name,
                 "Ask for less, or validate the test on more specimens.",
             )
@@ -113,7 +120,8 @@ class Precision:
             cause = "At that prevalence nearly every pool of that size is positive, so no number of them will do."
             raise InputError(cause, "size", f"Give a smaller {mention('size')}, or leave it out.")
         raise InputError(
-            f"No design of up to {self.most_pools:,} pools reaches that; the least {name} is about {least:.2g}.",
+            f"No design of up to {self.most_pools:,} pools reaches that; the least {name} is about "
+            f"{measure_text(name, least, 2)}.",
             name,
             "Ask for less, or allow another pool size.",
         )

@@ -182,9 +182,9 @@ def check_strata(
                 layout.pool_id[0],
                 divided,
                 f"is a pool with rows in several groups of {columns}, though its result came from all of them",
-                f"If it is one mixed pool, say so with {mention('mixed_pools')} in poolwise estimate, or do not divide "
-                "by that column (regress can compare a pool's members). If the rows are separate pools or tests that "
-                f"share an id, add {cut.declaration}.",
+                f"If it is one mixed pool, say so with {mention('mixed_pools')} when you estimate prevalence, or do "
+                "not divide by that column (a regression can compare a pool's members). If the rows are separate pools "
+                f"or tests that share an id, add {cut.declaration}.",
             )
         if layout.totals and not _are_other_pools(cut, size):
             selection.fail(

@@ -27,7 +27,7 @@ from poolwise.planning.designs.clustered.goals import DetectionGoal, Goal, Power
 from poolwise.planning.designs.clustered.setting import Setting
 from poolwise.planning.designs.detection import USUAL_CONFIDENCE, false_alarm_chance
 from poolwise.planning.designs.power.curve import USUAL_POWER
-from poolwise.planning.designs.precision import Measure
+from poolwise.planning.designs.precision import Measure, measure_text
 from poolwise.planning.large_sample import variance_per_pool, width_in_errors
 from poolwise.planning.ranking import Table
 
@@ -137,7 +137,7 @@ def _reaching(setting: Setting, chooser: Chooser, clusters: int | None, insist: 
         measure, count = chooser.goal.measure, surveys[0].clusters
         raise InputError(
             f"No design of {count:,} {'cluster' if count == 1 else 'clusters'} reaches that: the best has a "
-            f"{measure} of {plan.table[measure][0]:.3g}.",
+            f"{measure} of {measure_text(measure, plan.table[measure][0], 3)}.",
             measure,
             f"Ask for less, or leave out {mention('clusters')}.",
         )
