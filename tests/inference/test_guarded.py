@@ -87,7 +87,8 @@ def test_verdicts_are_counted_once_for_each_stratum():
     data = {"g": list("abc"), "y": [0, 1, 30]}
     for options in ({"totals": True}, {"estimator": "mode,firth"}, {"totals": True, "prior": "learn"}):
         result = poolwise.estimate(data, by="g", positives="y", pools=50, size=20, threshold=0.01, **options)
-        assert "3 strata). Against the threshold of 1%: 1 above, 2 below, 0 inconclusive." in result.summary
+        assert "Against the threshold of 1%: 1 above, 2 below, 0 inconclusive." in result.summary
+        assert "in 3 strata)" in result.summary
     assert result["prior"][-1] == "default" != first(result)["prior"]
 
 

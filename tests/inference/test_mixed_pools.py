@@ -61,7 +61,7 @@ def test_estimates_and_limits_are_those_of_the_joint_likelihood(p, se, sp):
     )
     assert_profile_limits(found, log_likelihood)
     assert found["individuals"].tolist() == members.sum(axis=0).tolist()
-    assert found.summary.startswith(f"{positive.sum()} of 80 pools tested positive (800 individuals")
+    assert f"{positive.sum()} of 80 pools tested positive (800 individuals" in found.summary
 
 
 @pytest.mark.parametrize("dilution", [None, "4=0.6"])

@@ -211,7 +211,7 @@ def test_the_vectorsurv_layout():
         traps_where="trap_problem_bit=FALSE",
         repeats="add",
     )
-    assert result.summary.startswith("154,343 caught in 15,950 trap nights")
+    assert "154,343 caught in 15,950 trap nights" in result.summary
     frame = pd.read_csv(traps).query("not trap_problem_bit")
     visits, caught = (
         frame.drop_duplicates("collection_id"),

@@ -24,7 +24,7 @@ def test_a_small_hot_region_does_not_decide_the_verdict():
     assert (total["verdict"], total["population"], total["note"]) == ("below", 1_000_000, "weighted")
     assert total["prob_below"] > 0.975
     assert "population-weighted prevalence is 0.116%" in result.summary
-    assert "0.3%: below. Single strata: 1 above" in result.summary
+    assert "below the threshold of 0.3%. Single strata: 1 above" in result.summary
     assert "weighted by" in result.method
     assert "as one sample" not in result.method
 

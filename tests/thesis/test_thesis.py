@@ -78,7 +78,7 @@ def test_the_best_beta_for_a_known_prevalence():
     assert row["beta"] == pytest.approx(betas[np.argmin([b1_mse(0.01, 25, 10, beta) for beta in betas])], abs=0.02)
     assert row["mse"] == close(b1_mse(0.01, 25, 10, row["beta"]), 1e-9)
     assert "assumes" in plan.summary
-    assert f"--prior {row['prior']}" in plan.summary
+    assert f"prior is {row['prior']}" in plan.summary
 
 
 @pytest.mark.parametrize("family", ["beta", "pool-beta"])

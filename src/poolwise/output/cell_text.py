@@ -61,6 +61,11 @@ def p_value_text(p_value: float) -> str:
     return f"below {_LEAST_P_VALUE}" if p_value < _LEAST_P_VALUE else f"{p_value:.3f}"
 
 
+def p_words(p_value: float) -> str:
+    """For a sentence."""
+    return f"p {p_value_text(p_value)}" if p_value < _LEAST_P_VALUE else f"p = {shown(float(p_value), 2)}"
+
+
 def cell_text(value: Any, form: Form, threshold: float | None = None) -> str:
     if is_blank(value):
         return ""

@@ -62,7 +62,7 @@ def as_parquet(table):
 def test_every_format_reads_alike(table, options, headline):
     command = poolwise.vector_index if "catch" in options else poolwise.estimate
     expected = command(table, **options)
-    assert expected.summary.startswith(headline)
+    assert headline in expected.summary
     texts = as_text(table), as_text(table, ";", ","), as_text(table, "\t", ","), as_text(table, "|")
     for data in (*texts, as_workbook(table), as_parquet(table), pd.DataFrame(table), pl.DataFrame(table)):
         assert command(data, **options).to_dict() == expected.to_dict()

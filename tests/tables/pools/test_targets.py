@@ -18,7 +18,7 @@ def by_target(result, name="target"):
 def test_a_column_for_each_target():
     result = poolwise.estimate(FAULTS / "two_targets.csv", result=["virus_a", "virus_b"], estimator="mle")
     assert result["estimate"] == close([0.049800, 0.022067], 2e-5)
-    assert result.summary.startswith("2 of 5 pools tested positive for virus_a, 1 of 5 pools for virus_b")
+    assert "2 of 5 pools tested positive for virus_a, 1 of 5 pools for virus_b" in result.summary
     assert (result.accounts[0].read, result.accounts[0].used) == (5, 5)
 
 
@@ -143,9 +143,7 @@ def test_each_target_reads_as_it_would_alone(season, layout, command, options):
 
 
 def test_a_catch_counts_once(season):
-    assert poolwise.vector_index(season, result=["a", "b"], by="zone", **TRAPS).summary.startswith(
-        "11,000 caught in 3 "
-    )
+    assert "11,000 caught in 3 " in poolwise.vector_index(season, result=["a", "b"], by="zone", **TRAPS).summary
 
 
 def test_targets_can_be_compared(season):

@@ -33,5 +33,6 @@ def risk_picture(table: ResultTable) -> Picture:
         lines = [Line(name, x[rows], table[measure][rows]) for name, rows in rows_of_line.items()]
         log_y = measure == "mse" and table["mse"].min() > 0
         shares = tuple(axis for axis, name in (("x", x_name), ("y", measure)) if name in _SHARES)
-        charts.append(Chart(x_name, _NAMES.get(measure, measure), lines, log_x, log_y, y_marks=ideal.get(measure, {}), shares=shares))
+        label, marks = _NAMES.get(measure, measure), ideal.get(measure, {})
+        charts.append(Chart(x_name, label, lines, log_x, log_y, y_marks=marks, shares=shares))
     return charts

@@ -4,7 +4,8 @@ import numpy as np
 
 from poolwise.errors import mention
 from poolwise.inference.size_check import SizeCheck
-from poolwise.output.display import percent, shown
+from poolwise.output.cell_text import p_words
+from poolwise.output.display import percent
 
 TITLE = "Positivity by pool size"
 TITLE_WITH_CLUSTERING = "Clustering, and positivity by pool size"
@@ -45,7 +46,7 @@ def summary(found: SizeCheck, level: float) -> str:
             "Large pools are positive more often than the model says, as when large catches come where infection is "
             "common"
         )
-    return f"{verdict}: {_exponent_words(found, level)} against 1, p = {shown(found.p_value, 2)}."
+    return f"{verdict}: {_exponent_words(found, level)} against 1, {p_words(found.p_value)}."
 
 
 def dilution_notices(found: SizeCheck | None, level: float) -> tuple[str, ...]:

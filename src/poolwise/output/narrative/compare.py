@@ -7,7 +7,8 @@ from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.notes import outcome_notes
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Texts
-from poolwise.output.display import counted, percent, shown
+from poolwise.output.cell_text import p_words
+from poolwise.output.display import counted, percent
 from poolwise.output.latest import row_name
 from poolwise.output.narrative.methods import ESTIMATOR_WORDS, in_units, interval_words
 from poolwise.output.narrative.notes import add_note, note_texts
@@ -56,7 +57,7 @@ def summary(found: Comparison, table: ResultTable, method: Method, per: float, s
         text += f" In {counted(unfounded, 'pair')} it is the prior, and not the data, that excludes 0."
     p_value = float(table["lr_p_value"][0])
     if not stratified and not np.isnan(p_value):
-        text += f" The likelihood-ratio test that all groups are alike gives p = {shown(p_value, 2)}."
+        text += f" The likelihood-ratio test that all groups are alike gives {p_words(p_value)}."
     return text
 
 

@@ -1,19 +1,24 @@
 """What `estimate` says, and what other commands say likewise of strata, totals and verdicts."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from poolwise.errors import mention, quoted
 from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.inference.strata.method import Method
-from poolwise.inference.verdicts import verdicts
 from poolwise.model.counts import Counts
-from poolwise.numerics.arrays import Flags, Texts
+from poolwise.numerics.arrays import Flags
 from poolwise.output.display import counted, percent, shown
-from poolwise.output.narrative.answers import SMALLER_POOLS, highest_words, is_saturated, sentences, tally, verdict_clause, verdicts_words
+from poolwise.output.narrative.answers import (
+    SMALLER_POOLS,
+    highest_words,
+    is_saturated,
+    sentences,
+    tally,
+    verdict_clause,
+    verdicts_words,
+)
 from poolwise.output.narrative.methods import in_units, interval_words
 from poolwise.output.narrative.notes import UNBOUNDED
 from poolwise.output.narrative.tested import positive_words

@@ -6,6 +6,7 @@ from poolwise.errors import mention
 from poolwise.inference.strata.method import Method
 from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Floats
+from poolwise.output.cell_text import number_text, share_text
 from poolwise.output.display import counted, percent, shown
 from poolwise.output.narrative.answers import sentences
 from poolwise.output.narrative.methods import INTERVAL_WORDS, assay_words, method_words
@@ -107,12 +108,13 @@ def _precision_summary(prevalences: Floats, method: Method, design: str, table: 
     advice = f"At a prevalence of {truth}, test {design}"
     if "width" not in table:
         return f"{advice}."
-    cost, mse = shown(float(table["cost"][0]), 6), shown(float(table["mse"][0]), 3)
+    cost, mse = shown(float(table["cost"][0]), 6), number_text(table["mse"][0])
     width, at_most = table["width"][0], "at most " if len(prevalences) > 1 else ""
     if method.bound == "both":
-        reach = f"interval is expected to be {at_most}{percent(width)} wide, a margin of {percent(width / 2)} each way"
+        margin = share_text(width / 2)
+        reach = f"interval is expected to be {at_most}{share_text(width)} wide, a margin of about {margin} each way"
     else:
-        reach = f"bound is expected to lie {at_most}{percent(width)} from the truth"
+        reach = f"bound is expected to lie {at_most}{share_text(width)} from the truth"
     return f"{advice}, at a cost of {cost}. The {percent(method.level, 8)} {reach}. The mean squared error is {mse}."
 
 

@@ -11,12 +11,13 @@ from poolwise.inference.regression.priors import COEFFICIENT_SD, SPREAD_SD
 from poolwise.inference.regression.separation import Runaway
 from poolwise.inference.regression.significance import LikelihoodRatio
 from poolwise.numerics.arrays import Texts
+from poolwise.output.cell_text import p_words
 from poolwise.output.display import counted, percent, shown
 from poolwise.output.narrative.answers import sentences
-from poolwise.output.table import ResultTable
 from poolwise.output.narrative.methods import assay_words, in_units, signed
 from poolwise.output.narrative.protocols import RETESTS_METHOD
 from poolwise.output.narrative.tested import positive_words, totals_words
+from poolwise.output.table import ResultTable
 from poolwise.tables.formula.covariates import INTERCEPT, Coding
 from poolwise.tables.formula.parser import Formula
 from poolwise.tables.formula.reading import CovariateTable
@@ -76,8 +77,7 @@ def summary(model: Formula, table: CovariateTable, test: LikelihoodRatio | None)
 
 
 def likelihood_ratio_words(test: LikelihoodRatio) -> str:
-    statistic, p_value = shown(float(test.statistic)), shown(test.p_value, 2)
-    return f"The likelihood-ratio statistic is {statistic} on {test.df} df, p = {p_value}."
+    return f"The likelihood-ratio statistic is {shown(float(test.statistic))} on {test.df} df, {p_words(test.p_value)}."
 
 
 def held_words(covariate: str, rows: Mapping[str, Sequence[Any]]) -> str:

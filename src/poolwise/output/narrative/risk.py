@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from poolwise.inference.strata.method import Method
+from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Floats
 from poolwise.output.cell_text import chance_text, share_text
 from poolwise.output.display import percent
-from poolwise.output.table import ResultTable
-from poolwise.inference.strata.method import Method
-from poolwise.model.assay import Assay
 from poolwise.output.narrative.methods import method_words, signed
 from poolwise.output.narrative.plans import accuracy_words
+from poolwise.output.table import ResultTable
 from poolwise.planning.risk import Simulation
 
 RISK_TITLE = "Risk of the method"
