@@ -59,6 +59,8 @@ def test_the_clusters_advised_settle_it():
 
     extra = more(advice(**survey(1)), "cluster")
     assert poolwise.estimate(**survey(1 + math.ceil(extra / 6)))["verdict"][0] == "below"
+    with_each = verdict_explanation(poolwise.estimate(**survey(1), per_cluster=True))[-1]
+    assert re.findall(r"(\d+) more cluster", with_each) == [str(extra)]
 
 
 def test_the_trapping_advised_settles_an_index():

@@ -58,7 +58,7 @@ def summary(
         return sentences(_one_sample_words(method, table, per), counted_words)
 
     def figures(row: int) -> str:
-        return _figures(method, *(table[name][row] for name in ("estimate", "lower", "upper")), per)
+        return _figures(method, table["estimate"][row], table["lower"][row], table["upper"][row], per)
 
     singles = np.arange(len(table)) if is_total is None else np.flatnonzero(~is_total)
     opening = whole or answer

@@ -1,13 +1,13 @@
 """What a result's verdicts mean, and what would settle one that is inconclusive."""
 
 import math
+from typing import Protocol
 
 import numpy as np
 
 from poolwise.inference.verdicts import ABOVE, BELOW, INCONCLUSIVE
 from poolwise.model.assay import Assay
-from poolwise.numerics.arrays import Floats, Ints
-from poolwise.output.contents import Contents
+from poolwise.numerics.arrays import Flags, Floats, Ints, Texts
 from poolwise.output.display import counted, percent
 from poolwise.output.latest import in_latest_period, period_name, row_name
 from poolwise.output.narrative.answers import SMALLER_POOLS, is_saturated
@@ -39,7 +39,16 @@ _OTHER_SIDE = "lies on the side that a one-sided bound cannot show: ask for both
 _NO_ESTIMATE = "is missing: test pools that hold this group alone"
 
 
-def verdict_explanation(result: Contents) -> list[str]:
+class _Judged(Protocol):
+    """What is needed of a result, whose own module lies above this one."""
+
+    @property
+    def table(self) -> ResultTable: ...
+    @property
+    def _assay(self) -> Assay | None: ...
+
+
+def verdict_explanation(result: _Judged) -> list[str]:
     """A paragraph for each verdict that occurs, and then advice. Empty unless the result has verdicts."""
     table = result.table
     if not table.named(Role.VERDICT):
@@ -89,7 +98,7 @@ def _advice(table: ResultTable, assay: Assay) -> list[str]:
     return [" ".join(sentences)]
 
 
-def _needs(table: ResultTable, rows: Ints, assay: Assay) -> tuple[Floats, np.ndarray]:
+def _needs(table: ResultTable, rows: Ints, assay: Assay) -> tuple[Floats, Texts]:
     """How many times its sampling so far each row needs, and what stands in the way, if anything."""
     name = "vector_index" if _is_index(table) else "estimate"
     estimate, threshold, pools = table[name][rows], table["threshold"][rows], table["pools"][rows]
@@ -114,8 +123,12 @@ def _needs(table: ResultTable, rows: Ints, assay: Assay) -> tuple[Floats, np.nda
     return times, obstacles
 
 
-def _has_borrowed(table: ResultTable, rows: Ints) -> np.ndarray:
-    """An informative prior's part in an interval does not grow with the pools."""
+def _has_borrowed(table: ResultTable, rows: Ints) -> Flags:
+    """The part that an informative prior has in an interval, or other clusters in one's own, does not grow."""
+    if "clusters" in table.named(Role.COUNT):
+        # A row for a single cluster has no figure for the clustering.
+        iccs = [name for name in table.named(Role.VALUE) if name.startswith("icc_")]
+        return np.isnan([table[name][rows] for name in iccs]).all(axis=0)
     informative = ("smooth", "learn", "beta:", "pool-beta:")
     return np.array([str(prior).startswith(informative) for prior in table["prior"][rows]])
 

@@ -23,7 +23,7 @@ def summary(found: Estimates, overall: Ints, per: float) -> str:
     if len(overall) == 1:
         figures = estimate[0] * per, lower[0] * per, upper[0] * per
         return estimate_words(method, figures, None if judged is None else judged[0], per, "population-weighted")
-    lowest, highest = (in_units(extreme(estimate) * per, per) for extreme in (np.nanmin, np.nanmax))
+    lowest, highest = (in_units(float(extreme(estimate)) * per, per) for extreme in (np.nanmin, np.nanmax))
     text = f"The {(~np.isnan(upper)).sum():,} population-weighted figures for the whole run from {lowest} to {highest}."
     if judged is not None and method.threshold is not None:
         text += f" Against the threshold of {in_units(method.threshold * per, per)}: {tally(judged)}."
