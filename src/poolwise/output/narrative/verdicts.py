@@ -128,7 +128,7 @@ def _has_borrowed(table: ResultTable, rows: Ints) -> Flags:
     if "clusters" in table.named(Role.COUNT):
         # A row for a single cluster has no figure for the clustering.
         iccs = [name for name in table.named(Role.VALUE) if name.startswith("icc_")]
-        return np.isnan([table[name][rows] for name in iccs]).all(axis=0)
+        return np.logical_and.reduce([np.isnan(table[name][rows]) for name in iccs])
     informative = ("smooth", "learn", "beta:", "pool-beta:")
     return np.array([str(prior).startswith(informative) for prior in table["prior"][rows]])
 
