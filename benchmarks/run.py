@@ -16,6 +16,7 @@ if __name__ == "__main__":
             "scale",
             "joins",
             "interfaces",
+            "page",
             "quality",
             "coverage",
             "vector_index",

@@ -88,6 +88,10 @@ class InputError(ValueError):
         error.words = self.words
         return error
 
+    def about(self, option: str) -> "InputError":
+        """The same words, to be shown beside another option."""
+        return InputError(self._cause, option, self._remedy)
+
     def __str__(self) -> str:
         return self.worded(as_keyword)
 

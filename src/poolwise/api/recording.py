@@ -2,13 +2,11 @@
 
 import os
 import re
-import shlex
-import subprocess
 from collections.abc import Mapping
 from typing import Any
 
 from poolwise.api.config.layers import FILTERS, is_set
-from poolwise.api.options.declaring import Declared, Options
+from poolwise.api.options.declaring import Declared, Option, Options
 from poolwise.api.options.parsing import entries_of, tables_in
 from poolwise.api.options.typed_lists import has_thousands_shape
 from poolwise.errors import as_flag, quoted
@@ -32,7 +30,7 @@ def record_of(command: str, options: Options, typed: Mapping[str, Any]) -> Recor
     ]
     accuracies = {name: getattr(options, name) for name in _ASSAY if getattr(options, name, None) is not None}
     return Record(
-        _command_line(command, options.declared, _with_pools_for_each_size(typed, parsed)),
+        _command_words(command, options.declared, _with_pools_for_each_size(typed, parsed)),
         "; ".join(filters),
         ", ".join(f"{name.replace('_', ' ')} {_accuracy_text(value)}" for name, value in accuracies.items()),
         perfect_test=all(value in (1, (1,)) for value in accuracies.values()),
@@ -46,7 +44,7 @@ def _subject(filters: Any) -> str:
     >>> _subject(["species=pipiens,tarsalis", "zone!=East", "size>=5", "Virus = WNV"])
     'species pipiens, tarsalis; Virus WNV'
     """
-    choices = (_CHOICE.fullmatch(_entry_text(entry)) for entry in entries_of(filters))
+    choices = (_CHOICE.fullmatch(entry_text(entry)) for entry in entries_of(filters))
     return "; ".join(f"{choice[1].strip()} {choice[2].strip().replace(',', ', ')}" for choice in choices if choice)
 
 
@@ -58,7 +56,7 @@ def _with_pools_for_each_size(typed: Mapping[str, Any], parsed: Mapping[str, Any
     return typed
 
 
-def _command_line(command: str, declared: Declared, typed: Mapping[str, Any]) -> str:
+def _command_words(command: str, declared: Declared, typed: Mapping[str, Any]) -> tuple[str, ...]:
     """A config file's options are written out, since the file may have changed by the time this is read."""
     words = ["poolwise", *command.split()]
     for name, option in declared.items():
@@ -66,19 +64,19 @@ def _command_line(command: str, declared: Declared, typed: Mapping[str, Any]) ->
         if name == "config" or not is_set(value):
             continue
         if name == "data":
-            words += [_file_text(source, name) for source in tables_in(value)]
+            words += [file_text(source, name) for source in tables_in(value)]
         elif option.is_file:
-            words += [word for source in tables_in(value) for word in (as_flag(name), _file_text(source, name))]
+            words += [word for source in tables_in(value) for word in (as_flag(name), file_text(source, name))]
         elif option.metavar is None:
             words += [as_flag(name)] if value else []
         elif option.repeats:
-            words += [word for entry in entries_of(value) for word in (as_flag(name), _entry_text(entry))]
+            words += [word for entry in entries_of(value) for word in (as_flag(name), entry_text(entry))]
         else:
-            words += [as_flag(name), _value_text(value, is_range=".." in option.metavar.replace("...", ""))]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+            words += [as_flag(name), value_text(option, value)]
+    return tuple(words)
 
 
-def _file_text(source: Any, option: str) -> str:
+def file_text(source: Any, option: str) -> str:
     """A table in memory has no name, so the option's stands in for it, in capitals."""
     if callable(getattr(type(source), "read", None)):
         source = getattr(source, "name", None)
@@ -93,19 +91,23 @@ def _items(value: Any) -> list[str]:
     return [cells.text(item) for item in value] if is_sequence else [cells.text(value)]
 
 
-def _entry_text(entry: Any) -> str:
+def entry_text(entry: Any) -> str:
     if isinstance(entry, tuple) and len(entry) == 2:
         left = cells.text(entry[0])
         equals = "" if left.endswith(tuple(COMPARISONS)) else "="
-        return f"{left}{equals}{','.join(_items(entry[1]))}"
+        labels = _items(entry[1])
+        if len(labels) > 1 and any("," in label for label in labels):
+            labels = ['"' + label.replace('"', '""') + '"' if {",", '"'} & set(label) else label for label in labels]
+        return f"{left}{equals}{','.join(labels)}"
     return str(entry)
 
 
-def _value_text(value: Any, is_range: bool) -> str:
+def value_text(option: Option[Any, Any], value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, Mapping):
-        return ",".join(map(_entry_text, value.items()))
+        return ",".join(map(entry_text, value.items()))
+    is_range = ".." in (option.metavar or "").replace("...", "")
     text = (".." if is_range else ",").join(_items(value))
     could_be_one_number = has_thousands_shape(text) or text.startswith("0,")
     return text.replace(",", ", ") if could_be_one_number else text

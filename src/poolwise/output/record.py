@@ -2,19 +2,26 @@
 
 from dataclasses import dataclass
 
+from poolwise.output.shells import for_this_system
+
 
 @dataclass(frozen=True)
 class Record:
-    """`command` repeats the result. `filters` and `assay` are phrases, empty where the call had none.
+    """`words` are those of the command that repeats the result. `filters` and `assay` are phrases, or empty.
 
     `subject` is what the filters chose, such as a species or a virus, as a title names it.
     """
 
-    command: str = ""
+    words: tuple[str, ...] = ()
     filters: str = ""
     assay: str = ""
     perfect_test: bool = True
     subject: str = ""
+
+    @property
+    def command(self) -> str:
+        """Quoted for PowerShell on Windows, and elsewhere for a POSIX shell."""
+        return for_this_system(self.words)
 
     @property
     def entries(self) -> dict[str, str]:

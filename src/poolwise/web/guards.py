@@ -6,13 +6,14 @@ from flask import Flask, Response, abort, g, request
 
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self' 'unsafe-inline'; script-src 'self'; img-src data:; connect-src 'self'; "
-        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+        "default-src 'none'; style-src 'self' 'unsafe-inline'; script-src 'self'; img-src 'self' data:; "
+        "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_TYPES = {"js": "text/javascript; charset=utf-8", "css": "text/css; charset=utf-8"}
 
 
 def guard(app: Flask, port: int) -> None:
@@ -31,6 +32,9 @@ def guard(app: Flask, port: int) -> None:
     @app.after_request
     def protect(response: Response) -> Response:
         response.headers.update(_HEADERS)
+        if request.endpoint == "static" and response.status_code == 200:
+            # Windows' registry may call a script plain text, which a browser then refuses.
+            response.content_type = _TYPES[request.path.rpartition(".")[2]]
         if "browser" in g and cookie not in request.cookies:
             response.set_cookie(cookie, g.browser, httponly=True, samesite="Strict")
         return response

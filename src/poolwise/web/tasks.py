@@ -1,83 +1,86 @@
-"""What the page can do. Each task is a command, whose form is read into that command's keywords."""
+"""What the page can do. Each task is a command of the registry, and its fields are that command's options."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
-
-from werkzeug.datastructures import MultiDict
 
 from poolwise.api import registry
-from poolwise.api.options.declaring import Declared, Option, options_of
+from poolwise.api.options.declaring import Declared, options_of
 from poolwise.api.options.source import SourceOptions
 from poolwise.api.registry import Entry
-from poolwise.errors import InputError, mention
+from poolwise.web.controls import Control, control_of
+
+# In the calculator, these are typed in a table's place.
+_COUNTS = SourceOptions.positives, SourceOptions.pools, SourceOptions.size
+_CALCULATOR = "The prevalence in one sample. For pools of several sizes, give a list in each field, such as 3, 0."
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """`typed_counts` are the options that stand in for a table, in a task that reads none."""
+    """`address` is its page's. A calculator is its command without a table."""
 
     entry: Entry
-    typed_counts: tuple[Option[Any, Any], ...] = ()
-
-    @property
-    def name(self) -> str:
-        return self.entry.name
+    address: str
+    title: str
+    is_calculator: bool = False
 
     @cached_property
     def options(self) -> Declared:
-        """All of the command's that can serve here. The page takes no config file, boundaries or tables to join."""
-        declared = options_of(self.entry.function)
-        offered = {option.name: option for option in self.typed_counts}
+        """A config file is loaded into the fields, and so has none of its own."""
+        declared = {name: option for name, option in options_of(self.entry.function).items() if name != "config"}
+        if not self.is_calculator:
+            return declared
+        offered = {option.name: option.but(section="", hint=" ") for option in _COUNTS}
         for name, option in declared.items():
-            lacks_its_table = name == "data" and bool(self.typed_counts)
-            # Columns such as the latitude and the longitude need each other, so neither can come first.
-            is_a_column = option.column_of in offered and "join" not in option.needs
-            can_be_met = not option.needs or is_a_column or any(needed in offered for needed in option.needs)
-            if name not in ("config", "areas", "join") and not lacks_its_table and can_be_met:
-                offered[name] = option
+            can_be_met = not option.needs or any(needed in offered for needed in option.needs)
+            if name != "data" and can_be_met and (option.or_number or not option.column_of):
+                offered.setdefault(name, option)
         return offered
+
+    @cached_property
+    def controls(self) -> dict[str, Control]:
+        return {name: control_of(option, not self.is_calculator) for name, option in self.options.items()}
+
+    @property
+    def reads_pools(self) -> bool:
+        return "data" in self.options
+
+    @property
+    def summary(self) -> str:
+        return _CALCULATOR if self.is_calculator else self.entry.page_lead or self.entry.summary
+
+    @property
+    def action(self) -> str:
+        """What its button says."""
+        return "Make the plan" if self.entry in registry.PLANS else "Show the result"
 
     def spelling(self, name: str, value: str | None = None) -> str:
         """An option in a message, by the label of its field."""
-        option = self.options.get(name)
-        label = f"“{option.label if option else name.replace('_', ' ')}”"
-        if value is None:
-            return label
-        return f"{label} set to {option.choices.get(value, value) if option else value}"
-
-    def keywords(self, form: MultiDict[str, str]) -> dict[str, Any]:
-        """The fields that were filled in, as the flags' own text. Files come by upload: no form may name a path."""
-        found: dict[str, Any] = {}
-        for name, option in self.options.items():
-            values = _values(option, form)
-            if option.is_file or not values:
-                continue
-            if option.metavar is None:
-                found[name] = True
-            elif option.repeats:
-                found[name] = values
-            elif len(values) == 1:
-                found[name] = values[0]
-            else:
-                raise InputError(f"{mention(name)} takes one value.", name, "Choose one.")
-        return found
+        if name not in self.controls:
+            return f"“{name.replace('_', ' ')}”" + ("" if value is None else f" set to {value}")
+        label = f"“{self.options[name].label}”"
+        return label if value is None else f"{label} {self.controls[name].spoken(value)}"
 
 
-def _values(option: Option[Any, Any], form: MultiDict[str, str]) -> list[str]:
-    values = form.getlist(option.name)
-    if option.or_number and form.get(f"{option.name}_number", "").strip():
-        values = [form[f"{option.name}_number"]]
-    if option.repeats and not option.column_of:
-        values = [line for value in values for line in value.splitlines()]
-    if option is SourceOptions.label:
-        # The form also asks what each unknown result word means.
-        answers = zip(form.getlist("word"), form.getlist("meaning"), strict=False)
-        values += [f"{word}={meaning}" for word, meaning in answers if meaning]
-    return [value.strip() for value in values if value.strip()]
+@dataclass(frozen=True)
+class Tab:
+    title: str
+    tasks: list[Task]
 
 
-_OFFERED = [entry for entry in registry.COMMANDS if entry.page_title]
-FILE_TASKS = {entry.name: Task(entry) for entry in _OFFERED if entry not in registry.PLANS}
-PLANS = {entry.function_name: Task(entry) for entry in _OFFERED if entry in registry.PLANS}
-CALCULATOR = Task(FILE_TASKS["estimate"].entry, (SourceOptions.positives, SourceOptions.pools, SourceOptions.size))
+def _tabs() -> list[Tab]:
+    offered = [
+        Task(entry, entry.name.replace(" ", "-"), entry.page_title) for entry in registry.COMMANDS if entry.page_title
+    ]
+    report = next(task for task in offered if task.entry.name == "report")
+    calculator = Task(registry.BY_FUNCTION_NAME["estimate"], "calculator", "Calculator", is_calculator=True)
+    plans = [task for task in offered if task.entry in registry.PLANS]
+    return [
+        Tab(report.title, [report]),
+        Tab("Analyse", [task for task in offered if task.reads_pools and task is not report]),
+        Tab(calculator.title, [calculator]),
+        Tab("Plan", plans + [task for task in offered if not task.reads_pools and task not in plans]),
+    ]
+
+
+TABS = _tabs()
+TASKS = {task.address: task for tab in TABS for task in tab.tasks}

@@ -55,14 +55,16 @@ class CompareOptions(
 ):
     between: Option[str, str] = Option(
         parse.name, "COL", "Compare the groups in", "The column whose groups are compared.",
-        required=True, column_of="data",
+        required=True, column_of="data", divides=True,
     )  # fmt: skip
     reference: Option[Any, str | None] = Option(
-        cells.text, "LABEL", "Against the group", "Compare each group with this one, not all pairs."
-    )
+        cells.text, "LABEL", "Against the group", "Compare each group with this one, not all pairs.",
+        labels_of="between",
+    )  # fmt: skip
     interval: Option[IntervalName, IntervalName | None] = MethodOptions.interval.but(
-        help=f"{', '.join(PAIR_INTERVALS)}. Default: guarded; equal-tailed with a prior."
-    )
+        help=f"{', '.join(PAIR_INTERVALS)}. Default: guarded; equal-tailed with a prior.",
+        hint="How the limits are found.",
+    )  # fmt: skip
 
 
 @command(CompareOptions)

@@ -13,6 +13,7 @@ from poolwise.api.options.inputs import Names, Numbers
 from poolwise.api.options.method import AbsenceOption, EstimatorsOption, MethodOptions
 from poolwise.api.options.simulation import SimulationOptions
 from poolwise.api.options.source import ConfigOption
+from poolwise.api.options.units import PERCENT
 from poolwise.api.steps.methods import methods_of
 from poolwise.api.steps.outcomes import refuse_learned_prior, simulation_of
 from poolwise.errors import MAX_POOLS, InputError, mention
@@ -36,13 +37,14 @@ def _design(value: Any) -> PoolDesign:
 
 class RiskOptions(EstimatorsOption, MethodOptions, AbsenceOption, AssayOptions, SimulationOptions, ConfigOption):
     prevalence: Option[Numbers, tuple[float, ...]] = Option(
-        parse.listed(parse.within(0, 1, "[)")), "P,...", "Prevalences", "The true prevalences.", required=True
-    )
+        parse.listed(parse.within(0, 1, "[)")), "P,...", "Prevalences", "The true prevalences.",
+        required=True, unit=PERCENT, hint="One, or several as 0.5, 1, 2.",
+    )  # fmt: skip
     pools: Option[Numbers, tuple[int, ...] | None] = Option(
-        parse.listed(_POOLS), "N,...", "Numbers of pools", "The numbers of pools."
+        parse.listed(_POOLS), "N,...", "Numbers of pools", "The numbers of pools.", unit="pools"
     )
     size: Option[Numbers, tuple[int, ...] | None] = Option(
-        parse.listed(parse.size), "N,...", "Pool sizes", "The pool sizes."
+        parse.listed(parse.size), "N,...", "Pool sizes", "The pool sizes.", unit="individuals"
     )
     design: Repeated[Names, PoolDesign] = Repeated(
         _design, "5x50+10x10", "Designs of mixed sizes",

@@ -9,6 +9,7 @@ from poolwise.api.options.declaring import Option
 from poolwise.api.options.inputs import Numbers, Whole
 from poolwise.api.options.simulation import SimulationOptions
 from poolwise.api.options.source import ConfigOption
+from poolwise.api.options.units import PERCENT
 from poolwise.errors import MAX_OUTCOMES
 from poolwise.output.narrative.risk import SIMULATION_TITLE, simulation_method
 from poolwise.output.result import Result
@@ -21,16 +22,16 @@ _COUNT = parse.whole(1, MAX_OUTCOMES)
 class SimulateOptions(AssayOptions, ConfigOption):
     prevalence: Option[Numbers, tuple[float, ...]] = Option(
         parse.listed(parse.within(0, 1)), "P,...", "Prevalences", "The true prevalence; several give a stratum each.",
-        required=True,
+        required=True, unit=PERCENT,
     )  # fmt: skip
     pools: Option[Numbers, tuple[int, ...]] = Option(
-        parse.listed(_COUNT), "N,...", "Pools", "Pools of each size, in each stratum.", required=True
+        parse.listed(_COUNT), "N,...", "Pools", "Pools of each size, in each stratum.", required=True, unit="pools"
     )
     size: Option[Numbers, tuple[int, ...]] = Option(
-        parse.listed(parse.size), "N,...", "Pool sizes", "The pool sizes.", required=True
+        parse.listed(parse.size), "N,...", "Pool sizes", "The pool sizes.", required=True, unit="individuals"
     )
     runs: Option[Whole, int] = Option(
-        _COUNT, "N", "Runs", "Repeat the survey N times, numbered in the column run.", default=1
+        _COUNT, "N", "Runs", "Repeat the survey N times, numbered in the column run.", default=1, unit="surveys"
     )
     seed: Option[Whole, int | None] = SimulationOptions.seed.but(needs=())
 

@@ -15,6 +15,7 @@ from poolwise.api.options.smoothing import ForecastOption, MapOptions
 from poolwise.api.options.source import ConfigOption, NeededData
 from poolwise.api.options.strata import VERDICTS_SECTION, RollupOptions, SurveyOptions
 from poolwise.api.options.traps import TrapOptions
+from poolwise.api.options.units import INDEX
 from poolwise.api.steps.maps import with_map
 from poolwise.api.steps.methods import is_smoothed, method_of, methods_of
 from poolwise.api.steps.reading import context, grouping_of, stratum_names, survey_layout
@@ -44,8 +45,9 @@ from poolwise.tables.traps.surveillance import Surveillance, read_surveillance
 class IndexScaleOptions(PerOption, section=VERDICTS_SECTION):
     per: Option[Number, float] = PerOption.per.but(help="Give rates per N individuals. The index is never scaled.")
     threshold: Option[Number, float | None] = Option(
-        parse.positive, "T", "Threshold", "Add a verdict on the index against T."
-    )
+        parse.positive, "T", "Threshold", "Add a verdict on the index against T.",
+        unit=INDEX, hint="The index at which you act.",
+    )  # fmt: skip
 
 
 class VectorIndexOptions(

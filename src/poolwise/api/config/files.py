@@ -4,6 +4,7 @@ Options come in layers: the top of the file, then `[plan]`, then the command's o
 """
 
 import difflib
+import io
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -87,11 +88,14 @@ class _ConfigFile:
         import tomllib
 
         try:
-            self._path = Path(path).expanduser()
-            self._document = tomllib.loads(self._path.read_text(encoding="utf-8-sig"))
+            is_open = isinstance(path, io.BytesIO)
+            self._path = Path(getattr(path, "name", "config") if is_open else path).expanduser()
+            self._document = tomllib.loads(
+                (path.getvalue() if is_open else self._path.read_bytes()).decode("utf-8-sig")
+            )
         except (OSError, ValueError, TypeError) as error:
-            problem = getattr(error, "strerror", error)
-            raise InputError(f"Cannot read the config file {str(path)!r}: {problem}.", "config") from None
+            name, problem = path.name if is_open else str(path), getattr(error, "strerror", error)
+            raise InputError(f"Cannot read the config file {name!r}: {problem}.", "config") from None
         self.name, self._command = self._path.name, command
         entry = registry.BY_FUNCTION_NAME[command]
         self.typed = entry.name
@@ -150,7 +154,9 @@ class _ConfigFile:
 
     def _unknown(self, problem: str, key: str, known: Collection[str]) -> InputError:
         nearest = difflib.get_close_matches(key.lower(), sorted(known), n=1)
-        advice = f"Did you mean {quoted(nearest[0])}?" if nearest else f"See poolwise {self.typed} --help."
+        advice = (
+            f"Did you mean {quoted(nearest[0])}?" if nearest else "Remove it, or see the reference for the options."
+        )
         return InputError(f"{self.name} has {problem}.", "config", advice)
 
     def passed_over(self, layer: Layer, settled: Collection[str]) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option, Options
 from poolwise.api.options.inputs import Number, Numbers, Pairs
+from poolwise.api.options.units import CHANCE
 from poolwise.errors import InputError, mention
 from poolwise.inference.strata.priors import Beta
 from poolwise.model.accuracy import Doubt, Uncertain
@@ -26,6 +27,8 @@ _SPECIMENS = parse.whole(0, 10**9)
 _FORMS = "A number, a validation study such as 45/50, a range such as 0.6..0.95, or beta:A,B."
 _SENSITIVITY = "Test sensitivity", f"The chance that an infected pool tests positive. {_FORMS}"
 _SPECIFICITY = "Test specificity", f"The chance that a clean pool tests negative. {_FORMS}"
+_SENSITIVITY_HINT = "Of infected pools, those that test positive. Or a validation study, as 47/50, or a range: 85..95."
+_SPECIFICITY_HINT = "Of clean pools, those that test negative. Or a study or a range, likewise."
 _DILUTION_FORMS = "must be DILUTION=SENSITIVITY,... as in 10=0.93,50=0.8, or ct:MEAN,SD,LIMIT"
 # A table's first sensitivity may be the undiluted one, rounded up.
 _ROUNDING = 0.005
@@ -92,6 +95,7 @@ class AnyAssay(Options, section="Test accuracy"):
     dilution: Option[Pairs, Dilution | None] = Option(
         _dilution, "CURVE", "Loss to dilution",
         "The sensitivity at each dilution, as in 10=0.93,50=0.8; or ct:MEAN,SD,LIMIT from single specimens' Cts.",
+        hint="The sensitivity at each pool size, as 10=93%, 50=80%. Or from Cts, as ct:MEAN,SD,LIMIT.",
     )  # fmt: skip
 
     @property
@@ -139,10 +143,10 @@ class AssayOptions(AnyAssay, section="Test accuracy"):
     """One test for all pools, as in a plan."""
 
     sensitivity: Option[Number | Beta, float | Uncertain] = Option(
-        _or_uncertain(parse.accuracy), "P", *_SENSITIVITY, default=1.0
+        _or_uncertain(parse.accuracy), "P", *_SENSITIVITY, default=1.0, unit=CHANCE, hint=_SENSITIVITY_HINT
     )
     specificity: Option[Number | Beta, float | Uncertain] = Option(
-        _or_uncertain(parse.accuracy), "P", *_SPECIFICITY, default=1.0
+        _or_uncertain(parse.accuracy), "P", *_SPECIFICITY, default=1.0, unit=CHANCE, hint=_SPECIFICITY_HINT
     )
     dilution: Option[Pairs, Dilution | None] = AnyAssay.dilution.but()
 
@@ -158,11 +162,13 @@ class AssayColumnOptions(AnyAssay, section="Test accuracy"):
     """A test that may differ from pool to pool."""
 
     sensitivity: Option[Numbers | Beta, Field | Uncertain] = Option(
-        _COLUMN, "COL|P", *_SENSITIVITY, default=1.0, column_of="data", or_number=True
-    )
+        _COLUMN, "COL|P", *_SENSITIVITY,
+        default=1.0, column_of="data", or_number=True, unit=CHANCE, hint=_SENSITIVITY_HINT,
+    )  # fmt: skip
     specificity: Option[Numbers | Beta, Field | Uncertain] = Option(
-        _COLUMN, "COL|P", *_SPECIFICITY, default=1.0, column_of="data", or_number=True
-    )
+        _COLUMN, "COL|P", *_SPECIFICITY,
+        default=1.0, column_of="data", or_number=True, unit=CHANCE, hint=_SPECIFICITY_HINT,
+    )  # fmt: skip
     dilution: Option[Pairs, Dilution | None] = AnyAssay.dilution.but()
 
     @property

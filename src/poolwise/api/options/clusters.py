@@ -1,7 +1,7 @@
 """Surveys whose pools come in clusters."""
 
 from poolwise.api.options import parsing as parse
-from poolwise.api.options.declaring import Option, Options, Repeated, Switch
+from poolwise.api.options.declaring import Option, Options, Repeated, Side, Switch
 from poolwise.api.options.inputs import Names, Numbers, Pairs
 from poolwise.errors import mention
 
@@ -12,12 +12,13 @@ _STUDENT = parse.listed(parse.within(-100, 1000))
 class ClusterOptions(Options, section="Clustered survey"):
     cluster: Repeated[Names, str] = Repeated(
         parse.name, "COL", "Clusters", "A column of clusters, outermost first; up to three levels.",
-        needs=("data",), column_of="data", levels=3,
+        needs=("data",), column_of="data", levels=3, divides=True,
     )  # fmt: skip
     clusters_across: Repeated[Pairs, tuple[str, bool]] = Repeated(
         parse.sameness, "COL=same|different", "Clusters with one name in several strata",
         "For totals or comparisons: whether clusters of one name are the same across this column's strata.",
-        needs=("cluster",),
+        needs=("cluster",), choices={"same": "are the same clusters", "different": "are different clusters"},
+        sides=(Side("Column", "data"), Side("Clusters of one name")),
     )  # fmt: skip
 
 

@@ -16,6 +16,7 @@ from typing import (
     Any,
     ClassVar,
     Generic,
+    NamedTuple,
     NoReturn,
     Self,
     TypeAlias,
@@ -34,6 +35,17 @@ Passed = TypeVar("Passed")
 Parsed = TypeVar("Parsed", covariant=True)
 
 
+class Side(NamedTuple):
+    """One half of an entry such as WORD=MEANING. It offers a table's columns, the labels of the column that another
+    option names, or else the option's choices. `blank` says what it means to leave it out, if that is allowed.
+    """
+
+    label: str
+    columns_of: str = ""
+    labels_of: str = ""
+    blank: str | None = None
+
+
 class Details(TypedDict, total=False):
     """What else an option may say of itself. `Option` explains each."""
 
@@ -47,8 +59,16 @@ class Details(TypedDict, total=False):
     or_number: bool
     usual_column: str
     sheet_of: str
+    encoding_of: str
     levels: int
     section: str
+    hint: str
+    is_table: bool
+    labels_of: str
+    filters: str
+    groups_of: str
+    sides: tuple[Side, ...]
+    divides: bool
 
 
 class Option(Generic[Passed, Parsed]):
@@ -70,7 +90,12 @@ class Option(Generic[Passed, Parsed]):
     """It names a file to read, which a result must not replace and a form must not name."""
     choices: Mapping[str, str] = {}
     """The values that the page lists, with its words for each."""
+    is_table = True
+    """That file holds a table."""
     unit = ""
+    """What the page shows beside the number: one of `units`, or plain words."""
+    hint = ""
+    """What the page says under the field, where `help` is about how to write a flag."""
     column_of: str | None = None
     """It names a column, of the table that this other option gives."""
     or_number = False
@@ -81,6 +106,18 @@ class Option(Generic[Passed, Parsed]):
     """Its entries have an order, and there are up to this many."""
     sheet_of: str | None = None
     """It names a sheet, of the workbook that this other option gives."""
+    encoding_of: str | None = None
+    """It names the encoding of the file that this other option gives."""
+    labels_of = ""
+    """It is a label of the column that this other option names."""
+    filters = ""
+    """It chooses among the rows of the table that this other option gives."""
+    groups_of = ""
+    """It gives several labels one name: those of this other option's first column, or of any column of its table."""
+    sides: tuple[Side, ...] = ()
+    """Each of its entries is a pair."""
+    divides = False
+    """Its column divides the results, so it need not be a stratum as well."""
     section: str | None = None
     """The title under which the page folds it away: by default its group's. An empty one keeps it in view."""
 

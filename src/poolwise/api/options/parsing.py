@@ -1,5 +1,6 @@
 """Parsers for options. Each takes a flag's text or a Python value, and says what was wrong with either."""
 
+import csv
 import math
 import os
 import re
@@ -29,6 +30,9 @@ _SPACED_DIGITS = re.compile(r"\d\s+\d")
 # 2.500 is 2500 in much of the world, and few would write 2.5 that way.
 _DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d00")
 _NO_LIMIT = 1e18
+_NEXT_TO_NOTHING = 1e-8
+_QUOTED_WITH_A_COMMA = re.compile(r'(^|,)"[^"]*,[^\r\n]*"(,|$)')
+_COLUMN = "column:"
 _RANGE = re.compile(r"(?P<column>[^=]*)(?P<comparison>[<>]=|[<>](?=[^=]*$))(?P<limit>.*)", re.DOTALL)
 
 
@@ -112,16 +116,31 @@ def _amount(item: Parser[Parsed]) -> Parser[Parsed]:
     return parse
 
 
+def _range_words(low: float, high: float, ends: str, given: float, in_percent: bool) -> str:
+    def shown(end: float) -> str:
+        return f"{100 * end:,.15g}%" if in_percent else f"{end:,.15g}"
+
+    if given > high >= _NO_LIMIT:
+        return "is too large"
+    # A least value of next to nothing is only there to keep 0 out.
+    least = (
+        f"above {shown(0)}"
+        if 0 < low < _NEXT_TO_NOTHING and not 0 < given < low
+        else f"{'above' if ends[0] == '(' else 'at least'} {shown(low)}"
+    )
+    most = f" and {'below' if ends[1] == ')' else 'at most'} {shown(high)}" if high < _NO_LIMIT else ""
+    return f"must be {least}{most}"
+
+
 def within(low: float, high: float, ends: str = "[]", hint: str = "") -> Parser[float]:
     """A number in a range. A round bracket in `ends` leaves that end out."""
 
     def parse(value: Any) -> float:
         x = _number_up_to(value, high)
         if not (low <= x <= high) or (x == low and ends[0] == "(") or (x == high and ends[1] == ")"):
-            limits = f"{'above' if ends[0] == '(' else 'at least'} {low:,.15g}"
-            if high < _NO_LIMIT or x > high:
-                limits += f" and {'below' if ends[1] == ')' else 'at most'} {high:,.15g}"
-            raise ValueError(f"must be {limits}{hint}")
+            raise ValueError(
+                _range_words(low, high, ends, x, _is_percentage(value)) + ("" if _is_percentage(value) else hint)
+            )
         return x
 
     return parse
@@ -186,9 +205,20 @@ def listed(item: Parser[Parsed]) -> Parser[tuple[Parsed, ...]]:
 
 def column_or(item: Parser[Parsed]) -> Parser[str | tuple[Parsed, ...]]:
     def parse(value: Any) -> str | tuple[Parsed, ...]:
+        if isinstance(value, str) and value.startswith(_COLUMN) and not _is_plainly_a_name(value.removeprefix(_COLUMN)):
+            return value.removeprefix(_COLUMN)
         return name(value) if isinstance(value, str) and not _NUMBERS.fullmatch(value) else listed(item)(value)
 
     return parse
+
+
+def _is_plainly_a_name(text: str) -> bool:
+    return not _NUMBERS.fullmatch(re.sub("[/\N{EN DASH}]", "", text))
+
+
+def as_column(title: str) -> str:
+    """For an option that takes a column or a number: a column headed 2024 is written column:2024."""
+    return title if _is_plainly_a_name(title) else _COLUMN + title
 
 
 def one_of(choices: Collection[str]) -> Parser[str]:
@@ -312,7 +342,8 @@ def _pair(value: Any, form: str, split_last: bool = False) -> tuple[str, Any]:
 
 def _labels(value: Any) -> tuple[str, ...]:
     if isinstance(value, str):
-        return tuple(value.split(","))
+        # In a list, a label that holds a comma stands in double quotes.
+        return tuple(next(csv.reader([value])) if _QUOTED_WITH_A_COMMA.search(value) else value.split(","))
     return tuple(map(cells.text, value if hasattr(value, "__iter__") else [value]))
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option, Options, Repeated, Switch, choice
 from poolwise.api.options.inputs import Names, Number
+from poolwise.api.options.units import CHANCE
 from poolwise.errors import InputError, mention
 
 SECTION = "Retests and mixed pools"
@@ -27,10 +28,10 @@ class RetestOptions(Options, section=SECTION):
         needs=("data",), column_of="data",
     )  # fmt: skip
     retest_sensitivity: Option[Number, float | None] = Option(
-        parse.accuracy, "P", "Retest sensitivity", _RETEST_HELP, needs=("retest",)
+        parse.accuracy, "P", "Retest sensitivity", _RETEST_HELP, needs=("retest",), unit=CHANCE
     )
     retest_specificity: Option[Number, float | None] = Option(
-        parse.accuracy, "P", "Retest specificity", _RETEST_HELP, needs=("retest",)
+        parse.accuracy, "P", "Retest specificity", _RETEST_HELP, needs=("retest",), unit=CHANCE
     )
 
     @property
@@ -64,5 +65,6 @@ class MixedPoolOptions(Options, section=SECTION):
 class ShowOption(Options, section=SECTION):
     show: Option[Literal["individuals"], str | None] = choice(
         ("individuals",), "individuals", "Show",
-        "Give each individual's chance of being infected, in place of the strata.", needs=("test_id", "retest"),
+        "Give each individual's chance of being infected, in place of the strata.",
+        needs=("test_id", "retest"), choices={"individuals": "each individual's chance"},
     )  # fmt: skip

@@ -17,8 +17,15 @@ LinkName: TypeAlias = Literal["logit", "cloglog", "probit"]
 Whom: TypeAlias = Literal["population", "known", "new"]
 Shown: TypeAlias = Literal["effects", "fitted", "covariance", "individuals"]
 
+_SHOWN = {
+    "effects": "each cluster's effect",
+    "fitted": "each row's fit",
+    "covariance": "the covariance of the terms",
+    "individuals": "each individual's chance",
+}
 
-class DateOrderOptions(Options):
+
+class DateOrderOptions(Options, section="Dates"):
     """For ranges and keys, where there are no strata."""
 
     day_first: Switch = StrataOptions.day_first.but(needs=("data",))
@@ -29,28 +36,27 @@ class FitOptions(NeededData, SourceOptions, DateOrderOptions, LevelOption, Assay
     """With only these, the result is sure to be the fit itself."""
 
     formula: Option[str, Formula] = Option(
-        parse_formula,
-        "FORMULA",
-        "Formula",
-        'Such as "result ~ region + log(rain) + s(week) + (1 | site)".',
-        required=True,
-    )
+        parse_formula, "FORMULA", "Formula", 'Such as "result ~ region + log(rain) + s(week) + (1 | site)".',
+        required=True, hint="The result's column, then ~ and the columns that may explain it: result ~ region + rain.",
+    )  # fmt: skip
     link: Option[LinkName, LinkName] = choice(
-        LINKS, "NAME", "Link", "logit, cloglog or probit, on an individual's prevalence.", default="logit"
-    )
+        LINKS, "NAME", "Link", "logit, cloglog or probit, on an individual's prevalence.",
+        default="logit", section="Method", hint="The scale on which effects add.",
+    )  # fmt: skip
     cluster: Repeated[Names, str] = Repeated(
-        parse.name,
-        "COL",
-        "Clusters",
+        parse.name, "COL", "Clusters",
         "Give each of this column's clusters a random intercept; a further one lies within it.",
-        column_of="data",
-    )
+        column_of="data", hint="Such as villages, whose pools are alike. A further one lies within the first.",
+    )  # fmt: skip
     prior: Option[Literal["weak"], str | None] = choice(
-        ("weak",), "weak", "Prior", "Fit with weak priors, which answers under separation and with few clusters."
-    )
+        ("weak",), "weak", "Prior", "Fit with weak priors, which answers under separation and with few clusters.",
+        section="Method", choices={"weak": "weak priors"},
+        hint="Weak priors give an answer with few clusters, or where a group has no positives.",
+    )  # fmt: skip
     against: Option[str, Formula | None] = Option(
-        parse_formula, "FORMULA", "Nested formula", "Add the likelihood-ratio test against this nested formula."
-    )
+        parse_formula, "FORMULA", "Nested formula", "Add the likelihood-ratio test against this nested formula.",
+        section="Method",
+    )  # fmt: skip
 
 
 class PredictOptions(Options, section="Predictions"):
@@ -60,19 +66,22 @@ class PredictOptions(Options, section="Predictions"):
     )  # fmt: skip
     per: Option[Number, float | None] = Option(
         parse.positive, "N", "Per", f"With {mention('predict')}, give prevalences per N individuals.",
-        needs=("predict", "curve"),
+        needs=("predict", "curve"), unit="individuals",
     )  # fmt: skip
     curve: Option[str, str | None] = Option(
-        parse.name, "COL", "Curve", "Give the prevalence over this covariate's range, in place of the terms."
-    )
+        parse.name, "COL", "Curve", "Give the prevalence over this covariate's range, in place of the terms.",
+        column_of="data",
+    )  # fmt: skip
     predict_for: Option[Whom, Whom | None] = choice(
         get_args(Whom), "NAME", "Predict for",
         "population (the default: the mean over clusters), known (the rows' own clusters) or new (one more cluster).",
-        needs=("predict", "curve"),
+        needs=("predict", "curve"), hint="Whose prevalence is predicted.",
+        choices={"population": "the mean over clusters", "known": "the rows' own clusters", "new": "one more cluster"},
     )  # fmt: skip
     show: Option[Shown, Shown | None] = choice(
-        get_args(Shown), "NAME", "Show", "effects, fitted, covariance or individuals, in place of the terms."
-    )
+        get_args(Shown), "NAME", "Show", "effects, fitted, covariance or individuals, in place of the terms.",
+        hint="In place of the table of terms.", choices=_SHOWN,
+    )  # fmt: skip
 
 
 class RegressOptions(FitOptions, PredictOptions, ConfigOption):

@@ -22,7 +22,7 @@ class PlaceOptions(Options, section=SECTION):
 class AreaOptions(Options, section=SECTION):
     areas: Option[Boundaries, Boundaries | None] = Option(
         parse.boundaries, "FILE.geojson", "Areas", "Boundaries to draw on the map, in degrees (WGS 84).",
-        needs=("data",), is_file=True,
+        needs=("data",), is_file=True, is_table=False,
     )  # fmt: skip
     area_name: Option[str, str | None] = Option(
         parse.name, "PROPERTY", "Name of an area",

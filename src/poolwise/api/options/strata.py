@@ -13,19 +13,19 @@ from poolwise.tables.strata.grouping import AsOf, Merge
 
 Period: TypeAlias = Literal["epiweek", "isoweek", "month", "year"]
 
-VERDICTS_SECTION = "Threshold, totals and earlier years"
+VERDICTS_SECTION = "Totals and earlier years"
 # Dates may also be part of an id, a range or a key.
 _DATED = ("date", "pool_id", "test_id", "visit", "where", "traps_where", "catch_where", "join")
 
 
-class StrataOptions(Options, section="Rows and labels"):
+class StrataOptions(Options, section="Dates"):
     by: Repeated[Names, str] = Repeated(
         parse.name, "COL", "A separate result for each", "A column whose labels make the strata.",
-        needs=("data",), column_of="data", section="",
+        needs=("data",), column_of="data", section="", hint="Such as the zone or the species.",
     )  # fmt: skip
     date: Option[str, str | None] = Option(
         parse.name, "COL", "Date", "A column of dates, weeks or months, which adds the stratum column period.",
-        needs=("data",), column_of="data", section="",
+        needs=("data",), column_of="data", section="", hint="Gives a result for each week, or other period.",
     )  # fmt: skip
     year: Option[str, str | None] = Option(
         parse.name, "COL", "Year", f"A column of years: with {mention('week')}, in place of {mention('date')}.",
@@ -36,18 +36,19 @@ class StrataOptions(Options, section="Rows and labels"):
     )
     as_of: Option[str | int | dt.date, AsOf | None] = Option(
         parse.as_of, "PERIOD|DATE", "As of", "Leave out later rows, as if they had not yet come in.",
-        needs=("date", "week"),
+        needs=("date", "week"), hint="Leave out later rows. Write a day as 2025-08-14, or a week as 2025-W33.",
     )  # fmt: skip
     period: Option[Period, Period | None] = choice(
         get_args(Period), "NAME", "Period", "epiweek (the default), isoweek, month or year.",
         choices={"epiweek": "week (CDC)", "isoweek": "week (ISO)", "month": "month", "year": "year"},
-        needs=("date", "week"), section="",
+        needs=("date", "week"), hint="What the dates are grouped into.", section="Dates",
     )  # fmt: skip
     day_first: Switch = Switch("Day first", "03/04/2025 is the 3rd of April.", needs=_DATED)
     month_first: Switch = Switch("Month first", "03/04/2025 is March the 4th.", needs=_DATED)
     merge: Repeated[Pairs, Merge] = Repeated(
         parse.merge, "NEW=OLD,OLD", "Merge labels", "Give several labels one name; COL:NEW=... names the column.",
-        needs=("data",),
+        needs=("data",), groups_of="data", section="Filters and labels",
+        hint="Count several labels of a column as one.",
     )  # fmt: skip
 
 

@@ -33,13 +33,14 @@ HELPERS: dict[str, Any] = {
     "as_flag": as_flag,
     "as_keyword": as_keyword,
 }
+TESTS: dict[str, Any] = {"course": lambda picture: isinstance(picture, Course)}
 
 
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(loader=loader(), autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.globals.update(HELPERS)
-    environment.tests["course"] = lambda picture: isinstance(picture, Course)
+    environment.tests.update(TESTS)
     return environment
 
 

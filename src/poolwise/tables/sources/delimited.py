@@ -202,4 +202,5 @@ def open_delimited(raw: bytes, name: str, wanted: Sequence[str], encoding: str |
         check_swallowed_rows(table, spanning, used)
     check_swallowed_rows(table, {index + 1: table.header}, used, rows_expected=0)
     _check_last_row(body, table, used)
+    table.above = heads[separator][:index]
     return table

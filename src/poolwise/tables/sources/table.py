@@ -59,6 +59,8 @@ class Table(ABC):
     separator: str | None = None
     notices: list[str] = field(default_factory=list)
     counts_from_1904: bool = False
+    above: Sequence[Sequence[Any]] = ()
+    """The rows of a file that stand above its header."""
 
     @abstractmethod
     def columns(self, positions: list[int]) -> list[Column]: ...

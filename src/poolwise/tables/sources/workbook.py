@@ -16,7 +16,7 @@ from poolwise.tables.parsing import cells
 from poolwise.tables.sources.header import find_header
 from poolwise.tables.sources.markup import Cell, Markup, cell_name, ods_markup, xlsx_markup
 from poolwise.tables.sources.percentages import ods_percentages, xlsx_percentages
-from poolwise.tables.sources.table import LONGEST_CAUSE, Table
+from poolwise.tables.sources.table import Table
 from poolwise.tables.sources.worksheet import Worksheet
 
 MAX_UNPACKED = 10**9
@@ -39,9 +39,8 @@ def _reading(name: str) -> Iterator[None]:
         # A panic in the library's Rust has no class that can be imported.
         if not isinstance(error, (*_DAMAGE, ValueError, StopIteration)) and type(error).__name__ != "PanicException":
             raise
-        cause = str(error).splitlines()[0][:LONGEST_CAUSE] if str(error) else "damaged"
         raise InputError(
-            f"{name} cannot be read as a workbook ({cause}).",
+            f"{name} cannot be read as a workbook: it is damaged, cut off or locked.",
             "data",
             "Save it again as .xlsx or CSV, with no password.",
         ) from None

@@ -178,6 +178,7 @@ class Worksheet:
             first_row=first + 1,
             typed=False,
             counts_from_1904=self._markup.counts_from_1904,
+            above=self.head()[:header_index],
             merges=self._fill(columns, first),
             unsaved=[cell for cell in self._markup.unsaved if cell[0] >= first],
             percentages=percentages,

@@ -1,46 +1,62 @@
-// The forms work without this file. It sends a file as soon as one is chosen, and shows progress.
-const working = document.getElementById("working");
-let polling;
+// Running the form's command, and showing how far it is and what it gave.
+import * as fields from "./form.js";
+import { ask, complain } from "./requests.js";
+import "./tables.js";
 
-function showProgress() {
-  clearInterval(polling);
-  polling = setInterval(async () => {
-    working.hidden = false;
-    const state = await fetch("/progress").then((reply) => reply.json(), () => null);
-    const bar = working.querySelector("progress");
-    working.querySelector("span").textContent = state ? state[0] : "Working";
-    if (state) Object.assign(bar, { max: state[2], value: state[1] });
-    else bar.removeAttribute("value");
-  }, 400);
+const answer = document.getElementById("answer");
+const working = document.getElementById("working");
+let current = null;
+
+function showProgress([step, done, total]) {
+  working.hidden = false;
+  working.querySelector("span").textContent = step;
+  if (total) Object.assign(working.querySelector("progress"), { max: total, value: done });
+  else working.querySelector("progress").removeAttribute("value");
 }
 
-addEventListener("submit", showProgress);
-addEventListener("pageshow", () => {
-  clearInterval(polling);
+function cancel() {
+  if (current?.job) ask(`/job/${current.job}/cancel`, new FormData()).catch(() => {});
+  current = null;
   working.hidden = true;
-});
+}
 
-addEventListener("change", ({ target }) => {
-  if (target.type === "file" && target.files.length) {
-    target.form.querySelector(".too-large")?.remove();
-    if (target.files[0].size > Number(target.dataset.most)) {
-      const message = Object.assign(document.createElement("p"), { className: "error too-large", role: "alert" });
-      message.textContent = target.dataset.tooLarge;
-      target.closest("label").after(message);
-      target.value = "";
-      return;
-    }
-    Object.assign(target.form, { action: "/upload", method: "post", enctype: "multipart/form-data" }).requestSubmit();
-  } else if ("reloads" in target.dataset) {
-    target.form.requestSubmit();
-  } else if (target.name.endsWith("_number") && target.value) {
-    target.form.elements[target.name.replace("_number", "")].value = "";
-  } else if (target.form.querySelector(`#${target.name}_number`) && target.value) {
-    target.form.elements[`${target.name}_number`].value = "";
+function showProblem() {
+  const problem = document.getElementById("problem");
+  problem?.parentElement.querySelector("[aria-invalid]")?.focus({ preventScroll: true });
+  problem?.scrollIntoView({ block: "center" });
+}
+
+async function run() {
+  cancel();
+  const mine = (current = { isStale: false });
+  await fields.drawn;
+  let reply = await (await ask(`${fields.form.dataset.address}/run`, fields.confirmed())).json();
+  mine.job = reply.job;
+  while (reply.state === "working") {
+    if (current !== mine) return ask(`/job/${mine.job}/cancel`, new FormData());
+    showProgress(reply.progress ?? ["Working"]);
+    reply = await (await ask(`/job/${mine.job}`)).json();
   }
+  if (current !== mine) return;
+  [current, working.hidden] = [null, true];
+  answer.innerHTML = reply.answer ?? "";
+  answer.classList.toggle("is-stale", mine.isStale);
+  await fields.update(undefined, { job: reply.job });
+  if (reply.state === "refused") return showProblem();
+  answer.firstElementChild.focus({ preventScroll: true });
+  answer.scrollIntoView();
+}
+
+fields.form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  run().catch((error) => (cancel(), complain(fields.general(), error.message)));
 });
 
-const problem = document.getElementById("problem");
-const next = problem ? problem.parentElement.querySelector("[aria-invalid]") || problem : document.getElementById("answer");
-next?.focus({ preventScroll: true });
-next?.scrollIntoView({ block: problem ? "center" : "start" });
+fields.form.addEventListener("changed", () => {
+  answer.classList.add("is-stale");
+  if (current) current.isStale = true;
+});
+
+document.getElementById("cancel").addEventListener("click", cancel);
+addEventListener("pagehide", cancel);
+fields.update();

@@ -8,6 +8,7 @@ from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option
 from poolwise.api.options.inputs import Number, Whole
 from poolwise.api.options.source import ConfigOption
+from poolwise.api.options.units import CHANCE, PERCENT
 from poolwise.api.steps.plans import DesignOptions, plan_result
 from poolwise.errors import InputError, mention
 from poolwise.output.figures.acceptance import acceptance_picture
@@ -23,28 +24,30 @@ _IN_USE = "A plan in use"
 
 class AcceptOptions(DesignOptions, ConfigOption):
     good: Option[Number, float | None] = Option(
-        parse.within(0, 1, "[)"), "P", "A lot should pass at", "The prevalence of a lot that should pass."
+        parse.within(0, 1, "[)"), "P", "A lot should pass at", "The prevalence of a lot that should pass.", unit=PERCENT
     )
     bad: Option[Number, float | None] = Option(
-        parse.prevalence, "P", "A lot should fail at", "The prevalence of a lot that should fail."
+        parse.prevalence, "P", "A lot should fail at", "The prevalence of a lot that should fail.", unit=PERCENT
     )
     producer_risk: Option[Number, float | None] = Option(
         _RISK, "P", "Risk of failing a good lot",
         f"The chance of rejecting a good lot, at most (default: {_USUAL_RISK}).",
+        unit=CHANCE, hint="At most; 5% if blank.",
     )  # fmt: skip
     consumer_risk: Option[Number, float | None] = Option(
         _RISK, "P", "Risk of passing a bad lot",
         f"The chance of accepting a bad lot, at most (default: {_USUAL_RISK}).",
+        unit=CHANCE, hint="At most; 5% if blank.",
     )  # fmt: skip
     accept: Option[Whole, int | None] = Option(
         parse.whole(0, MOST_POOLS), "C", "Most positive pools",
         f"Give the risks of a plan that passes a lot with up to C positive; with {mention('pools')} and "
         f"{mention('size')}.",
-        section=_IN_USE,
+        section=_IN_USE, unit="pools", hint="The most with which your plan passes a lot.",
     )  # fmt: skip
     pools: Option[Whole, int | None] = Option(
         parse.whole(1, MOST_POOLS), "N", "Pools tested", "The pools that such a plan tests.",
-        needs=("accept",), section=_IN_USE,
+        needs=("accept",), section=_IN_USE, unit="pools",
     )  # fmt: skip
 
 

@@ -20,7 +20,7 @@ from poolwise.planning.designs.detection import USUAL_CONFIDENCE, Detection
 
 class PopulationOption(Options):
     population: Option[Whole, int | None] = Option(
-        parse.whole(1, 10**9), "N", "Population size", "The size of a finite population."
+        parse.whole(1, 10**9), "N", "Population size", "The size of a finite population.", unit="individuals"
     )
 
 

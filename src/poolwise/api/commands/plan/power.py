@@ -8,6 +8,7 @@ from poolwise.api.options.declaring import Option, Options
 from poolwise.api.options.designs import PlannedMethodOptions, PrevalenceOption
 from poolwise.api.options.inputs import Number, Whole
 from poolwise.api.options.source import ConfigOption
+from poolwise.api.options.units import CHANCE, PERCENT
 from poolwise.api.steps import plans
 from poolwise.api.steps.methods import pair_method
 from poolwise.errors import InputError, mention
@@ -25,21 +26,24 @@ from poolwise.planning.designs.power.uncertain import UncertainPower
 
 class PowerGoalOptions(Options):
     threshold: Option[Number, float | None] = Option(
-        parse.prevalence, "T", "Threshold", "The threshold that the prevalence is to be shown below (or above)."
-    )
+        parse.prevalence, "T", "Threshold", "The threshold that the prevalence is to be shown below (or above).",
+        unit=PERCENT,
+    )  # fmt: skip
     versus: Option[Number, float | None] = Option(
         parse.prevalence, "P", "Second group's prevalence",
-        f"The prevalence of a second group, in place of {mention('threshold')}.",
+        f"The prevalence of a second group, in place of {mention('threshold')}.", unit=PERCENT,
     )  # fmt: skip
     power: Option[Number, float | None] = Option(
-        parse.level, "P", "Power wanted", f"The power wanted (default: {USUAL_POWER})."
-    )
+        parse.level, "P", "Power wanted", f"The power wanted (default: {USUAL_POWER}).",
+        unit=CHANCE, hint="The chance of the right verdict; 80% if blank.",
+    )  # fmt: skip
 
 
 class PowerOptions(PrevalenceOption, PowerGoalOptions, plans.SurveyPlanOptions, PlannedMethodOptions, ConfigOption):
     pools: Option[Whole, int | None] = Option(
-        parse.whole(1, MOST_POOLS), "N", "Pools already decided", "Give the power of this many pools (in each group)."
-    )
+        parse.whole(1, MOST_POOLS), "N", "Pools already decided", "Give the power of this many pools (in each group).",
+        unit="pools",
+    )  # fmt: skip
 
 
 def _other_prevalence(options: PowerOptions) -> float:

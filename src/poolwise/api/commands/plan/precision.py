@@ -9,6 +9,7 @@ from poolwise.api.options.declaring import Option, Options, choice
 from poolwise.api.options.designs import PlannedMethodOptions, PrevalenceRangeOption
 from poolwise.api.options.inputs import Number
 from poolwise.api.options.source import ConfigOption
+from poolwise.api.options.units import MONEY, NO_UNIT
 from poolwise.api.steps import plans
 from poolwise.errors import InputError, mention, options_renamed
 from poolwise.output.figures.pictures import Plot
@@ -39,10 +40,11 @@ class PrecisionGoalOptions(Options):
         unit="%", section="Costs and limits",
     )  # fmt: skip
     mse: Option[Number, float | None] = Option(
-        parse.share, "MSE", "MSE wanted", "The goal: the mean squared error, at most.", section="Costs and limits"
-    )
+        parse.share, "MSE", "MSE wanted", "The goal: the mean squared error, at most.",
+        section="Costs and limits", unit=NO_UNIT,
+    )  # fmt: skip
     budget: Option[Number, float | None] = Option(
-        parse.positive, "COST", "Budget", "Find the best design that costs at most this."
+        parse.positive, "COST", "Budget", "Find the best design that costs at most this.", unit=MONEY
     )
     criterion: Option[Measure, Measure | None] = choice(
         get_args(Measure), "NAME", "What to make least",

@@ -11,6 +11,7 @@ from poolwise.api.options.designs import ConfidenceOption, PoolsOption, Prevalen
 from poolwise.api.options.estimators import BAYESIAN
 from poolwise.api.options.inputs import Number, Numbers, Whole
 from poolwise.api.options.source import ConfigOption
+from poolwise.api.options.units import NO_UNIT, PERCENT
 from poolwise.errors import InputError, mention
 from poolwise.output.columns.plans import belief_table, chosen_prior_table
 from poolwise.output.figures.pictures import Plot
@@ -30,8 +31,9 @@ class PriorDesignOptions(Options):
     pools: Option[Whole, int | None] = PoolsOption.pools.but(section="")
     size: Option[Whole, int | None] = SizeOptions.size.but()
     alpha: Option[Number, float | None] = Option(
-        parse.within(0, 1e6, "(]"), "A", "Alpha", "The prior's alpha (default: 1, or the best for a range)."
-    )
+        parse.within(0, 1e6, "(]"), "A", "Alpha", "The prior's alpha (default: 1, or the best for a range).",
+        unit=NO_UNIT,
+    )  # fmt: skip
     prior: Option[Family, Family | None] = choice(
         get_args(Family), "NAME", "Kind of prior", "beta (the default) or pool-beta."
     )
@@ -42,11 +44,12 @@ class PriorDesignOptions(Options):
 
 class BeliefOptions(ConfidenceOption, section="A belief"):
     guess: Option[Number, float | None] = Option(
-        parse.within(0, 1, "[)"), "P", "Best guess", f"The likeliest prevalence, in place of {mention('prevalence')}."
-    )
+        parse.within(0, 1, "[)"), "P", "Best guess", f"The likeliest prevalence, in place of {mention('prevalence')}.",
+        unit=PERCENT,
+    )  # fmt: skip
     at_most: Option[Number, float | None] = Option(
         parse.prevalence, "P", "At most",
-        f"A prevalence that you are sure, to {mention('confidence')}, is not exceeded.",
+        f"A prevalence that you are sure, to {mention('confidence')}, is not exceeded.", unit=PERCENT,
     )  # fmt: skip
 
 

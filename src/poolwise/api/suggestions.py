@@ -1,0 +1,61 @@
+"""Options that a first look at the tables suggests, for an interface to show and its user to confirm."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from poolwise.api.config.layers import overlaid
+from poolwise.api.options.declaring import Declared
+from poolwise.api.preview import Preview
+
+# These commands follow areas through time, so their strata can be suggested. Elsewhere strata are the question.
+_OVER_TIME = ("report", "backtest")
+
+
+def _of_pools(pools: Mapping[str, str]) -> dict[str, Any]:
+    is_counted = "positives" in pools and "pools" in pools
+    kinds = ("size", "positives", "pools") if is_counted else ("size", "result")
+    return {kind: pools.get(kind) for kind in kinds}
+
+
+def _of_time_and_place(pools: Mapping[str, str], traps: Mapping[str, str] | None) -> dict[str, Any]:
+    """A programme's own weeks come before dates, which may be those of the test."""
+    shared = {kind: title for kind, title in pools.items() if traps is None or kind in traps}
+    kinds = ["year", "week"] if "year" in shared and "week" in shared else ["date"]
+    found = {kind: shared.get(kind) for kind in kinds} | {"by": shared.get("area")}
+    if "lat" in pools and "lon" in pools:
+        found |= {"lat": pools["lat"], "lon": pools["lon"]}
+    return found
+
+
+def _of_traps(traps: Mapping[str, str]) -> dict[str, Any]:
+    visit = [traps[kind] for kind in ("trap", "date") if kind in traps]
+    return {"visit": visit, **{kind: traps.get(kind) for kind in ("catch", "nights", "trap_count")}}
+
+
+def _renamed(chosen: Mapping[str, Any], pools: Preview, traps: Preview) -> list[tuple[str, str]]:
+    """The pool table's columns that are in use, and that the trap table has under another name."""
+    values = (chosen.get(name) for name in ("by", "date", "year", "week", "species"))
+    in_use = [title for value in values for title in (value if isinstance(value, list) else [value])]
+    both = ((title, traps.likely.get(kind)) for kind, title in pools.likely.items())
+    return [(ours, theirs) for ours, theirs in both if theirs and ours in in_use and not traps.named(ours)]
+
+
+def suggested(
+    command: str, declared: Declared, given: Mapping[str, Any], previews: Mapping[str, Preview]
+) -> dict[str, Any]:
+    """For the options that are not `given`, and that nothing given rules out."""
+    pools, traps = previews.get("data"), previews.get("traps")
+    found: dict[str, Any] = {}
+    if pools:
+        found |= _of_pools(pools.likely)
+        if command in _OVER_TIME:
+            found |= _of_time_and_place(pools.likely, traps.likely if traps else None)
+        if command == "report":
+            found["trap"] = pools.likely.get("trap")
+        if traps:
+            found |= _of_traps(traps.likely) | {"species": pools.likely.get("species")}
+            found["traps_column"] = _renamed({**found, **given}, pools, traps)
+    if "risks" in previews:
+        found["risk_column"] = previews["risks"].likely.get("risk")
+    found = {name: value for name, value in found.items() if value and name in declared}
+    return {name: value for name, value in overlaid(found, dict(given), command).items() if name not in given}
