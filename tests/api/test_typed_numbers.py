@@ -4,10 +4,10 @@ import random
 
 import pytest
 from helpers import only, refused, sample
+from web_helpers import Client
 
 import poolwise
 from poolwise import plan
-from poolwise.web.app import create_app
 
 TYPED = {"positives": 3, "pools": 24, "size": 7}
 
@@ -15,20 +15,21 @@ TYPED = {"positives": 3, "pools": 24, "size": 7}
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [
-        (("1,150", "2,400", "10"), "one number or a list"),
-        (("1,150", "2,400", "50,100"), "one number or a list"),
+        (("1,150", "2,400", "10"), "Write 1150"),
+        (("1,150", "2,400", "50,100"), "Write 1150"),
         (("1,2", "24", "5,10"), "such as 24,24"),
         (("1150", "2400", "10"), "1,150 of 2,400 pools"),
         (("1, 150", "2, 400", "10"), "151 of 402 pools"),
-        (("1,150", "2,400", "5,10"), "151 of 402 pools"),
-        (("1,2", "24,24", "50,100"), "3 of 48 pools"),
+        (("1, 150", "2, 400", "5,10"), "151 of 402 pools"),
+        (("1,2", "24,24", "50, 100"), "3 of 48 pools"),
     ],
 )
 def test_the_calculator(fields, expected):
     query = dict(zip(TYPED, fields, strict=True))
-    reply = create_app(8765).test_client().get("/calculator", base_url="http://127.0.0.1:8765", query_string=query)
-    assert expected in reply.text
-    assert reply.status_code == (200 if " of " in expected else 422)
+    client = Client()
+    problem = client.problem("calculator", query)
+    assert (problem is None) == (" pools" in expected)
+    assert expected in (problem[1] if problem else client.answer("calculator", query))
 
 
 def test_a_python_list_takes_one_number_for_all():

@@ -1,18 +1,17 @@
 """Each layout reads the same however it was saved, and on the page."""
 
 import csv
-import html
 import io
 
 import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+from web_helpers import Client, text_of
 
 import poolwise
-from poolwise.web.app import create_app
+from poolwise.web.tasks import TASKS
 
-BASE = "http://127.0.0.1:8765"
 LAYOUTS = {
     "totals": (
         {"n": [40, 20, 7], "y": [4, 1, 0], "total": [1003, 500, 7]},
@@ -70,13 +69,7 @@ def test_every_format_reads_alike(table, options, headline):
 
 @every_layout
 def test_the_page_reads_it(table, options, headline):
-    client = create_app(8765).test_client()
-    page = client.post("/upload", base_url=BASE, data={"data_file": (as_text(table), "lab.csv")}).location
-    form = client.get(page, base_url=BASE).text
-    assert all(f'name="{name}"' in form for name in options)
-    query = {"data": page.split("data=")[1].split("&")[0], "run": 1, "size": "size" if "size" in table else ""}
-    query |= {
-        "task": "vector-index" if "catch" in options else "estimate",
-        "result": "result" if "result" in table else "",
-    }
-    assert headline in html.unescape(client.get("/", base_url=BASE, query_string=query | options).text)
+    client, task = Client(), TASKS["vector-index" if "catch" in options else "estimate"]
+    entries = [entry for name, value in options.items() for entry in task.controls[name].filled(value)]
+    entries.append(("data", client.upload(as_text(table).getvalue())))
+    assert headline in text_of(client.answer(task.address, entries))

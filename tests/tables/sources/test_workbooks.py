@@ -12,7 +12,7 @@ from helpers import FAULTS, close, only
 from reading_tools import read, refusal, tally
 
 import poolwise
-from poolwise.api.preview import preview
+from poolwise.api.preview import HeldFile, Preview
 
 POOLS = {"size": [10, 10], "result": [1, 0], "species": ["pipiens", "tarsalis"]}
 HEADER = ["size", "result", "z"]
@@ -227,23 +227,27 @@ def test_a_workbook_that_was_cut_off_stops(book):
         assert "cannot be read as a workbook" in refusal(read, contents[: int(share * len(contents))])
 
 
-def looked_at(name):
-    return preview(name, (FAULTS / name).read_bytes(), None)
+def held(name):
+    return HeldFile(name, (FAULTS / name).read_bytes())
+
+
+def preview(file):
+    return Preview([file], file.sheets[:1], None, None)
 
 
 def test_the_preview_shows_what_a_command_reads():
-    assert looked_at("notes_beside.xlsx").columns == ["zone", "species", "size", "result"]
+    assert preview(held("notes_beside.xlsx")).columns == ["zone", "species", "size", "result"]
     assert tally(poolwise.estimate(FAULTS / "notes_beside.xlsx")) == (1, 8)
-    assert looked_at("blank_first_sheet.xlsx").sheets == ["Pools", "Sheet1"]
-    assert looked_at("blank_first_sheet.xlsx").columns == ["zone", "size", "result"]
-    assert looked_at("hidden_sheet.xlsx").sheets == ["Data"]
-    assert "is empty" in refusal(preview, "f", xlsx([]), None)
+    assert held("blank_first_sheet.xlsx").sheets == ["Pools", "Sheet1"]
+    assert preview(held("blank_first_sheet.xlsx")).columns == ["zone", "size", "result"]
+    assert held("hidden_sheet.xlsx").sheets == ["Data"]
+    assert "is empty" in refusal(preview, HeldFile("f", xlsx([])))
 
 
 def test_the_preview_finds_a_header_of_any_names():
     rows = [["Pools of 2025"], ["Ort", "Anzahl", "Befund"], *[["Nord", 10, "neg"]] * 5]
     rows.insert(4, ["Süd", 10, "pos", None, "retested", "ask Jo", "late"])
-    assert preview("f", xlsx(rows), None).columns == ["Ort", "Anzahl", "Befund"]
+    assert preview(HeldFile("f", xlsx(rows))).columns == ["Ort", "Anzahl", "Befund"]
 
 
 def test_a_merged_id_and_result_are_not_counted_for_each_row():
