@@ -1,4 +1,4 @@
-"""Rewrite what the docs show of the program: the output of each console example, and docs/reference.md.
+"""Rewrite what the docs show of the program: the output of each console example, and docs/reference/commands.md.
 
 The tests check that running this would change nothing.
 """
@@ -20,7 +20,7 @@ from poolwise.cli.flags import help_of
 from poolwise.errors import as_flag
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MOST_LINES = 16
 
 
@@ -71,7 +71,7 @@ def reference():
 
 def refreshed(page):
     text = page.read_text(encoding="utf-8")
-    if page.name == "reference.md":
+    if page.name == "commands.md":
         return text[: text.index("## estimate")] + reference()
     with in_example_folder() as folder:
 
