@@ -173,3 +173,12 @@ def test_a_test_that_misses_leaves_the_total_within_its_strata():
         sensitivity=0.8, specificity=0.95,
     )  # fmt: skip
     assert found["estimate"][-1] < found["upper"][-1] < found["upper"][1]
+
+
+@pytest.mark.parametrize("name", ["round", "visit", "SurveyRound"])
+def test_rounds_of_a_survey_do_not_add_the_same_people_twice(name):
+    data = {column: values * 2 for column, values in REGIONS.items()} | {name: ["before"] * 3 + ["later"] * 3}
+    totals = [row for row in weighted(data, by=[name, "region"]) if row["note"] == "weighted"]
+    assert [(row[name], row["population"]) for row in totals] == [("before", 1_000_000), ("later", 1_000_000)]
+    with refused("periods of time"):
+        weighted(data | {"people": [5] * 6}, by=name)

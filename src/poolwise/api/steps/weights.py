@@ -16,8 +16,11 @@ from poolwise.inference.strata.weighted import weighted_means
 from poolwise.numerics.arrays import Flags, Floats, Ints, group, sums
 from poolwise.output.columns.estimate import Estimated
 from poolwise.output.narrative import weights as words
+from poolwise.tables.parsing import headings
 from poolwise.tables.strata.rollups import Rollup, roll_up, summed_over
 from poolwise.tables.strata.strata import Strata
+
+_OCCASIONS = headings.TIME | {"wave", "rounds", "visits", "timepoint"}
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,17 @@ def check_weight_options(options: EstimateOptions) -> None:
     options.refuse(*others, reason=reason, remedy="Leave out one of them.")
 
 
+def _tells_time(strata: Strata, name: str) -> bool:
+    """Rounds and visits have no place on a calendar, but each is of the same people again."""
+    return strata.columns[name].time is not None or headings.mentions(name, _OCCASIONS)
+
+
 def weighted_columns(options: EstimateOptions, strata: Strata) -> list[str]:
     """The columns to total over. Time is not among them, since periods do not divide a population."""
-    names = [name for name in totalled_columns(options, list(strata.columns), True) if not strata.columns[name].time]
+    names = [name for name in totalled_columns(options, list(strata.columns), True) if not _tells_time(strata, name)]
     if not names:
         cause = f"{mention('weight')} needs strata that divide the population, and periods of time do not."
-        raise InputError(cause, "weight", f"Add them with {mention('by')}.")
+        raise InputError(cause, "weight", f"Add them with {mention('by')}, or rename a column that is not of time.")
     return names
 
 
