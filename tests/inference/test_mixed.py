@@ -197,3 +197,14 @@ def test_a_config_files_prior_is_for_the_command_that_has_it(tmp_path):
 def test_each_table_from_the_command_line(flag, tmp_path):
     cli("regress", REFERENCE / "mixed_input.csv", "--formula", "result ~ x + (1|site)", flag, "-o", tmp_path / "t.html")
     assert "<td" in (tmp_path / "t.html").read_text(encoding="utf-8")
+
+
+def test_aics_are_advised_only_between_like_approximations():
+    survey, villages = poolwise.example(table="survey"), "result ~ rain + (1 | village)"
+    with refused("Compare their AIC"):
+        poolwise.regress(survey, formula=villages, against="result ~ region + (1 | village)")
+    sites = "result ~ region + (1 | village) + (1 | village:site)"
+    with refused("Nor can their AICs be compared"):
+        poolwise.regress(survey, formula=villages, against=sites)
+    for each in (villages, sites):
+        assert poolwise.regress(survey, formula=f"{sites} + rain", against=each)["lr_df"][0] > 0

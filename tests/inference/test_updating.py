@@ -41,3 +41,9 @@ def test_what_is_not_one_sample_is_refused():
         poolwise.posterior(TABLE, by="zone")
     with refused("its own chance of absence"):
         poolwise.posterior(TABLE, prior=poolwise.posterior(TABLE), prior_absent=0.2)
+
+
+def test_only_posterior_takes_a_posterior_as_its_prior():
+    earlier = poolwise.posterior(positives=1, pools=10, size=7)
+    with refused("earlier posterior only in poolwise.posterior"):
+        poolwise.estimate(positives=2, pools=14, size=7, prior=earlier)

@@ -62,3 +62,14 @@ def test_no_words_spell_a_flag_or_a_command():
         notes = result["note"].tolist() if "note" in result.columns else []
         words = " ".join(filter(None, [result.summary, result.method, *result.notices, *notes]))
         assert not re.search(r"(?<!\w)--[a-z]|poolwise [a-z]", words), command
+
+
+def test_a_regressions_other_tables_name_their_extremes():
+    options = {"data": poolwise.example(table="survey"), "formula": "result ~ rain + (1 | village)"}
+    effects, fitted, covariance = (poolwise.regress(**options, show=it) for it in ("effects", "fitted", "covariance"))
+    lowest, *_, highest = sorted(effects, key=lambda row: row["estimate"])
+    assert f"({lowest['cluster']}) to {highest['estimate']:.2f} ({highest['cluster']})" in effects.summary
+    assert f"in row {max(fitted, key=lambda row: abs(row['residual']))['row']}," in fitted.summary
+    (intercept, both, _), (_, rain, _), _ = covariance["covariance"].reshape(3, 3)
+    assert "(Intercept) and rain" in covariance.summary
+    assert f"correlation {both / (intercept * rain) ** 0.5:.2f}." in covariance.summary

@@ -82,7 +82,11 @@ def _in_place_of_the_terms(fit: Regression, options: RegressOptions) -> Result |
     if options.curve:
         return fit.curve(options.curve, per=per, predict_for=whom)
     if options.show == "covariance":
-        return Result(words.COVARIANCE_TITLE, covariance_table(fit.table, fit.covariance), method=fit.method)
+        table, summary = (
+            covariance_table(fit.table, fit.covariance),
+            words.covariance_words(fit["term"], fit.covariance),
+        )
+        return Result(words.COVARIANCE_TITLE, table, summary=summary, method=fit.method)
     if options.show == "individuals":
         return fit.individuals()
     if options.show:

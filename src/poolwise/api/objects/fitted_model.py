@@ -123,6 +123,10 @@ class FittedModel:
     def by_quadrature(self) -> bool:
         return self.fit.unclustered is not None
 
+    @property
+    def by_laplace(self) -> bool:
+        return bool(self.design.terms) and not self.by_quadrature
+
     def tested_against(self, other: "FittedModel") -> LikelihoodRatio:
         if self.fit.samples or other.fit.samples:
             raise InputError("A Bayesian fit has no likelihood-ratio test.", "against", "Read the terms' intervals.")
@@ -134,7 +138,7 @@ class FittedModel:
         keeps_random = small.design.random_coefficients <= large.design.random_coefficients
         if not (adds_parameters and keeps_random and spans(large.design.x_in_file_order, small.design.x_in_file_order)):
             cause = "Neither model is the other with terms added, so the test does not apply."
-            raise InputError(cause, "against", "Compare their AIC.")
+            raise InputError(cause, "against", _other_way_to_compare(small, large))
         if small.by_quadrature and not large.by_quadrature:
             # Both likelihoods must be approximated in the same way.
             small = FittedModel.of(small.design, small.fit.link, by_laplace=True)
@@ -164,3 +168,12 @@ class FittedModel:
         rows[place].level[:], rows[place].z[coefficient] = np.arange(levels), 1
         assert self.mixed
         return self.mixed.with_errors(np.zeros((levels, len(self.design.names))), rows)
+
+
+def _other_way_to_compare(*models: FittedModel) -> str:
+    if any(model.by_quadrature for model in models) and any(model.by_laplace for model in models):
+        return (
+            "Nor can their AICs be compared, since one is by quadrature and the other by Laplace's approximation. "
+            "Test each against a model that has the terms of both."
+        )
+    return "Compare their AIC."

@@ -100,7 +100,8 @@ class Regression(Result):
             cause = "Retests follow from earlier results, so they have no residuals."
             raise InputError(cause, "show", f"{mention('show', 'individuals')} gives each individual's prevalence.")
         values = fitted_values(table.pools_alone, self._model.fit.link, self._model.predictor())
-        return self._derived(words.FITTED_TITLE, tables.fitted_table(table, values))
+        fitted = tables.fitted_table(table, values)
+        return self._derived(words.FITTED_TITLE, fitted, summary=words.fitted_words(fitted))
 
     @usual_floats
     def individuals(self) -> Result:
@@ -129,7 +130,8 @@ class Regression(Result):
             for coefficient, name in enumerate(design.terms[place].names):
                 labels = [":".join(label) for label in design.random.labels[term.columns]]
                 parts.append((term.name, name, labels, *self._model.cluster_effects(place, coefficient)))
-        return self._derived(words.EFFECTS_TITLE, tables.effects_table(parts))
+        effects = tables.effects_table(parts)
+        return self._derived(words.EFFECTS_TITLE, effects, summary=words.effects_words(effects, self._model.fit.link))
 
     @usual_floats
     def lr_test(self, other: "Regression") -> Result:

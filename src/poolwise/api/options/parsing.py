@@ -290,6 +290,9 @@ def threshold(value: Any) -> Threshold:
 def prior(value: Any) -> Prior:
     if isinstance(value, Prior):
         return value
+    if hasattr(value, "_as_prior"):  # A Posterior, whose module lies above this one.
+        cause = f"{mention('prior')} can be an earlier posterior only in poolwise.posterior, which is for one sample."
+        raise InputError(cause, "prior", "Use that, or give the pools of both samples together.")
     kind, _, rest = "".join(str(value).lower().split()).replace("_", "-").partition(":")
     match kind, comma_numbers(rest):
         case "default", []:

@@ -10,8 +10,8 @@ from poolwise.inference.regression.plain import RegressionFit
 from poolwise.inference.regression.priors import COEFFICIENT_SD, SPREAD_SD
 from poolwise.inference.regression.separation import Runaway
 from poolwise.inference.regression.significance import LikelihoodRatio
-from poolwise.numerics.arrays import Texts
-from poolwise.output.cell_text import p_words
+from poolwise.numerics.arrays import Floats, Texts
+from poolwise.output.cell_text import number_text, p_words
 from poolwise.output.display import counted, percent, shown
 from poolwise.output.narrative.answers import sentences
 from poolwise.output.narrative.methods import assay_words, in_units, signed
@@ -60,6 +60,50 @@ def predictions_words(table: ResultTable, per: float) -> str:
     if lowest == highest:
         return f"The predicted prevalence is {lowest}."
     return f"The predicted prevalence runs from {lowest} to {highest}."
+
+
+def fitted_words(table: ResultTable) -> str:
+    lowest, highest = percent(table["prevalence"].min()), percent(table["prevalence"].max())
+    text = f"The fitted prevalence runs from {lowest} to {highest}."
+    if lowest == highest:
+        text = f"The fitted prevalence is {lowest}."
+    worst = int(np.nan_to_num(np.abs(table["residual"])).argmax())
+    file = f" of {table['file'][worst]}" if "file" in table.labels else ""
+    residual = number_text(table["residual"][worst])
+    return f"{text} The result furthest from its fit is in row {table['row'][worst]}{file}, with residual {residual}."
+
+
+def effects_words(table: ResultTable, link: str) -> str:
+    """A sentence for each coefficient of each random term."""
+    found = []
+    for factor, term in dict.fromkeys(zip(table["factor"], table["term"], strict=True)):
+        rows = (table["factor"] == factor) & (table["term"] == term)
+        effects, clusters = table["estimate"][rows], table["cluster"][rows]
+        subject = f"The effects of {factor}" if term == INTERCEPT else f"The effects of {factor} on the slope of {term}"
+        if np.ptp(effects) < _AT_AN_END:
+            found.append(f"{subject} are all about 0.")
+            continue
+        lowest, highest = (
+            f"{number_text(effects[end])} ({clusters[end]})" for end in (effects.argmin(), effects.argmax())
+        )
+        found.append(f"{subject} run from {lowest} to {highest}, on the {link} scale.")
+    return sentences(*found)
+
+
+def covariance_words(terms: Texts, covariance: Floats) -> str:
+    # A spread at the end of its range has no error.
+    known = np.flatnonzero(np.diag(covariance) > 0)
+    if len(known) < 2:
+        return "There are no two estimates whose errors could go together."
+    errors = np.sqrt(np.diag(covariance)[known])
+    correlations = covariance[np.ix_(known, known)] / np.outer(errors, errors)
+    ones, others = np.triu_indices(len(known), 1)
+    closest = np.abs(correlations[ones, others]).argmax()
+    one, other = ones[closest], others[closest]
+    return (
+        f"The errors of {terms[known[one]]} and {terms[known[other]]} go together most closely, with correlation "
+        f"{correlations[one, other]:.2f}."
+    )
 
 
 def summary(model: Formula, table: CovariateTable, test: LikelihoodRatio | None) -> str:
