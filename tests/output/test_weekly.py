@@ -206,3 +206,23 @@ def test_a_chicago_week_is_a_small_file(tmp_path):
     )  # fmt: skip
     assert len(result.more_tables["Hot spots"]) == 10
     assert len(page(result, tmp_path)) < 2e6
+
+
+@pytest.mark.parametrize("by", [{}, {"by": "zone"}, {"by": "zone", "species": "species", "merge": "East=NE,SE"}])
+def test_pending_pools_are_counted_once_and_need_no_size(by):
+    waiting = pl.col("date").is_between(pl.lit("2025-08-03"), pl.lit("2025-08-16")) & (pl.col("zone") == "SE")
+    pools = POOLS.filter(pl.col("date") >= "2025").with_row_index("tube")
+    pools = pools.with_columns(
+        result=pl.when(waiting).then(pl.lit("pending")).otherwise("result"), size=pl.when(~waiting).then("size")
+    )
+    expected = f"Results are pending for {pools.filter(waiting, pl.col('date') >= '2025-08-10').height} pools"
+    assert poolwise.report(pools, date="date", **by).caveats[0].startswith(expected)
+    two_rows_each = pl.concat([pools, pools.filter(waiting)])
+    assert poolwise.report(two_rows_each, date="date", pool_id="tube", **by).caveats[0].startswith(expected)
+
+
+def test_what_a_map_learned_of_one_target_is_no_notice():
+    pools = POOLS.filter(pl.col("date") >= "2025").with_columns(other="result")
+    result = poolwise.report(pools, **ZONES, result=["result", "other"], where="target=other", lat="lat", lon="lon")
+    assert "Hot spots" in result.more_tables
+    assert not [notice for notice in result.notices if "learned" in notice]

@@ -14,6 +14,7 @@ from poolwise.output.notices import Notice
 from poolwise.output.record import Record
 from poolwise.output.table import ResultTable
 from poolwise.tables.rows.account import RowAccount
+from poolwise.tables.strata.strata import Strata
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +27,7 @@ class Contents:
     The main table is what CSV, JSON, Parquet and `result["column"]` give. The terminal, the page and the workbook add
     `more_tables` under their titles, which must be fit to name a worksheet. The page shows all the `figures`; `plot()`
     and a picture file give the first. `notices` may hold mentions of options. `_assay` is the test behind any
-    verdicts, if all pools had the same.
+    verdicts, if all pools had the same. `_pending` has the stratum of each pool that awaits its result.
     """
 
     title: str
@@ -40,6 +41,7 @@ class Contents:
     figures: tuple[Plot, ...] = ()
     more_tables: Mapping[str, ResultTable] = field(default_factory=dict)
     _assay: Assay | None = None
+    _pending: Strata | None = None
     template: ClassVar[str] = "report.html"
 
     def __post_init__(self) -> None:

@@ -112,6 +112,7 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
         ),
         figures=(Plot(partial(estimate_picture, options.per, drawn, counts, names)),),
         _assay=common_assay(survey.counts),
+        _pending=survey.pending,
         **context(
             *survey.sheets,
             notices=found.notices + dispersion_notices(survey) + words.history_notices(table, options.history),

@@ -7,6 +7,7 @@ from poolwise.api.options.weekly import ReportOptions
 from poolwise.api.steps.maps import check_areas_have_a_use
 from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.output.figures.pictures import Map, Plot
+from poolwise.output.notices import topic_of
 from poolwise.output.result import Result
 from poolwise.output.table import ResultTable
 from poolwise.output.weekly import tables, words
@@ -54,7 +55,7 @@ def report(options: ReportOptions) -> Bulletin:
         maps.append(runs.shaded_areas())
 
     sentences, record = words.headline(now, more_tables.get(tables.HOT_SPOTS)), readings.record.result
-    caveats = (*words.lateness(now, options.as_of), *words.caveats(now, runs.pending(now)))
+    caveats = (*words.lateness(now, options.as_of), *words.caveats(now))
     return Bulletin(
         options.title or words.title(now),
         tables.period_table(now),
@@ -114,7 +115,8 @@ def _map_plots(maps: list[Result]) -> list[Plot]:
 
 
 def _map_notices(maps: list[Result]) -> list[str]:
-    return [notice for result in maps for notice in result.notices if not words.is_what_was_learned(notice)]
+    """Less what their smoothing says of itself."""
+    return [notice for result in maps for notice in result.notices if not topic_of(notice)]
 
 
 def _with_rows(more_tables: dict[str, ResultTable]) -> dict[str, ResultTable]:

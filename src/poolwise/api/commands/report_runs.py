@@ -11,12 +11,11 @@ from poolwise.api.options.parsing import Threshold, tables_in
 from poolwise.api.options.weekly import ReportOptions
 from poolwise.api.preview import NamedBytes
 from poolwise.api.steps.methods import as_prevalence
-from poolwise.api.steps.targets import target_name
+from poolwise.api.steps.targets import Totals, target_name
 from poolwise.errors import InputError, listed, mention
 from poolwise.inference.strata.priors import Smooth
 from poolwise.output.result import Result
-from poolwise.output.weekly.period import ThisPeriod
-from poolwise.output.weekly.readings import Area, Lookup, Readings
+from poolwise.output.weekly.readings import Lookup, Readings
 from poolwise.tables.parsing import cells
 from poolwise.tables.sources.opening import contents_of
 from poolwise.tables.sources.several import OpenedOnce
@@ -79,7 +78,7 @@ class Runs:
         """Each area and species in each period, with their totals."""
         options = self._options
         by = (*options.by, options.species) if options.species and not self.has_traps else options.by
-        strata = {"by": by, "merge": merges, "totals": bool(by)}
+        strata = {"by": by, "merge": merges, "totals": Totals.WITHIN_PERIODS if by else False}
         rates = self._rates(**strata, **self._measured, threshold=self._share)
         lookup = partial(Lookup, areas=len(options.by), target=_one_target(options, rates))
         smoothed = self._rates(**strata, **self._smoothed)
@@ -92,20 +91,6 @@ class Runs:
             # A classical method gives no probability.
             chances = lookup(self._rates(**strata, **(_DEFAULT_METHOD | self._measured), threshold=self._share))
         return Readings(measured, lookup(smoothed), chances)
-
-    def pending(self, now: ThisPeriod) -> dict[Area, int] | None:
-        """This period's pending pools, by area: those that are added when they pass for tested."""
-        rates = now.readings.rates
-        if not rates.pending:
-            return {}
-        try:
-            result = self._rates(**_DEFAULT_METHOD, ahead=None, label=(("pending", "negative"), *self._options.label))
-        except InputError:
-            # A pending pool may lack its size. The checks still count the rows.
-            return None
-        every = Lookup(result, len(self._options.by), rates.target)
-        lines = [now.cell(line) for line in now.lines]
-        return {cell.area: max(every.get(cell, "pools", 0) - rates.get(cell, "pools", 0), 0) for cell in lines}
 
     def subtotal_merges(self) -> tuple[Merge, ...]:
         """The user's merges with each subtotal as one more. A subtotal takes in the merges that make its members."""

@@ -33,6 +33,11 @@ class Survey:
     rows: Pools | None = None
     """The pools row by row, before they were tallied."""
 
+    @property
+    def pending(self) -> Strata | None:
+        """The stratum of each pool that awaits its result, if any does."""
+        return self.strata.take(self.rows.pending) if self.rows and len(self.rows.pending) else None
+
 
 def read_survey(options: SurveyOptions, *last: str, totals: bool = False) -> Survey:
     """The columns in `last` divide the strata further. `totals` says that the strata will be added up."""

@@ -1,14 +1,22 @@
 """Several targets, as the options name them. Their pools are the same ones, so nothing may add them up."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 
 from poolwise.api.options.source import SourceOptions
 from poolwise.api.options.strata import SurveyOptions
 from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.tables.parsing import cells, headings
 from poolwise.tables.parsing.column import Column
+from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.pools.layout import TARGET, Targets
 from poolwise.tables.strata.strata import Strata
+
+
+class Totals(Enum):
+    """A value of `totals` for a command that runs another, and shows no total over time."""
+
+    WITHIN_PERIODS = auto()
 
 
 def _means_the_targets(name: str, source: SourceOptions) -> bool:
@@ -50,16 +58,16 @@ def target_column(options: SurveyOptions, strata: Strata) -> Column | None:
     return strata.columns.get(name) if name else None
 
 
-def totalled_columns(options: SurveyOptions, names: Sequence[str], totals: bool) -> list[str]:
+def totalled_columns(options: SurveyOptions, names: Sequence[str], totals: bool | Totals) -> list[str]:
     """The stratum columns over which to add totals: none unless asked, and never the targets."""
     if not totals:
         return []
     others = [name for name in names if name != target_name(options)]
     if not others:
         because = ", since it never adds up targets, whose pools are the same" if names else ""
-        remedy = f"give {mention('by')} or {mention('date')}."
-        raise InputError(f"{mention('totals')} needs {'other ' if names else ''}strata{because}:", "totals", remedy)
-    return others
+        remedy = f"Give {mention('by')} or {mention('date')}."
+        raise InputError(f"{mention('totals')} needs {'other ' if names else ''}strata{because}.", "totals", remedy)
+    return [name for name in others if name != PERIOD] if totals is Totals.WITHIN_PERIODS else others
 
 
 def check_one_target(options: SurveyOptions, strata: Strata, job: str) -> None:

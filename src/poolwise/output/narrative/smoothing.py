@@ -15,11 +15,10 @@ from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Ints
 from poolwise.output.display import counted, percent, shown
 from poolwise.output.narrative.methods import in_units
+from poolwise.output.notices import Notice, Topic
 from poolwise.tables.parsing.periods import PERIOD
 from poolwise.tables.strata.strata import Strata
 
-LEARNED, NOT_SMOOTHED = "Smoothing learned from", "Nothing was smoothed or forecast"
-"""How those two notices start."""
 BORROWING = "Each stratum borrows from the others."
 
 
@@ -51,7 +50,7 @@ def _factors(learned: Learned) -> list[str]:
 
 
 def _learned_words(learned: Learned) -> str:
-    text = f"{LEARNED} {counted(learned.strata, 'stratum')}"
+    text = f"Smoothing learned from {counted(learned.strata, 'stratum')}"
     if learned.peak_step is None:
         text += "."
     else:
@@ -65,16 +64,17 @@ def _learned_words(learned: Learned) -> str:
 
 def smoothing_notices(rows: SmoothedRows, strata: Strata) -> tuple[str, ...]:
     if rows.main is None:
-        return (
-            f"{NOT_SMOOTHED}: that needs {FEWEST_STRATA} tested strata, {FEWEST_RESULTS} positive "
+        refusal = (
+            f"Nothing was smoothed or forecast: that needs {FEWEST_STRATA} tested strata, {FEWEST_RESULTS} positive "
             f"pools and {FEWEST_RESULTS} negative ones beyond what the test's errors could explain, and at most "
-            f"{MOST_POSITIVE_SHARE:.0%} of pools positive. Each stratum has its own default estimate.",
+            f"{MOST_POSITIVE_SHARE:.0%} of pools positive. Each stratum has its own default estimate."
         )
+        return (Notice(refusal, Topic.NOT_SMOOTHED),)
     learned = rows.main.learned
-    notices = []
+    notices: list[str] = []
     for target, smoothing in rows.mains.items():
         text = _learned_words(smoothing.learned) if smoothing else "Too few results to smooth or forecast."
-        notices.append(f"{quoted(target)}: {text}" if target else text)
+        notices.append(Notice(f"{quoted(target)}: {text}" if target else text, Topic.LEARNED_BY_SMOOTHING))
     if strata.coordinates is not None and learned.scale_km is None:
         notices.append(
             f"The strata lie in under 3 places, so coordinates were not used. Add the trap with {mention('by')}."

@@ -1,7 +1,9 @@
 """The figures of several results, looked up by area, species and period."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from poolwise.output.contents import Contents
@@ -65,9 +67,28 @@ class Lookup:
         return list(dict.fromkeys(cell.area for cell in self.cells.values()))
 
     @property
-    def pending(self) -> int:
-        """Rows, in all periods."""
+    def pending_rows(self) -> int:
+        """In all periods."""
         return sum(account.skipped.get("pending", 0) for account in self.result.accounts)
+
+    @cached_property
+    def _pending(self) -> Counter[tuple[Any, ...]]:
+        pending = self.result._pending
+        if pending is None:
+            return Counter()
+        timing = Timing.of(pending)
+        assert timing
+        # The result may have renamed its label columns, but it keeps their order.
+        named = dict(zip(self.result.table.labels, pending.columns.values(), strict=True))
+        return Counter(
+            self._key_of(Cell(tuple(named[name].cell(pool) for name in self.area_columns), period))
+            for pool, period in enumerate(timing.periods)
+            if period
+        )
+
+    def pending_pools(self, cell: Cell) -> int:
+        """Of a single area, with its species together."""
+        return self._pending[self._key_of(cell)]
 
     def get(self, cell: Cell, column: str, otherwise: Any = math.nan) -> Any:
         row, columns = self._rows.get(self._key_of(cell)), self.result.table.values

@@ -3,14 +3,13 @@
 import calendar
 import datetime as dt
 import math
-from collections.abc import Mapping
 
 from poolwise.errors import listed, mention, quoted
 from poolwise.output.display import chance, counted, percent, rounded, shown
-from poolwise.output.narrative.smoothing import LEARNED, NOT_SMOOTHED
+from poolwise.output.notices import Topic, topic_of
 from poolwise.output.table import ResultTable
 from poolwise.output.weekly.period import AREA, Line, ThisPeriod
-from poolwise.output.weekly.readings import Area, Interval
+from poolwise.output.weekly.readings import Interval
 from poolwise.tables.strata.grouping import AsOf
 
 _LIKELY = 0.8
@@ -152,10 +151,10 @@ def _threshold(now: ThisPeriod) -> str:
     return f"{text}. The chance that it is truly over is {highest}{chance(chances[nearest.name])}."
 
 
-def caveats(now: ThisPeriod, pending: Mapping[Area, int] | None) -> tuple[str, ...]:
-    """What the first screen must not be read without. `pending` counts this period's pools by area, if it is known."""
+def caveats(now: ThisPeriod) -> tuple[str, ...]:
+    """What the first screen must not be read without."""
     areas, found = [line for line in now.lines if line.kind == AREA] or now.lines, []
-    waiting = [(line, count) for line in areas if (count := (pending or {}).get(line.area))]
+    waiting = [(line, count) for line in areas if (count := now.readings.rates.pending_pools(now.cell(line)))]
     if waiting:
         where = f", from {_joined([_named(now, line) for line, _ in waiting])}" if len(now.lines) > 1 else ""
         found.append(
@@ -195,7 +194,7 @@ def disagreements(now: ThisPeriod) -> tuple[str, ...]:
 
 
 def checks(now: ThisPeriod, silent: ResultTable | None, unplaced: list[str]) -> tuple[str, ...]:
-    pending = now.readings.rates.pending
+    pending = now.readings.rates.pending_rows
     found = [
         f"Pending, and in no figure: {counted(pending, 'row')} of the pool table."
         if pending
@@ -228,12 +227,9 @@ def no_trap_column(column: str) -> str:
     )
 
 
-def is_what_was_learned(notice: str) -> bool:
-    return notice.startswith((LEARNED, NOT_SMOOTHED))
-
-
 def smoothing_refusal(now: ThisPeriod) -> list[str]:
-    return [notice for notice in now.readings.smoothed_rates.result.notices if notice.startswith(NOT_SMOOTHED)]
+    notices = now.readings.smoothed_rates.result.notices
+    return [notice for notice in notices if topic_of(notice) is Topic.NOT_SMOOTHED]
 
 
 def method(now: ThisPeriod) -> str:

@@ -135,6 +135,17 @@ def _check_sizes_of_mixed_pools(
         selection.check(name, varies_within(pool, np.nan_to_num(size))[pool], "differs between a pool's rows", remedy)
 
 
+def _pending(selection: Selection, layout: Layout, is_pending: Any, stratum: Ints, pool: Ints | None) -> Ints:
+    """The stratum of each pool that awaits its result. Rows that share an id are one, and a blank is no id."""
+    rows = np.flatnonzero(is_pending)
+    if pool is None or not len(rows):
+        return stratum[rows]
+    lacks_id = np.any([selection[name].missing()[rows] for name in layout.pool_id], axis=0)
+    with_id = rows[~lacks_id]
+    first_rows = with_id[np.unique(pool[with_id], return_index=True)[1]]
+    return stratum[np.append(first_rows, rows[lacks_id])]
+
+
 def read_pools(
     selection: Selection, layout: Layout, size_field: Field | None, stratum: Ints, labels: Mapping[str, Key]
 ) -> Pools:
@@ -159,6 +170,7 @@ def read_pools(
             ids.check_not_reused(selection, layout, pool, positives, None if size_field is None else size)
 
     empty = (size == 0) | (pools == 0)
+    pending = _pending(selection, layout, reasons.get("pending", False) & np.logical_not(empty), stratum, pool)
     if np.any(empty):
         reasons = {"no members" if layout.rows_are_parts else "empty pool": np.broadcast_to(empty, rows_read)} | reasons
     if isinstance(size_field, str) and (unknown := np.isnan(size) & tested & ~empty).any():
@@ -182,7 +194,9 @@ def read_pools(
             labels = {name: (codes[keep], span) for name, (codes, span) in labels.items()}
     assay = _read_assay(selection, layout)
     if pool is None or not len(selection):
-        return Pools(stratum, size, pools, positives, assay, from_totals=layout.individuals is not None)
+        return Pools(
+            stratum, size, pools, positives, assay, from_totals=layout.individuals is not None, pending=pending
+        )
 
     # Each pool counts once, in the first of its rows that is left.
     pool, first = group(len(selection), (pool, int(pool.max()) + 1))
@@ -194,7 +208,7 @@ def read_pools(
     if size_field is None:
         size = ids.sizes_from_rows(selection, layout, pool, alone)
     pools = (first[pool] == np.arange(len(pool))).astype(float)
-    found = Pools(stratum, size, pools, positives * pools, assay, pool)
+    found = Pools(stratum, size, pools, positives * pools, assay, pool, pending=pending)
     if not (layout.has_retests or layout.mixed):
         return found
     # Most tables have no retests, and start sooner without their model.
@@ -217,7 +231,8 @@ def _without_stray_strata(strata: Strata, pools: Pools, target: str | None) -> t
     if not is_stray.any() or is_stray.all():
         return strata, pools
     renumbered = np.cumsum(~is_stray) - 1
-    return strata.take(np.flatnonzero(~is_stray)), replace(pools, stratum=renumbered[pools.stratum])
+    pending = renumbered[pools.pending[~is_stray[pools.pending]]]
+    return strata.take(np.flatnonzero(~is_stray)), replace(pools, stratum=renumbered[pools.stratum], pending=pending)
 
 
 def read_table(

@@ -1,6 +1,6 @@
 """The pools that were tested, and their tally by stratum, size and assay."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +20,7 @@ class Pools:
 
     With pool ids, `pool` numbers each row's pool, and only a pool's first row counts in `pools`.
     `from_totals` says that `size` is the mean of the row's pools, and need not be whole. With retests or mixed
-    pools, `members` says who was in which test.
+    pools, `members` says who was in which test. `pending` has the stratum of each pool that awaits its result.
     """
 
     stratum: Ints
@@ -31,6 +31,7 @@ class Pools:
     pool: Ints | None = None
     from_totals: bool = False
     members: "Members | None" = None
+    pending: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
 
     def _in_whole_sizes(self, unit: Ints) -> "Pools":
         """Each row as pools of k and of k + 1 that hold exactly its individuals, in the stratum `unit`.
