@@ -20,7 +20,8 @@ def log_gammas():
     edges = np.stack([peak - 45, peak, peak + 5], axis=1)
     panels = Panels(np.repeat(np.arange(4), 2), edges[:, :-1].ravel(), edges[:, 1:].ravel())
 
-    def log_density(u, owner):
+    def log_density(panels):
+        u, owner = panels.nodes(), panels.owner
         return SHAPES[owner] * u - np.exp(u) - special.gammaln(SHAPES[owner])
 
     return PanelDistributions(*refined(panels, log_density, lambda _: 1e-12, np.full(4, 1e-11)), np.zeros(4))

@@ -12,7 +12,7 @@ from poolwise.model.accuracy import Doubt
 from poolwise.model.assay import Assay
 from poolwise.model.dilution import Dilution
 from poolwise.model.tabulated import Tabulated
-from poolwise.numerics.arrays import Flags, Floats, Ints, group, runs, sums
+from poolwise.numerics.arrays import Flags, Floats, Ints, coded, group, runs, sums
 
 if TYPE_CHECKING:
     from poolwise.model.polynomials import Polynomials
@@ -164,11 +164,8 @@ class Counts:
 
     def kinds(self, into: Ints, strata: int) -> tuple[Ints, Ints]:
         """Numbers the cells that `merged` would make one, and gives the first cell of each number."""
-        keys = [(into[self.stratum], strata)]
-        for field in (self.size, self.sensitivity, self.specificity):
-            values, codes = np.unique(field, return_inverse=True)
-            keys.append((codes, max(len(values), 1)))
-        return group(len(self.size), *keys)
+        keys = map(coded, (self.size, self.sensitivity, self.specificity))
+        return group(len(self.size), (into[self.stratum], strata), *keys)
 
     def merged(self, into: Ints, strata: int) -> "Counts":
         """Pool the strata: stratum i becomes part of stratum `into[i]`."""

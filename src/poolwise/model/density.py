@@ -12,8 +12,9 @@ import numpy as np
 from poolwise.model.kernel import Kernel
 from poolwise.model.peaks import Peak, Peaks, find_peaks
 from poolwise.model.scale import U_END, U_ZERO
+from poolwise.model.shared_points import SharedPoints
 from poolwise.model.terms import MANY_POOLS
-from poolwise.numerics.arrays import EVERY, TINY, Floats, Ints, Rows
+from poolwise.numerics.arrays import EVERY, TINY, Floats, Ints, Rows, coded, group
 from poolwise.numerics.panels import PanelDistributions, Panels, refined
 
 
@@ -58,28 +59,45 @@ class Density:
         peaks = find_peaks(kernel, U_END, _PEAK_TOLERANCE)
         self._peak: Peak = peaks.highest()
         self._top = peaks.height.max(axis=0)
-        edges = _first_edges(peaks, accuracy)
-        heights = kernel.value(edges) - self._top
+        # A rough density would show in its fifth digit that its panels had been moved.
+        self._shares_panels = accuracy == FULL and kernel.has_kinds
+        edges = _first_edges(_rounded(peaks) if self._shares_panels else peaks, accuracy)
+        heights = self._heights(edges)
 
         self._order = np.ones(kernel.strata)
         if heights[0].max() > _NO_LOWER_TAIL:
             self._order = np.maximum(kernel.derivatives(edges[0]).first, TINY)
         mass_below = np.exp(heights[0]) / self._order
 
-        panels, values = refined(self._panels(edges, heights), self._log_density, self._allowed_error, self._noise())
+        panels = self._panels(edges, heights, peaks)
+        panels, values = refined(panels, self._log_density, self._allowed_error, self._noise())
         self._distributions = PanelDistributions(panels, values, mass_below)
         self.log_integral: Floats = self._top + np.log(self._distributions.integral)
 
-    def _panels(self, edges: Floats, heights: Floats) -> Panels:
-        """Those that hold any mass. No peak lies inside one, so each is highest at one of its edges."""
+    def _panels(self, edges: Floats, heights: Floats, peaks: Peaks) -> Panels:
+        """Those that hold any mass. Unless a peak lies inside one, it is highest at one of its edges."""
+        highest = np.maximum(heights[:-1], heights[1:])
+        if self._shares_panels:
+            for location in peaks.location:
+                highest[(edges[:-1] < location) & (location < edges[1:])] = 0
         stratum, edge = (edges[1:] > edges[:-1]).T.nonzero()
         panels = Panels(stratum, edges[edge, stratum], edges[edge + 1, stratum])
-        most_mass = np.exp(np.maximum(heights[:-1], heights[1:])[edge, stratum]) * (panels.high - panels.low)
+        most_mass = np.exp(highest[edge, stratum]) * (panels.high - panels.low)
         return panels.take(most_mass > _NEGLIGIBLE_SHARE * self._allowed_error(panels))
 
-    def _log_density(self, u: Floats, strata: Ints) -> Floats:
-        logs = self.kernel.take(strata).value(u)
-        logs -= self._top[strata]
+    def _heights(self, edges: Floats) -> Floats:
+        if not self._shares_panels:
+            return self.kernel.value(edges) - self._top
+        which, first = group(self.kernel.strata, *map(coded, edges))
+        return self.kernel.shared_value(SharedPoints(edges[:, first], which, np.arange(len(which)))) - self._top
+
+    def _log_density(self, panels: Panels) -> Floats:
+        if self._shares_panels:
+            which, first = group(len(panels.owner), coded(panels.low), coded(panels.high))
+            logs = self.kernel.shared_value(SharedPoints(panels.take(first).nodes(), which, panels.owner))
+        else:
+            logs = self.kernel.take(panels.owner).value(panels.nodes())
+        logs -= self._top[panels.owner]
         return logs
 
     def _allowed_error(self, panels: Panels) -> Floats:
@@ -129,8 +147,14 @@ class Density:
         return self._distributions.edges()
 
 
+def _rounded(peaks: Peaks) -> Peaks:
+    """Widths to a power of 2 and locations to a multiple of that, so that strata which are alike get equal panels."""
+    width = np.exp2(np.rint(np.log2(peaks.width)))
+    return Peaks(width * np.rint(peaks.location / width), peaks.height, width)
+
+
 def _first_edges(peaks: Peaks, accuracy: Accuracy) -> Floats:
-    """A (edges, strata) table that rises from U_ZERO to U_END, with an edge on every peak."""
+    """A (edges, strata) table that rises from U_ZERO to U_END, with an edge on each of the peaks."""
     left = peaks.location - np.multiply.outer(accuracy.left_edges, peaks.width)
     right = peaks.location + np.log1p(np.multiply.outer(accuracy.right_edges, peaks.width))
     inner = np.concatenate([left, right]).reshape(-1, peaks.location.shape[1]).clip(U_ZERO, U_END)

@@ -1,17 +1,21 @@
 """The likelihood of strata whose test is diluted, as a factor of a kernel."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.model.observation import Tests
+from poolwise.model.shared_points import Kinds, SharedPoints, SumOverCells
 from poolwise.model.terms import aligned
 from poolwise.numerics.arrays import Floats, Rows
 from poolwise.numerics.derivatives import Derivatives
 
 
-@dataclass(frozen=True, slots=True)
-class Diluted:
+@dataclass(frozen=True)
+class Diluted(SumOverCells):
     """As (cells, strata) tables. A pool's exposure is its `weight` times the hazard."""
 
     weight: Floats
@@ -38,6 +42,24 @@ class Diluted:
             table[:, rows] for table in (self.weight, self.size, self.pools, self.positives)
         )
         return Diluted(weight, size, pools, positives, self.assay.indexed((slice(None), rows)))
+
+    @cached_property
+    def kinds(self) -> Kinds | None:
+        """A cell's positive pools are of one kind, and its negative pools of another."""
+        pools = np.vstack([self.positives, self.pools - self.positives])
+        result = np.vstack([np.ones_like(self.pools), np.zeros_like(self.pools)])
+        fields = self.weight, self.size, self.assay.sensitivity, self.assay.specificity
+        return Kinds.of(pools, result, *(np.vstack([field, field]) for field in fields))
+
+    def _one_pool_each(self, kinds: Kinds) -> "Diluted":
+        result, weight, size, se, sp = kinds.fields
+        return Diluted(weight, size, np.ones_like(size), result, self.assay.at(se, sp))
+
+    def shared_value(self, kinds: Kinds, points: SharedPoints) -> Floats:
+        return kinds.total(self._one_pool_each(kinds).value, points)
+
+    def shared_slope(self, kinds: Kinds, points: SharedPoints) -> Floats:
+        return kinds.total(lambda t: self._one_pool_each(kinds).derivatives(t).first, points)
 
     def value(self, t: Floats) -> Floats:
         return self.derivatives(t).value

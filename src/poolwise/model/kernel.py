@@ -15,6 +15,7 @@ import numpy as np
 from poolwise.model.counts import Counts
 from poolwise.model.diluted import Diluted
 from poolwise.model.integrated import Integrated, with_accuracy_integrated
+from poolwise.model.shared_points import Kinds, SharedPoints, SumOverCells
 from poolwise.model.tabulated import INTERPOLATION_ERROR, Tabulated
 from poolwise.model.terms import MANY_POOLS, Terms
 from poolwise.numerics.arrays import Floats, Rows
@@ -134,6 +135,36 @@ class Kernel:
             return Derivatives(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
         return self._derivatives(u)
 
+    @property
+    def has_kinds(self) -> bool:
+        """Whether it is quicker at points that strata share."""
+        return any(isinstance(factor, SumOverCells) and factor.kinds for factor in self.factors)
+
+    def shared_value(self, points: SharedPoints) -> Floats:
+        rest, by_kinds = self._split(points)
+        total = rest.value(points.each_u)
+        for factor, kinds in by_kinds:
+            total += factor.shared_value(kinds, points)
+        return total
+
+    def shared_slope(self, points: SharedPoints) -> Floats:
+        rest, by_kinds = self._split(points)
+        total = rest.derivatives(points.each_u).first if rest.factors else rest.power - rest.rate * points.each_t
+        for factor, kinds in by_kinds:
+            total += factor.shared_slope(kinds, points)
+        return total
+
+    def _split(self, points: SharedPoints) -> tuple["Kernel", list[tuple[SumOverCells, Kinds]]]:
+        """What must be found for each column of the points, and the factors that can be found by kinds."""
+        rest: list[Factor] = []
+        by_kinds: list[tuple[SumOverCells, Kinds]] = []
+        for factor in self.factors:
+            if isinstance(factor, SumOverCells) and (kinds := factor.kinds_if_quicker(points)):
+                by_kinds.append((factor, kinds))
+            else:
+                rest.append(factor)
+        return replace(self, factors=tuple(rest)).take(points.strata), by_kinds
+
     def _value(self, u: Floats) -> Floats:
         t = np.exp(u)
         total = self.power * u - self.rate * t
@@ -208,5 +239,5 @@ def likelihood_table(counts: Counts, u: Floats) -> Floats:
     counts.assay.check_known()
     logs = np.empty((counts.strata, len(u)))
     for block in counts.blocks(np.arange(counts.strata)):
-        logs[block] = likelihood(counts.take(block)).value(np.broadcast_to(u[:, None], (len(u), len(block)))).T
+        logs[block] = likelihood(counts.take(block)).shared_value(SharedPoints.for_all(u, len(block))).T
     return logs

@@ -7,6 +7,7 @@ import numpy as np
 
 from poolwise.model.kernel import Kernel
 from poolwise.model.scale import U_ONE, U_ZERO
+from poolwise.model.shared_points import SharedPoints
 from poolwise.numerics.arrays import Floats, Rows, pick, runs
 from poolwise.numerics.roots import newton
 
@@ -87,27 +88,27 @@ def _only_peak(kernel: Kernel, end: float, tolerance: float) -> Floats:
 
 
 def _scan_points(individuals: Floats, end: float) -> Floats:
-    """A (points, strata) table."""
-    start = np.maximum(np.log(_SCAN_FROM_INFECTED / individuals), U_ZERO + 1)
-    steps = np.arange(np.ceil((U_ONE - start.min()) / _SCAN_STEP) + 1)[:, None]
-    inner = np.minimum(start + _SCAN_STEP * steps, U_ONE)
-    return np.vstack([np.full_like(start, U_ZERO), inner, np.full_like(start, end)])
+    """The same for all strata, and always on multiples of the step, so that no stratum moves another's."""
+    start = max(np.log(_SCAN_FROM_INFECTED / individuals.max()), U_ZERO + 1)
+    inner = _SCAN_STEP * np.arange(np.floor(start / _SCAN_STEP), U_ONE / _SCAN_STEP)
+    return np.concatenate([[U_ZERO], inner, [U_ONE, end]])
 
 
 def _every_peak(kernel: Kernel, end: float, tolerance: float) -> tuple[Floats, Floats]:
     """The locations, and what to add to their heights: -inf where a stratum has fewer peaks than others."""
     points = _scan_points(kernel.individuals, end)
-    slope = kernel.derivatives(points).first
+    slope = kernel.shared_slope(SharedPoints.for_all(points, kernel.strata))
     # With a rise before the range and a fall after it, an end that is a maximum is one more turn.
     rising = np.vstack([np.ones(kernel.strata, bool), slope > 0, np.zeros(kernel.strata, bool)])
     stratum, turn = (rising[:-1] & ~rising[1:]).T.nonzero()
     before, after = np.maximum(turn - 1, 0), np.minimum(turn, len(points) - 1)
-    found = points[before, stratum]
+    found = points[before]
 
     inside = (before < after).nonzero()[0]
-    left, right = (before[inside], stratum[inside]), (after[inside], stratum[inside])
-    start = points[left] + (points[right] - points[left]) * slope[left] / (slope[left] - slope[right])
-    found[inside] = _root_of_slope(kernel.take(stratum[inside]), points[left], points[right], start, tolerance)
+    low, high = points[before[inside]], points[after[inside]]
+    rise, fall = slope[before[inside], stratum[inside]], slope[after[inside], stratum[inside]]
+    start = low + (high - low) * rise / (rise - fall)
+    found[inside] = _root_of_slope(kernel.take(stratum[inside]), low, high, start, tolerance)
 
     _, rank = runs(np.bincount(stratum, minlength=kernel.strata))
     location = np.tile(found[rank == 0], (rank.max() + 1, 1))

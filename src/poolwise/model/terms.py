@@ -1,12 +1,14 @@
 """The terms of a likelihood that come from pools with one result, for individuals that share one hazard t."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from poolwise.model.assay import LARGEST_EXPOSURE
 from poolwise.model.counts import Counts
-from poolwise.numerics.arrays import Flags, Floats, Rows, weighted_sum
+from poolwise.model.shared_points import Kinds, SharedPoints, SumOverCells
+from poolwise.numerics.arrays import Flags, Floats, Rows, columns_of, weighted_sum
 from poolwise.numerics.derivatives import Derivatives
 
 MANY_POOLS = 1e6
@@ -21,8 +23,8 @@ def aligned(table: Floats, t: Floats) -> Floats:
     return table if t.ndim == 1 else table[:, None]
 
 
-@dataclass(frozen=True, slots=True)
-class Terms:
+@dataclass(frozen=True)
+class Terms(SumOverCells):
     """The sum of weight * log c over pools that all gave one result, as (terms, strata) tables.
 
     c is the chance of that result over its greatest value, which is Se for a positive and Sp for a negative:
@@ -59,8 +61,24 @@ class Terms:
         return len(self.size)
 
     def take(self, rows: Rows) -> "Terms":
-        error = None if self.error is None else self.error[:, rows]
-        return Terms(self.positive, self.size[:, rows], self.weight[:, rows], error, self.many_pools)
+        error = None if self.error is None else columns_of(self.error, rows)
+        return Terms(self.positive, columns_of(self.size, rows), columns_of(self.weight, rows), error, self.many_pools)
+
+    @cached_property
+    def kinds(self) -> Kinds | None:
+        if self.error is None:
+            return Kinds.of(self.weight, self.size)
+        return Kinds.of(self.weight, self.size, self.error)
+
+    def _one_pool_each(self, kinds: Kinds) -> "Terms":
+        size, error = kinds.fields[0], None if self.error is None else kinds.fields[1]
+        return Terms(self.positive, size, np.ones_like(size), error, self.many_pools)
+
+    def shared_value(self, kinds: Kinds, points: SharedPoints) -> Floats:
+        return kinds.total(self._one_pool_each(kinds).value, points)
+
+    def shared_slope(self, kinds: Kinds, points: SharedPoints) -> Floats:
+        return kinds.total(lambda t: self._one_pool_each(kinds).derivatives(t).first, points)
 
     def value(self, t: Floats) -> Floats:
         terms = self._without_padding()

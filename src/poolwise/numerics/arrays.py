@@ -48,6 +48,19 @@ def renumber(keys: Ints, span: int) -> tuple[Ints, Ints]:
     return lookup[keys].astype(np.intp), distinct
 
 
+def coded(values: Floats) -> tuple[Ints, int]:
+    """A key for `group`: codes that rise with the values, and their span."""
+    if not len(values) or values.min() == values.max():
+        return np.zeros(len(values), dtype=np.intp), 1
+    if values.min() >= 0 and values.max() <= len(values):
+        # Small whole numbers are their own codes, which saves a sort.
+        codes = values.astype(np.intp)
+        if (codes == values).all():
+            return codes, int(codes.max()) + 1
+    distinct, codes = np.unique(values, return_inverse=True)
+    return codes, len(distinct)
+
+
 def group(rows: int, *keys: tuple[Ints, int]) -> tuple[Ints, Ints]:
     """Group rows by several (codes, span) keys, sorted by the first key, then the second, and so on.
 

@@ -78,7 +78,7 @@ def _integrals(values: Floats) -> Floats:
 
 def refined(
     panels: Panels,
-    log_density: Callable[[Floats, Ints], Floats],
+    log_density: Callable[[Panels], Floats],
     allowed_error: Callable[[Panels], Floats],
     noise: Floats,
 ) -> tuple[Panels, Floats]:
@@ -89,7 +89,7 @@ def refined(
     """
     settled = []
     for halvings in range(_MOST_HALVINGS + 1):
-        values = log_density(panels.nodes(), panels.owner)
+        values = log_density(panels)
         np.exp(values.clip(*_EXP_RANGE, out=values), out=values)
         error = np.abs(np.einsum("sn,np->sp", _TO_SERIES[-2:], values)).sum(axis=0)
         rough = error * (panels.high - panels.low) / 2 > allowed_error(panels)

@@ -22,8 +22,8 @@ from poolwise.progress import in_parallel
 
 # A probability against a threshold is kept accurate down to this.
 _LEAST_PROBABILITY = 1e-9
-# These work stratum by stratum in Python, so threads would not help, and report their own progress.
-_ONE_BY_ONE = ("exact", "mid-p")
+# These report their own progress, which they could not do from a thread.
+_SELF_REPORTING = ("exact", "mid-p")
 _MISFIT_LEVEL = 0.95
 _UNBOUNDED = "unbounded"
 MOMENTS = ("mean of u", "variance of u")
@@ -166,7 +166,9 @@ class Method:
             return method._summaries(fit if counts.strata == 1 else fit.take(block))
 
         columns = {name: np.full(counts.strata, np.nan) for name in self._column_names()}
-        results = map(summarise, jobs) if self.interval in _ONE_BY_ONE else in_parallel(summarise, jobs, "Estimating")
+        results = (
+            map(summarise, jobs) if self.interval in _SELF_REPORTING else in_parallel(summarise, jobs, "Estimating")
+        )
         for (_, block), found in zip(jobs, results, strict=True):
             for name in found.keys() & columns.keys():
                 columns[name][block] = found[name]
