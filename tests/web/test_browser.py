@@ -52,7 +52,7 @@ def test_a_female_only_index_from_a_column_for_each_species(page, tmp_path):
     (traps := tmp_path / "traps.csv").write_text("trap,sex,Cx p,Cx t\nA,F,30,6\nA,M,500,500\nB,F,10,2\nB,M,500,500\n")
     page.open("/vector-index").drop("data", pools).drop("traps", traps)
     page.set({"catch.0.right": "Cx p", "catch.0.left": "pipiens", "catch.1.right": "Cx t", "catch.1.left": "tarsalis"})
-    page.set({"catch_where.0.column": "sex"}).browser.get_by_label("F", exact=True).check()
+    assert page.browser.get_by_label("F", exact=True).is_checked()
     page.run()
     rows = csv_rows(page.download("CSV", tmp_path).read_text())
     assert [float(row["abundance"]) for row in rows] == [20, 4, 24]
@@ -134,3 +134,31 @@ def test_each_example_runs_passes_axe_and_fits_a_phone(page, task):
     found = axe.run(page.browser)
     assert not found.violations_count, found.generate_report()
     assert page.browser.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def sexes(folder, name, female="Female"):
+    (pools := folder / "pools.csv").write_text("date,size,result\n2025-08-12,10,1\n2025-08-12,10,0\n")
+    rows = [
+        f"2025-08-12,{trap},{sex},{catch}"
+        for trap, sex, catch in (("A", "Female", 30), ("A", "Male", 500), ("B", female, 10))
+    ]
+    (traps := folder / name).write_text("\n".join(["date,trap,sex,catch", *rows, ""]))
+    return pools, traps
+
+
+def test_females_are_suggested_and_a_new_label_next_week_is_asked_about(page, tmp_path):
+    pools, traps = sexes(tmp_path, "first.csv")
+    assert "leaves out 500 'Male'" in page.open("/vector-index").drop("data", pools).drop("traps", traps).run()
+    assert "'Gravid', new since" in page.drop("traps", sexes(tmp_path, "second.csv", "Gravid")[1]).run()
+    page.browser.get_by_label("Gravid", exact=True).check()
+    assert "40 caught" in page.run()
+
+
+def test_a_threshold_keeps_its_meaning_and_a_removed_table_takes_its_settings_along(page, tmp_path):
+    pools, traps = sexes(tmp_path, "traps.csv")
+    page.open("/").drop("data", pools).set({"threshold": "2", "per": "1000"})
+    assert page.field("threshold").input_value() == "20"
+    assert page.drop("traps", traps).field("threshold").input_value() == ""
+    assert "It was 20 per 1,000" in page('[data-option="threshold"]').inner_text()
+    assert "vector index" in page.run()
+    assert "vector index" not in page.click("Remove: Your table of trap catches").run()

@@ -271,3 +271,38 @@ def test_tables_are_stacked_and_joined(client):
     assert '<option value="zone"' in client.form("estimate", entries)
     rows = csv_rows(client.file("estimate", entries | {"on.0.left": "trap", "on.0.right": "site", "by": "zone"}).text)
     assert [(row["zone"], row["pools"], row["positives"]) for row in rows] == [("N", "2", "1"), ("S", "2", "0")]
+
+
+def test_several_viruses_are_not_added_up_unasked(client):
+    data = client.upload(b"virus,size,result\nWNV,10,1\nSLEV,12,0\nWNV,7,0\n")
+    assert chosen(client.form("estimate", {"data": data}), "where.0.column") == ["virus"]
+    assert client.problem("estimate", {"data": data, "where.0.column": "virus"})[0] == "where"
+    assert not chosen(client.form("estimate", {"data": data, "by": "virus"}), "where.0.column")
+
+
+def test_every_species_needs_its_column_of_catches(client):
+    pools = client.upload(b"species,size,result\npipiens,10,1\ntarsalis,10,0\n")
+    files = {"data": pools, "traps": client.upload(b"trap,Cx pipiens,Cx tarsalis\nA,30,20\n")}
+    form = client.form("vector-index", files)
+    assert [chosen(form, f"catch.{row}.right") for row in (0, 1)] == [["Cx pipiens"], ["Cx tarsalis"]]
+    one = files | {"species": "species", "catch.0.left": "tarsalis", "catch.0.right": "Cx tarsalis"}
+    beside, message = client.problem("vector-index", one)
+    assert (beside, "with a line for 'pipiens'" in message) == ("catch", True)
+
+
+def test_a_risk_below_one_needs_its_sign(client):
+    assert "0.5% or 50%" in client.problem("plan-accept", WORKING["plan-accept"] | {"producer_risk": "0.5"})[1]
+    assert client.problem("plan-accept", WORKING["plan-accept"] | {"producer_risk": "0.5%"}) is None
+
+
+def test_a_regression_needs_no_formula(client):
+    data = client.upload((EXAMPLES / "survey.csv").read_bytes().replace(b"rain", b"rain (mm)"))
+    ticked = client.file("regress", {"data": data, "result": "result", "formula.terms": ["region", "rain (mm)"]}).text
+    assert ticked == client.file("regress", {"data": data, "formula": "result ~ region + `rain (mm)`"}).text
+
+
+def test_a_sex_written_by_its_initial_is_asked_about(client):
+    data = client.upload(b"sex,size,result\nFemale,10,1\nF,10,0\nM,10,0\n")
+    entries = {"data": data, "where.0.column": "sex", "where.0.labels": "Female"}
+    assert "spelled another way" in client.problem("estimate", entries)[1]
+    assert client.problem("estimate", entries | {"where.0.labels": ["Female", "F"]}) is None

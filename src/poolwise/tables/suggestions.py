@@ -60,6 +60,7 @@ _LOOKS = {
     "week": _Look(("week", "epiweek", "wk"), _is_between(1, 53)),
     "area": _Look(("zone", "district", "region", "area", "city", "town"), never=frozenset({"pir"})),
     "species": _Look(("species", "spp", "taxon")),
+    "sex": _Look(("sex", "gender")),
     "trap": _Look(("trap", "site", "station"), never=frozenset(_NOT_A_PLACE)),
     "lat": _Look(("lat", "latitude"), _is_between(-90, 90, whole=False)),
     "lon": _Look(("lon", "longitude", "long", "lng"), _is_between(-180, 360, whole=False)),
@@ -97,5 +98,7 @@ def likely_columns(columns: Mapping[str, Sequence[Any]]) -> dict[str, str]:
     """
     found = {kind: _likeliest(look, columns) for kind, look in _LOOKS.items()}
     found["result"] = found.pop("result") or next((t for t in columns if _holds_result_words(columns[t])), None)
+    found["target"] = next((title for title in columns if headings.names_targets(title)), None)
+    found["collection"] = next((t for t in columns if headings.words(t) == {"collection", "id"}), None)
     found |= {effort: title for title in columns if (effort := headings.is_effort(title))}
     return {kind: title for kind, title in found.items() if title}

@@ -128,7 +128,7 @@ def create_app(port: int) -> Flask:
     }
     app.jinja_env.globals.update(html.HELPERS, tabs=TABS, comparisons=COMPARISONS)
     app.jinja_env.globals.update(max_upload=MAX_UPLOAD, too_large=_TOO_LARGE)
-    app.jinja_env.tests.update(html.TESTS)
+    app.jinja_env.tests.update(html.TESTS, set_in=lambda control, form: form.is_set(control))
     guard(app, port)
     rules: dict[str, Callable[..., ResponseReturnValue]] = {
         "GET /": routes.page,

@@ -90,6 +90,20 @@ class Label(Control):
     kind = "label"
 
 
+class Formula(Control):
+    """Typed, or made of the columns that are ticked."""
+
+    kind = "formula"
+
+    def value(self, entries: Entries) -> Any:
+        typed, terms = super().value(entries), self.texts(entries, ".terms")
+        if typed and terms:
+            raise InputError(f"{mention(self.name)} is both ticked and written.", self.name, "Clear one of them.")
+        outcome = entries.get("positives") or entries.get("result") or "result"
+        named = [name if name.isidentifier() else f"`{name}`" for name in (outcome, *terms)]
+        return f"{named[0]} ~ {' + '.join(named[1:])}" if terms else typed
+
+
 class Switch(Control):
     kind = "switch"
 
@@ -178,7 +192,9 @@ def _one(texts: list[str]) -> str:
 
 
 class Filters(Rows):
-    kind, parts = "filters", ("column", "how", "labels", "typed")
+    """`seen` holds the labels that were on offer when a line was last set."""
+
+    kind, parts = "filters", ("column", "how", "labels", "typed", "seen")
 
     def _entry(self, row: dict[str, list[str]]) -> Any:
         column, how, typed = _one(row["column"]), _one(row["how"]) or "=", _one(row["typed"])
@@ -253,6 +269,8 @@ class Pairs(Rows):
 
     def spoken(self, value: str) -> str:
         left, equals, right = value.rpartition("=")
+        if right.isupper() and right.startswith(("NAME", "COL")):
+            return "with a line for " + ("each" if left.isupper() else quoted(left))
         return (
             f"with {quoted(left)} as “{self.option.choices.get(right, right)}”" if equals else f"set to {quoted(right)}"
         )
@@ -262,6 +280,7 @@ def control_of(option: Option[Any, Any], has_a_table: bool = True) -> Control:
     """With no table, a number is typed where a column would be chosen."""
     kinds: list[tuple[object, type[Control]]] = [
         (option.is_file, Files),
+        (option.is_formula, Formula),
         (option.sides, Pairs),
         (option.filters, Filters),
         (option.groups_of, Groups),

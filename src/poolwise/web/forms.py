@@ -1,5 +1,6 @@
 """A task's form as the browser has filled it in: what to draw, and the keywords of its command."""
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -7,14 +8,15 @@ from typing import Any
 
 from werkzeug.datastructures import MultiDict
 
+from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option, Side
 from poolwise.api.options.strata import SurveyOptions
 from poolwise.api.options.traps import TrapOptions
-from poolwise.api.options.units import unit_words
+from poolwise.api.options.units import IN_PER, INDEX, INDEX_OR_PER, unit_words
 from poolwise.api.suggestions import suggested
-from poolwise.errors import InputError, worded
+from poolwise.errors import InputError, listed, mention, quoted, worded
 from poolwise.web.attachments import Attachments
-from poolwise.web.controls import Columns, Control, Entries, Pairs, Rows
+from poolwise.web.controls import Columns, Control, Entries, Filters, Pairs, Rows
 from poolwise.web.tasks import Task
 from poolwise.web.uploads import Upload
 
@@ -39,6 +41,7 @@ class Form:
         self.attachments = Attachments(task, entries, held)
         self.error: InputError | None = None
         self.suggested: set[str] = set()
+        self.remarks: dict[str, str] = {}
         self._usual: set[str] = set()
         self._unknown_words: list[str] = []
 
@@ -49,6 +52,7 @@ class Form:
             if not control.option.is_file and (value := control.value(self.entries)) is not None:
                 found[name] = value
         self._check_columns_are_chosen(found)
+        self._check_no_new_label()
         return self._without_doubled_strata(found)
 
     def _check_columns_are_chosen(self, keywords: dict[str, Any]) -> None:
@@ -60,6 +64,50 @@ class Form:
             raise InputError("Choose the column that holds the pool size, or type one size for all pools.", "size")
         if not known & {"result", "positives", "formula"}:
             raise InputError("Choose the column that holds each pool's result.", "result")
+
+    def _check_no_new_label(self) -> None:
+        """A filter from an earlier file must not pass judgement on a label that its user has never seen."""
+        for name, control in self.task.controls.items():
+            for row in control.rows(self.entries) if isinstance(control, Filters) else []:
+                labels = self.attachments.labels(control.option.filters, row["column"][0]) or []
+                if row["seen"] and (new := set(labels) - {*json.loads(row["seen"][0]), *row["labels"]}):
+                    cause = (
+                        f"{quoted(row['column'][0])} has {listed(sorted(new), 8)}, new since {mention(name)} was set."
+                    )
+                    raise InputError(cause, name, "Check the ticks, and ask again.")
+
+    def _keep_in_its_unit(self, name: str) -> None:
+        """A threshold keeps its meaning when the unit of prevalence changes. Between that and an index it has none."""
+        text, was, unit = self.entries.get(name, "").strip(), self.entries.get(f"{name}.unit"), self.unit_key(name)
+        if not text or was in (None, unit):
+            return
+        if INDEX in (was, unit):
+            self.entries[name] = ""
+            self.remarks[name] = (
+                f"It was {text} {unit_words(IN_PER, was, False) if unit == INDEX else was}. Give it again in this unit."
+            )
+        elif "%" not in text:
+            with suppress(ValueError):
+                self.entries[name] = f"{parse.number(text) * float(unit) / float(was or 1):.10g}"
+
+    def unit_key(self, name: str) -> str:
+        """Of an option whose unit depends on others: the index's, or per how many. Empty for any other."""
+        unit = self.task.options[name].unit
+        if unit == INDEX_OR_PER and self._has_catches:
+            return INDEX
+        return self.entries.get("per") or "1" if unit in (IN_PER, INDEX_OR_PER) else ""
+
+    def of_table(self, table: str) -> list[str]:
+        """The options that mean nothing once that further table is removed."""
+        return [
+            name
+            for name, option in self.task.options.items()
+            if table != "data"
+            and (
+                table in (option.column_of, option.filters, *option.needs)
+                or any(s.columns_of == table for s in option.sides)
+            )
+        ]
 
     def _without_doubled_strata(self, keywords: dict[str, Any]) -> dict[str, Any]:
         """A column that is compared, or that names species or clusters, divides the results already."""
@@ -110,6 +158,8 @@ class Form:
         self.suggested = {name for name, value in found.items() if value}
         if "per" in task.options and "per" not in given and not task.options["per"].needs:
             self._fill("per", 1000 if self._has_catches else 100)
+        for name in filter(self.unit_key, task.options):
+            self._keep_in_its_unit(name)
 
     @property
     def _has_catches(self) -> bool:
@@ -150,10 +200,7 @@ class Form:
     def hint(self, option: Option[Any, Any]) -> str:
         return worded(option.hint or option.help, self.task.spelling).strip()
 
-    def in_use(self, controls: list[Control]) -> list[Control]:
-        return [control for control in controls if self._is_set(control) or self.is_at_fault(control)]
-
-    def _is_set(self, control: Control) -> bool:
+    def is_set(self, control: Control) -> bool:
         return bool(
             self.rows(control)
             if isinstance(control, Rows)

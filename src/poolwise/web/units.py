@@ -4,7 +4,7 @@ import re
 
 from poolwise.api.options.declaring import Option
 from poolwise.api.options.typed_lists import has_thousands_shape
-from poolwise.api.options.units import CHANCE, PERCENT
+from poolwise.api.options.units import CHANCE, PERCENT, RISK
 from poolwise.errors import InputError, mention, quoted
 from poolwise.tables.parsing import cells
 
@@ -38,33 +38,31 @@ def with_unit(option: Option[object, object], text: str) -> str:
             option.name,
             f"Write {text.replace(',', '')}, or use a dot for decimals, or put a space after each comma of a list.",
         )
-    if option.unit not in (PERCENT, CHANCE):
+    if option.unit not in (PERCENT, CHANCE, RISK):
         return text
 
     def signed(piece: str) -> str:
-        if not _NUMBER.fullmatch(piece):
+        amount = _amount(piece)
+        if amount is None:
             return piece
-        if option.unit == CHANCE and (amount := _amount(piece)) is not None and amount <= 1:
-            if amount == 1:
-                raise InputError(
-                    f"{mention(option.name)} 1 may mean 1% or 100%.", option.name, "Write it with its % sign."
-                )
-            return f"{100 * amount:.12g}%"
-        return f"{piece.strip()}%"
+        if (option.unit == CHANCE and amount == 1) or (option.unit == RISK and 0 < amount < 1):
+            cause = f"{mention(option.name)} {amount:g} may mean {amount:g}% or {100 * amount:g}%."
+            raise InputError(cause, option.name, "Write it with its % sign.")
+        return f"{100 * amount:.12g}%" if option.unit == CHANCE and amount < 1 else f"{piece.strip()}%"
 
     return "".join(map(signed, _pieces(text)))
 
 
 def in_unit(option: Option[object, object], text: str) -> str:
     """The other way: a config file's 0.05 is 5 in a field of percentages."""
-    if option.unit not in (PERCENT, CHANCE):
+    if option.unit not in (PERCENT, CHANCE, RISK):
         return text
 
     def shown(piece: str) -> str:
         amount = _amount(piece)
         percentage = piece.strip() if amount is None else f"{100 * amount:.12g}%"
         bare = _amount(percentage.removesuffix("%"))
-        needs_its_sign = bare is None or (option.unit == CHANCE and bare <= 1)
+        needs_its_sign = bare is None or (option.unit != PERCENT and bare <= 1)
         return (piece if amount is None else percentage) if needs_its_sign else percentage.removesuffix("%")
 
     return "".join(map(shown, _pieces(text)))

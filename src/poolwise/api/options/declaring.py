@@ -69,6 +69,7 @@ class Details(TypedDict, total=False):
     groups_of: str
     sides: tuple[Side, ...]
     divides: bool
+    is_formula: bool
 
 
 class Option(Generic[Passed, Parsed]):
@@ -116,6 +117,8 @@ class Option(Generic[Passed, Parsed]):
     """It gives several labels one name: those of this other option's first column, or of any column of its table."""
     sides: tuple[Side, ...] = ()
     """Each of its entries is a pair."""
+    is_formula = False
+    """It is a model's formula, whose terms may be ticked among the columns."""
     divides = False
     """Its column divides the results, so it need not be a stratum as well."""
     section: str | None = None

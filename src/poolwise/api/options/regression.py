@@ -37,7 +37,8 @@ class FitOptions(NeededData, SourceOptions, DateOrderOptions, LevelOption, Assay
 
     formula: Option[str, Formula] = Option(
         parse_formula, "FORMULA", "Formula", 'Such as "result ~ region + log(rain) + s(week) + (1 | site)".',
-        required=True, hint="The result's column, then ~ and the columns that may explain it: result ~ region + rain.",
+        required=True, is_formula=True,
+        hint="Tick the columns that may explain the result. Or write a formula, as result ~ region * rain.",
     )  # fmt: skip
     link: Option[LinkName, LinkName] = choice(
         LINKS, "NAME", "Link", "logit, cloglog or probit, on an individual's prevalence.",

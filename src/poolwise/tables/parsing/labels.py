@@ -18,6 +18,7 @@ from poolwise.tables.parsing import cells
 
 _GENOTYPE = re.compile(r"(?:([a-z])[/ ]?\1 ?)+")
 _NEEDLESS_ENDINGS = (".0", ".00", ",0", ",00")
+_SEXES = ({"f", "female", "females"}, {"m", "male", "males"})
 _WELL = re.compile(r"\d+[eE]\d+")
 _LONGEST_NUMBER = 15
 _DATES_SAMPLED = 50
@@ -156,6 +157,7 @@ class Labels:
         likenesses: list[Hashable] = [cells.key(value)]
         if (quantity := _quantity(value)) is not None:
             likenesses.append(quantity)
+        likenesses += [other for names in _SEXES if cells.key(value) in names for other in names]
         days = () if ":" in value else written_days(value)
         # 7/8/2025 may be either of two days that are written plainly, but it is not 8/7/2025.
         likenesses += [days, *((day,) for day in days)] if len(days) > 1 else days

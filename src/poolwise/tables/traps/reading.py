@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from poolwise.errors import InputError, listed, mention, options_renamed, quoted
-from poolwise.numerics.arrays import Floats, Ints, group
+from poolwise.numerics.arrays import Floats, Ints, group, sums
 from poolwise.tables.joins.lookups import joined_as_needed
 from poolwise.tables.joins.review import review_joins
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
-from poolwise.tables.rows.filters import Filter, apply_filters, rows_passing
+from poolwise.tables.rows.filters import Filter, apply_filters, passes, rows_passing
 from poolwise.tables.rows.identities import (
     check_agreement,
     id_column,
@@ -36,6 +36,7 @@ from poolwise.tables.traps.repeats import repeated_rows
 from poolwise.tables.traps.shared_filters import check_not_of_the_pools, with_shared_filters
 from poolwise.tables.traps.traits import traits_of
 
+_MOST_LISTED = 12
 _OWN_OPTIONS = {"data": "traps", "where": "traps_where", "sheet": "traps_sheet", "encoding": "traps_encoding"}
 
 
@@ -81,11 +82,14 @@ def _open(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None
     wanted = {rule.column: "where" for rule in shared} | wanted
     for name, option in wanted.items():
         if option in ("by", "date", "year", "week", "species") and not table.has(name):
+            by_columns = (
+                f" If each species has a column, name each in {mention('catch')}." if option == "species" else ""
+            )
             raise InputError(
                 f"{table.name} has no column {quoted(name)}.",
                 "traps_column",
-                f"If it has another name there, give {mention('traps_column', name + '=NAME')}. Its columns: "
-                f"{listed(filter(None, table.header), 60)}.",
+                f"If it has another name there, give {mention('traps_column', name + '=NAME')}.{by_columns} Its "
+                f"columns: {listed(filter(None, table.header), 60)}.",
             )
     if layout.nights is None and layout.trap_count is None:
         check_no_effort_ignored(table)
@@ -158,6 +162,21 @@ def _with_own_names(grouping: Grouping, layout: TrapLayout) -> Grouping:
     return replace(grouping, by=by, date=date, year=year, week=week, lat=None, lon=None)
 
 
+def _uncounted_notices(selection: Selection, rules: Sequence[Filter], species: str | None, caught: Floats) -> list[str]:
+    """Rows that are no catch still count as used, for their effort. So their labels are listed, lest one be a slip."""
+    notices = []
+    for rule in rules:
+        if not rule.bound and cells.key(rule.column) != cells.key(species or ""):
+            column = selection[rule.column]
+            by_label = sums(column.codes, caught * ~passes(selection, rule), len(column.values))
+            left_out = [
+                f"{by_label[code]:,.0f} {quoted(cells.text(column.items[code]))}" for code in by_label.nonzero()[0]
+            ]
+            if left_out:
+                notices.append(f"By {quoted(rule.column)}, the catch leaves out {', '.join(left_out[:_MOST_LISTED])}.")
+    return notices
+
+
 @options_renamed(_OWN_OPTIONS)
 def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str | None) -> Traps:
     own = _with_own_names(grouping, layout)
@@ -186,7 +205,9 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
             f"Check {mention('catch')} and {mention('nights')}.",
         )
     counts, effort = np.nan_to_num(counts[:, keep]), effort[keep]
-    counts[:, ~rows_passing(selection, on_catch, "catch_where", on_visits)] = 0
+    is_catch = rows_passing(selection, on_catch, "catch_where", on_visits)
+    selection.notices += _uncounted_notices(selection, on_catch, species_column, counts.sum(axis=0) * ~is_catch)
+    counts[:, ~is_catch] = 0
     visit, first = group(rows, (visit[keep], len(keep)))
     kinds = selection[species_column] if species_column else None
 

@@ -76,6 +76,12 @@ def _check_common_species(kinds: Column, rows: int, listed_in_traps: Column, wid
             "catch" if wide else "merge",
             f"Say which is which with {advice}.",
         )
+    if wide and (lacking := [name for name in ours if name and cells.key(name) not in known]):
+        raise InputError(
+            f"The pools hold {listed(lacking, 8)}, but no column gives that catch, which would then count as 0.",
+            "catch",
+            f"Add {mention('catch', lacking[0] + '=COLUMN')}, or leave those pools out with {mention('where')}.",
+        )
 
 
 def _traps_for(

@@ -134,7 +134,7 @@ def check_strata(selection: Selection, named: Ints, strata: Mapping[str, Column]
             )
             raise InputError(
                 f"{selection.name} lists the same visits and catches under more than one {quoted(name)}, which "
-                f"{mention('totals')} would count twice.",
+                f"a total would count twice.",
                 "visit",
                 f"Correct them or, if they are separate visits, add {column}.",
             )

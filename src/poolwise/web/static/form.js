@@ -1,5 +1,5 @@
 // The form. The server draws it from what the browser remembers, whenever a choice changes what is on offer.
-import { entriesOf, forgetAll, recall, recallAll, remember } from "./memory.js";
+import { entriesOf, forget, recall, recallAll, remember } from "./memory.js";
 import { ask, complain } from "./requests.js";
 
 export const form = document.getElementById("form");
@@ -30,6 +30,10 @@ async function draw(job) {
 /** Does some work and then redraws, with the form marked as busy. A failure is shown at `place`. */
 export function update(work = () => {}, { job = "", place = general } = {}) {
   form.setAttribute("aria-busy", "true");
+  // The work may change the unit of a number, so the present one is kept beside it.
+  for (const field of form.querySelectorAll("[data-option]:has([name$='.unit'])")) {
+    if (field.querySelector("input").value) remember(field.dataset.option, entriesOf(field));
+  }
   const mine = (drawn = (async () => work())()
     .then(() => draw(job))
     .catch((error) => complain(place(), error.message))
@@ -84,6 +88,8 @@ form.addEventListener("input", ({ target }) => {
   // A column and a number for all rows exclude each other.
   const rival = target.name.endsWith(".number") ? field.querySelector("select") : field.querySelector("[name$='.number']");
   if (rival && target.value) rival.value = "";
+  // Labels belong to their column.
+  if (target.name.endsWith(".column")) target.closest(".line").querySelectorAll(".ticks, [type=hidden]").forEach((old) => old.remove());
   field.querySelector(".badge")?.remove();
   remember(field.dataset.option, entriesOf(field));
   changed();
@@ -117,14 +123,17 @@ const actions = {
     button.closest(".line").remove();
     update(() => remember(field.dataset.option, entriesOf(field)));
   },
-  detach: (button) => update(() => remember(fieldOf(button).dataset.option, [])),
-  clear: () => confirm("Forget these settings and tables?") && update(forgetAll),
+  detach(button) {
+    forget(button.dataset.options.split(" ").filter(Boolean));
+    update(() => remember(fieldOf(button).dataset.option, []));
+  },
+  clear: () => confirm("Forget these settings and tables?") && update(() => forget()),
   example() {
     const isOwnWork = [...recallAll().values()].some(Boolean) && !form.querySelector("[data-example]");
     if (isOwnWork && !confirm("The example takes the place of these settings and tables.")) return;
     update(async () => {
       const example = await (await ask(`${address}/example`, new FormData())).json();
-      forgetAll();
+      forget();
       for (const [option, entries] of Object.entries(example)) remember(option, entries);
     });
   },

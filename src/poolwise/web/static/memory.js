@@ -9,8 +9,8 @@ export const recall = (option) => JSON.parse(localStorage.getItem(slots[option])
 
 export const recallAll = () => new URLSearchParams(Object.keys(slots).flatMap(recall));
 
-export function forgetAll() {
-  for (const slot of Object.values(slots)) localStorage.removeItem(slot);
+export function forget(options = Object.keys(slots)) {
+  for (const option of options) localStorage.removeItem(slots[option]);
 }
 
 /** The entries of one field, as it stands on the page. */

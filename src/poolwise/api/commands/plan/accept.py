@@ -8,7 +8,7 @@ from poolwise.api.options import parsing as parse
 from poolwise.api.options.declaring import Option
 from poolwise.api.options.inputs import Number, Whole
 from poolwise.api.options.source import ConfigOption
-from poolwise.api.options.units import CHANCE, PERCENT
+from poolwise.api.options.units import PERCENT, RISK
 from poolwise.api.steps.plans import DesignOptions, plan_result
 from poolwise.errors import InputError, mention
 from poolwise.output.figures.acceptance import acceptance_picture
@@ -32,12 +32,12 @@ class AcceptOptions(DesignOptions, ConfigOption):
     producer_risk: Option[Number, float | None] = Option(
         _RISK, "P", "Risk of failing a good lot",
         f"The chance of rejecting a good lot, at most (default: {_USUAL_RISK}).",
-        unit=CHANCE, hint="At most; 5% if blank.",
+        unit=RISK, hint="At most; 5% if blank.",
     )  # fmt: skip
     consumer_risk: Option[Number, float | None] = Option(
         _RISK, "P", "Risk of passing a bad lot",
         f"The chance of accepting a bad lot, at most (default: {_USUAL_RISK}).",
-        unit=CHANCE, hint="At most; 5% if blank.",
+        unit=RISK, hint="At most; 5% if blank.",
     )  # fmt: skip
     accept: Option[Whole, int | None] = Option(
         parse.whole(0, MOST_POOLS), "C", "Most positive pools",
