@@ -7,7 +7,10 @@ imports only what it needs.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from poolwise.forks import watch_forks as _watch_forks
 from poolwise.version import __version__ as __version__
+
+_watch_forks()
 
 if TYPE_CHECKING:
     from poolwise import plan as plan

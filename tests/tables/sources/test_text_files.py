@@ -10,7 +10,7 @@ from helpers import FAULTS, only
 from reading_tools import read, refusal, tally
 
 import poolwise
-from poolwise.tables.sources import delimited
+from poolwise.tables.sources import delimited, scanning
 
 CELLS = [
     "10",
@@ -87,9 +87,10 @@ def test_polars_takes_only_what_it_reads_as_the_csv_module_does(seed, monkeypatc
         monkeypatch.setattr(delimited, "_SMALL_FILE", 10**9)
         small = reading(raw)[1]
         monkeypatch.setattr(delimited, "_SMALL_FILE", 0)
+        monkeypatch.setattr(scanning, "_PART", rng.choice([0, 10, 1000]))
         kind, large = reading(raw)
         assert large == small, raw
-        scanned += kind is delimited._ScannedText
+        scanned += kind is scanning.ScannedText
     assert 60 < scanned < 240
 
 

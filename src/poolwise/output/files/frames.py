@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from poolwise.forks import need_polars
 from poolwise.output.table import ResultTable
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 def as_polars(table: ResultTable) -> "polars.DataFrame":
     import polars as pl
 
+    need_polars("A polars frame or a Parquet file")
     series = []
     for name, values in table.values.items():
         if values.dtype != object:

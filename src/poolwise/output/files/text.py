@@ -8,12 +8,17 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any, TextIO
 
+from numpy.typing import NDArray
+
+from poolwise.forks import can_use_polars
 from poolwise.output.contents import Contents
 from poolwise.output.display import Display, printable
 from poolwise.output.table import ResultTable, plain_values
 
 _LINE_WIDTH = 100
 _ROWS_AT_A_TIME = 20_000
+# From about here, polars saves more time in writing numbers than it takes to import.
+_MANY_ROWS = 100_000
 _LOOKS_LIKE_A_FORMULA = re.compile(r"(?![+-]\d+([.,]\d+)?$)\s*[=+\-@]|[\t\r]")
 
 
@@ -56,9 +61,31 @@ def _as_text_cell(value: Any) -> Any:
     return "'" + value if isinstance(value, str) and _LOOKS_LIKE_A_FORMULA.match(value) else value
 
 
-def _chunks(table: ResultTable) -> Iterator[list[list[Any]]]:
+def _chunks(table: ResultTable) -> Iterator[list[NDArray[Any]]]:
     for start in range(0, len(table), _ROWS_AT_A_TIME):
-        yield [plain_values(table[name][start : start + _ROWS_AT_A_TIME]) for name in table.columns]
+        yield [table[name][start : start + _ROWS_AT_A_TIME] for name in table.columns]
+
+
+def _csv_cells(values: NDArray[Any]) -> list[Any]:
+    cells = plain_values(values)
+    if values.dtype != object:
+        return cells
+    safe = {value: _as_text_cell(value) for value in set(cells)}
+    return list(map(safe.__getitem__, cells))
+
+
+def _csv_lines_by_polars(columns: list[NDArray[Any]]) -> str:
+    """The cells that the csv module would write, except that a number such as 1e-05 may be 0.00001."""
+    import polars as pl
+
+    series = {}
+    for position, values in enumerate(columns):
+        if values.dtype.kind in "iuf":
+            series[str(position)] = pl.Series(values, nan_to_null=True)
+        else:
+            texts = [None if cell is None else str(cell) or None for cell in _csv_cells(values)]
+            series[str(position)] = pl.Series(texts, dtype=pl.String)
+    return pl.DataFrame(series).write_csv(include_header=False)
 
 
 def write_csv(result: Contents, stream: TextIO) -> None:
@@ -66,18 +93,17 @@ def write_csv(result: Contents, stream: TextIO) -> None:
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(_as_text_cell, table.columns))
     for columns in _chunks(table):
-        for position, name in enumerate(table.columns):
-            if table[name].dtype == object:
-                safe = {value: _as_text_cell(value) for value in set(columns[position])}
-                columns[position] = list(map(safe.__getitem__, columns[position]))
-        writer.writerows(zip(*columns, strict=True))
+        if len(table) > _MANY_ROWS and can_use_polars():
+            stream.write(_csv_lines_by_polars(columns))
+        else:
+            writer.writerows(zip(*map(_csv_cells, columns), strict=True))
 
 
 def json_rows(table: ResultTable) -> Iterator[str]:
     """One object a row. JSON has no infinity, so that is null, like a blank."""
     encode = json.JSONEncoder(default=str).encode
     for columns in _chunks(table):
-        finite = [[None if v in (math.inf, -math.inf) else v for v in column] for column in columns]
+        finite = [[None if v in (math.inf, -math.inf) else v for v in plain_values(column)] for column in columns]
         yield from (encode(dict(zip(table.columns, row, strict=True))) for row in zip(*finite, strict=True))
 
 

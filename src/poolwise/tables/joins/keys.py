@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from poolwise.errors import InputError, listed, quoted
+from poolwise.forks import need_polars
 from poolwise.numerics.arrays import Ints
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.labels import Labels, label_texts, seem_to_be_dates
@@ -44,6 +45,7 @@ class Keys:
 def shared_codes(ours: Side, theirs: Side, day_first: bool | None) -> Keys:
     import polars as pl
 
+    need_polars("A join")
     our_texts, their_texts = _key_texts(ours, theirs, day_first)
     every_code, distinct = _coded(pl.concat([our_texts, their_texts]).fill_null("").rechunk())
     our_codes, their_codes = np.split(every_code, [len(our_texts)])

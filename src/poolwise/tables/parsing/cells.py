@@ -29,7 +29,7 @@ _INVISIBLE = re.compile("[\0\xad\u200b\ufeff]")
 _SPACING = re.compile(r"[\s_\ufeff\u200b]+")
 _NEEDLESS_DECIMALS = re.compile(r"(\d+)[.,]0{1,2}")
 _ZONED_MIDNIGHT = re.compile(r" 00:00:00(?:Z|[+-]\d\d:?\d\d)?$")
-_DIGITS = re.compile(r"\d+")
+_DIGITS = re.compile(r"(\d+)")
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?", re.ASCII)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}", re.ASCII)
@@ -79,6 +79,13 @@ def without_needless_decimals(cell: str) -> str:
     return whole[1] if whole else cell
 
 
+def _with_padded_numbers(labels: list[str]) -> list[str]:
+    """Labels can run to millions, so they are all rewritten as one text, a label a line."""
+    parts = _DIGITS.split("\n".join([label.replace("\n", " ") for label in labels]).casefold())
+    parts[1::2] = [digits.zfill(_SORTING_DIGITS) for digits in parts[1::2]]
+    return "".join(parts).split("\n")
+
+
 def natural_order(labels: list[str]) -> list[int]:
     """The order in which people expect labels: week 9 before week 10."""
     ranks: list[Any]
@@ -87,10 +94,12 @@ def natural_order(labels: list[str]) -> list[int]:
         if any(map(math.isnan, ranks)):
             raise ValueError
     except ValueError:
-        ranks = [_DIGITS.sub(lambda digits: digits[0].zfill(_SORTING_DIGITS), label.casefold()) for label in labels]
-    # Labels of equal rank, such as 1 and 01, stay in alphabetical order.
-    alphabetical = sorted(range(len(labels)), key=labels.__getitem__)
-    return sorted(alphabetical, key=ranks.__getitem__)
+        ranks = _with_padded_numbers(labels)
+    order = list(range(len(labels)))
+    if len(set(ranks)) < len(ranks):
+        # Labels of equal rank, such as 1 and 01, stay in alphabetical order.
+        order.sort(key=labels.__getitem__)
+    return sorted(order, key=ranks.__getitem__)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

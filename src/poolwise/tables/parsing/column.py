@@ -68,8 +68,15 @@ class Column:
         """Other rows of the same values."""
         return Column(codes, self.values, self.categorical, self.order, self.time)
 
+    def used_codes(self) -> Ints:
+        """The codes that some row has, in order."""
+        is_used = np.zeros(len(self.values), dtype=bool)
+        is_used[self.codes] = True
+        return np.flatnonzero(is_used)
+
     def cell(self, row: int) -> str:
-        return cells.text(self.items[self.codes[row]])
+        value = self.values[self.codes[row]]
+        return cells.text(value.item() if self.numeric else value)
 
     def where(self, holds: Callable[[Any], bool]) -> Flags:
         return np.array([holds(value) for value in self.items], dtype=bool)[self.codes]

@@ -84,7 +84,8 @@ def _dependence(name: str, column: Column, outcome: Ints, rare: float | None) ->
     With no `rare`, only its blanks are looked at.
     """
     labels = len(column.values)
-    cell = column.codes * _OUTCOMES + outcome
+    cell = np.multiply(column.codes, _OUTCOMES, dtype=np.intp)
+    cell += outcome
     tally = np.bincount(cell, minlength=labels * _OUTCOMES).reshape(labels, _OUTCOMES)[:, :_LEFT_OUT]
     if not tally.sum(axis=0).all():
         return None
@@ -174,7 +175,7 @@ def check_independent(selection: Selection, layout: Layout, strata: Sequence[tup
 def _drops_only_untested(column: Column, dropped: Flags) -> bool:
     """As a filter on a column of statuses does, which is no choice by result."""
     items = column.items
-    labels = np.flatnonzero(np.bincount(column.codes[dropped])).tolist()
+    labels = column.take(dropped).used_codes().tolist()
     return all(cells.RESULT_WORDS.get(cells.key(items[label])) in _UNTESTED for label in labels)
 
 

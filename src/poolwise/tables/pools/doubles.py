@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from poolwise.errors import InputError, listed, mention, quoted
+from poolwise.forks import can_use_polars
 from poolwise.numerics.arrays import Ints, group
 from poolwise.tables.parsing import cells, headings
 from poolwise.tables.rows.identities import Key, identities, loose_identities, varies_within
@@ -27,14 +28,17 @@ def _more_across_than_chance(across: float, within: float, sizes: Ints) -> bool:
     expected, found = 1 - _pairs(sizes) / _pairs(sizes.sum(keepdims=True)), across / (across + within)
     if found <= expected:
         return False
-    log_ratio = across * math.log(found / expected) + (within and within * math.log((1 - found) / (1 - expected)))
+    log_ratio = across * math.log(found / expected)
+    if within:
+        log_ratio += within * math.log((1 - found) / (1 - expected))
     return log_ratio > _BEYOND_CHANCE
 
 
 def _cell_codes(selection: Selection, place: int) -> Key:
     """Equal for equal cells. The ids of a large table are compared by a hash of their text, which is much sooner."""
     table = selection.table
-    if len(selection) > _MANY_ROWS and place not in selection.positions.values() and not table.label_column(place):
+    is_large = len(selection) > _MANY_ROWS and can_use_polars()
+    if is_large and place not in selection.positions.values() and not table.label_column(place):
         hashes = table.texts(place).str.strip_chars().hash().to_numpy()[selection.table_rows(np.arange(len(selection)))]
         return np.unique(hashes, return_inverse=True)[1], len(selection)
     return loose_identities(selection.in_use(table.columns([place])[0]))

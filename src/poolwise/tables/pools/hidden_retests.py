@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from poolwise.errors import InputError, mention, quoted
+from poolwise.forks import can_use_polars
 from poolwise.numerics.arrays import Flags, Ints, group
 from poolwise.tables.parsing import cells, headings
 from poolwise.tables.pools.individuals import MOST_TESTS
@@ -58,7 +59,7 @@ def _recurring_ids(selection: Selection, place: int, fewest: float) -> Key | Non
     A large table's ids are compared by a hash, which is much sooner.
     """
     rows = len(selection)
-    if rows > _MANY_ROWS:
+    if rows > _MANY_ROWS and can_use_polars():
         hashes = selection.table.texts(place).hash()
         if not fewest <= hashes.n_unique() < len(hashes):
             return None

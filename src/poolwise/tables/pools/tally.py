@@ -8,10 +8,34 @@ import numpy as np
 from poolwise.errors import MAX_POOLS, InputError, mention
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
-from poolwise.numerics.arrays import Floats, Ints, group, sums
+from poolwise.numerics.arrays import Floats, Ints, renumber, sums
 
 if TYPE_CHECKING:
     from poolwise.tables.pools.members import Members
+
+
+def _distinct_assays(assay: Assay) -> tuple[Ints, Floats, Floats]:
+    """A number for each row's assay, and the sensitivity and specificity that each number stands for."""
+    # As complex numbers, the pairs are sorted by sensitivity and then by specificity.
+    pairs, numbers = np.unique(assay.sensitivity + 1j * np.asarray(assay.specificity), return_inverse=True)
+    return numbers, pairs.real, pairs.imag
+
+
+def _tallied(cell: Ints, pools: Any, positives: Any) -> tuple[Ints, Floats, Floats]:
+    """The distinct cells in order, with the pools and positives of each.
+
+    Millions of rows are sorted several times sooner than they are scattered over a table of their cells.
+    """
+    cells, rows = np.unique(cell, return_counts=True)
+
+    def total(count: Any) -> Floats:
+        if not np.ndim(count):
+            return rows * float(count)
+        counted = np.flatnonzero(count > 0)
+        counted = counted[np.argsort(cell[counted])]
+        return sums(np.searchsorted(cells, cell[counted]), count[counted], len(cells))
+
+    return cells, total(pools), total(positives)
 
 
 @dataclass(frozen=True)
@@ -65,26 +89,35 @@ class Pools:
         if self.from_totals:
             whole = self._in_whole_sizes(unit)
             return whole.counts(whole.stratum, units)
-        rows = len(unit)
-        size = self.size if np.ndim(self.size) else np.full(rows, self.size)
-        keys = [(unit, units), (size.astype(np.int32), int(size.max(initial=0)) + 1)]
-        assay = self.assay.sensitivity, self.assay.specificity
-        for values in filter(np.ndim, assay):
-            distinct, codes = np.unique(values, return_inverse=True)
-            keys.append((codes, max(len(distinct), 1)))
-        cell, first = group(rows, *keys)
-
-        def total(count: Any) -> Floats:
-            return sums(cell, count, len(first)) if np.ndim(count) else np.bincount(cell) * count
-
-        pools, positives = total(self.pools), total(self.positives)
+        # A cell is one number, whose digits are its unit, its size and its assay.
+        size = np.asarray(self.size).astype(np.int32)
+        sizes = int(size.max(initial=0)) + 1
+        assay, se, sp = _distinct_assays(self.assay)
+        cell = np.multiply(unit, sizes, dtype=np.int32 if units * sizes < 2**31 else np.int64)
+        cell += size
+        if len(se) > 1:
+            # There may be too many assays for a third digit, until the first two have been renumbered.
+            cell, unit_and_size = renumber(cell, units * sizes)
+            cells, pools, positives = _tallied(cell * len(se) + assay, self.pools, self.positives)
+            cells, assay = unit_and_size[cells // len(se)], cells % len(se)
+        else:
+            cells, pools, positives = _tallied(cell, self.pools, self.positives)
+            assay = np.zeros(len(cells), dtype=np.int8)
         if pools.sum() > MAX_POOLS:
             raise InputError(
                 f"There are over {MAX_POOLS:.0e} pools, which is the limit.", "pools", f"Check {mention('pools')}."
             )
-        se, sp = (values[first] if np.ndim(values) else np.full(len(first), values) for values in assay)
+        unit, size = np.divmod(cells, sizes)
         counts = Counts(
-            units, unit[first], size[first], pools, positives, se, sp, self.assay.dilution, self.assay.doubt
+            units,
+            unit.astype(np.intp),
+            size.astype(float),
+            pools,
+            positives,
+            se[assay],
+            sp[assay],
+            self.assay.dilution,
+            self.assay.doubt,
         )
         counts.assay.check_sizes(counts.size)
         return counts

@@ -7,15 +7,15 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any
 
 from poolwise.errors import InputError, mention, quoted
+from poolwise.forks import can_use_polars
 from poolwise.tables.parsing import cells
-from poolwise.tables.sources.frames import PolarsTable, any_of
 from poolwise.tables.sources.header import HEADER_SEARCH_ROWS, find_header
 from poolwise.tables.sources.quotes import check_paired_dittos, check_swallowed_rows, spans_lines
+from poolwise.tables.sources.scanning import scanned
 from poolwise.tables.sources.table import ListTable, Table
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -28,8 +28,6 @@ _HEAD = 2**18
 # Rows are turned into columns a few at a time, before the garbage collector has cause to walk them.
 _BATCH = 256
 _LONGEST_CELL = 2**31 - 1
-# The pattern of plain rows grows with the header, and must stay within the regex engine's limit.
-_WIDEST_SCAN = 500
 
 
 def _decoded(raw: bytes, name: str, encoding: str | None) -> str:
@@ -118,56 +116,10 @@ def _parsed(body: str, table: Table) -> tuple[list[list[str]], dict[int, list[st
         first_row += len(batch)
 
 
-@dataclass
-class _ScannedText(PolarsTable):
-    """A large file. `body` is a series whose one value is the text below the header."""
-
-    body: Any = None
-
-    def _text_positions(self, stems: Sequence[str]) -> list[int]:
-        return super()._text_positions(stems) if self.body.str.contains(any_of(stems)).item() else []
-
-
-def _plain_rows(separator: str, width: int) -> str:
-    """The pattern of a text that polars and the csv module read alike.
-
-    Each row is one line, ended by LF or CR LF, with nothing but separators past the header's width. A cell has no
-    quote and no leading space, or else is wholly quoted and does not start with the separator or a space before it.
-    """
-    mark = rf"\x{ord(separator):02x}"
-    bare = rf'[^"{mark}\r\n\x00 ][^"{mark}\r\n\x00]*'
-    wholly_quoted = rf'"(?: *(?:[^"{mark}\r\n\x00 ]|"")(?:[^"\r\n\x00]|"")*| *)"'
-    cell = f"(?:{bare}|{wholly_quoted})?"
-    row = f"{cell}(?:{mark}{cell}){{0,{width - 1}}}{mark}*"
-    return rf"\A(?:{row}\r?\n)*\z"
-
-
-def _scanned(body: str, table: Table) -> Table | None:
-    """The file as a polars scan, if all its rows are plain."""
-    import polars as pl
-
-    separator, names = table.separator or ",", [str(position) for position in range(len(table.header))]
-    if not body or not 0 < len(names) <= _WIDEST_SCAN:
-        return None
-    if not body.endswith("\n"):
-        body += "\n"
-    whole = pl.Series([body])
-    if not whole.str.contains(_plain_rows(separator, len(names))).item():
-        return None
-    # Under a header of ours, polars cannot take the first cell for a byte order mark or a compressed file.
-    scan = pl.scan_csv(
-        f"{separator.join(names)}\n{body}".encode(),
-        separator=separator,
-        schema=dict.fromkeys(names, pl.String),
-        truncate_ragged_lines=True,
-    )
-    return _ScannedText(table.name, table.header, scan.fill_null(""), table.first_row, False, separator, body=whole)
-
-
-def _check_last_row(body: str, table: Table, used: list[int]) -> None:
+def _check_last_row(tail: str, table: Table, used: list[int]) -> None:
     """A file that was cut off ends, with no line end, in a row that is shorter than the one before."""
-    lines = body[-_HEAD:].splitlines()[-2:]
-    if not used or len(lines) < 2 or body.endswith(("\n", "\r")):
+    lines = tail.splitlines()[-2:]
+    if not used or len(lines) < 2 or tail.endswith(("\n", "\r")):
         return
     before, last = (_head(line, table.separator or ",")[0] for line in lines)
     is_footnote = len(last) < 2 and not cells.is_number(lines[-1])
@@ -190,17 +142,17 @@ def open_delimited(raw: bytes, name: str, wanted: Sequence[str], encoding: str |
     separator = max(found, key=lambda separator: found[separator][0])
     index = found[separator][1]
     table: Table = ListTable(name, heads[separator][index], [], index + 2, False, separator)
-    body = text[_body_start(start, table) :]
-    del text
+    body_start = _body_start(start, table)
     keys = set(map(cells.key, wanted))
     used = [position for position, title in enumerate(table.header) if cells.key(title) in keys]
-    is_large = len(body) > _SMALL_FILE or (len(body) > _SMALL_PART and len(body) + bytes_beside > _SMALL_FILE)
-    if is_large and (scanned := _scanned(body, table)):
-        table = scanned
+    length = len(text) - body_start
+    is_large = length > _SMALL_FILE or (length > _SMALL_PART and length + bytes_beside > _SMALL_FILE)
+    if is_large and can_use_polars() and (scan := scanned(text, body_start, table)):
+        table = scan
     else:
-        table.data, spanning = _parsed(body, table)
+        table.data, spanning = _parsed(text[body_start:], table)
         check_swallowed_rows(table, spanning, used)
     check_swallowed_rows(table, {index + 1: table.header}, used, rows_expected=0)
-    _check_last_row(body, table, used)
+    _check_last_row(text[max(body_start, len(text) - _HEAD) :], table, used)
     table.above = heads[separator][:index]
     return table

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from poolwise.errors import InputError, mention, quoted
+from poolwise.forks import need_polars
 from poolwise.tables.sources.formats import check_format
 from poolwise.tables.sources.frames import PandasTable, PolarsTable
 from poolwise.tables.sources.table import LONGEST_CAUSE, ListTable, Table
@@ -96,6 +97,7 @@ def _from_dict(data: Mapping[Any, Any]) -> Table:
 def _from_parquet(raw: bytes, name: str) -> Table:
     import polars as pl
 
+    need_polars("Reading Parquet")
     try:
         frame = pl.read_parquet(raw)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
@@ -160,13 +162,13 @@ def open_loaded(source: Loaded, wanted: Sequence[str], sheet: str | None, encodi
 
 def _from_memory(data: Any) -> Table:
     if callable(getattr(type(data), "to_polars", None)):
+        need_polars(f"Reading a {type(data).__name__}")
         data = data.to_polars()
     if isinstance(data, Mapping):
         return _from_dict(data)
     if (polars := sys.modules.get("polars")) and isinstance(data, polars.DataFrame | polars.LazyFrame):
-        return PolarsTable(
-            "The data", data.columns if isinstance(data, polars.DataFrame) else data.collect_schema().names(), data
-        )
+        need_polars("Reading a polars frame")
+        return PolarsTable("The data", data.collect_schema().names(), data)
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
         return _from_pandas(data)
     raise InputError(

@@ -34,7 +34,7 @@ def tidy_labels(column: Column, typed: bool) -> Column:
     if column.numeric and not column.blank_values().any():
         codes, used = renumber(column.codes, len(column.values))
         return Column(codes, column.values[used])
-    used = np.flatnonzero(np.bincount(column.codes))
+    used = column.used_codes()
     items = column.items
     originals = [items[code] for code in used.tolist()]
     texts = label_texts(originals)

@@ -26,6 +26,11 @@ class Strata:
         """The strata that tidy label columns make, and each row's stratum."""
         if not columns:
             return cls(1, {}), np.zeros(rows, dtype=np.intp)
+        if len(columns) == 1:
+            # Its codes are in order already, so millions of rows need not be grouped.
+            ((name, column),) = columns.items()
+            if len(used := column.used_codes()) == len(column.values):
+                return cls(len(used), {name: column.recoded(used)}), column.codes.astype(np.intp)
         stratum, first = group(rows, *((column.codes, max(len(column.values), 1)) for column in columns.values()))
         return cls(len(first), {name: column.take(first) for name, column in columns.items()}), stratum
 

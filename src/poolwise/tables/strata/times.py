@@ -59,7 +59,7 @@ def _from_dates(selection: Selection, name: str, day_first: bool | None) -> _Tim
         if isinstance(item, str) and (found := written_period(cells.text(item)))
     }
     days = read_dates(selection, name, day_first, but=written).values
-    used = [code for code in np.flatnonzero(np.bincount(column.codes)).tolist() if code in written]
+    used = [code for code in column.used_codes().tolist() if code in written]
     unit = written[used[0]][0] if used else None
     other_unit = Problem("is in a column with both weeks and months", "Write them all in one way.")
     selection.check_values(name, {code: other_unit for code in used if written[code][0] != unit})
