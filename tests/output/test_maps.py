@@ -76,7 +76,7 @@ def written(result, folder):
 
 def test_the_map_is_of_the_last_period_with_tested_pools():
     result = estimate(**PLACED)
-    picture = result.picture
+    picture = result.pictures[0]
     assert [type(each) for each in result.pictures] == [Map, Forest]
     assert by_name(picture, picture.value) == pytest.approx({"A": 1 / 30, "B": 0, "C": 0, "D": np.nan}, nan_ok=True)
     assert by_name(picture, picture.is_positive) == {"A": True, "B": False, "C": False, "D": False}
@@ -90,7 +90,7 @@ def test_the_map_is_of_the_last_period_with_tested_pools():
 
 def test_a_place_with_several_species_shows_their_total_or_else_the_highest():
     options = {"by": ["zone", "species", "trap"], **PLACED}
-    highest, total = estimate(**options).picture, estimate(totals=True, **options).picture
+    highest, total = estimate(**options).pictures[0], estimate(totals=True, **options).pictures[0]
     assert (highest.names, total.names) == (["A", "B", "C", "D"],) * 2
     assert (highest.value[0], total.value[0]) == pytest.approx((1 / 20, 1 / 30))
     assert (highest.which[0], total.which[0]) == ("tarsalis", "")
@@ -100,19 +100,19 @@ def test_a_place_with_several_species_shows_their_total_or_else_the_highest():
 
 def test_traps_that_are_numbered_within_their_zones_stay_apart():
     rows = [(zone, {"C": "A", "D": "B"}.get(trap, trap), *rest) for zone, trap, *rest in ROWS]
-    assert len(estimate(rows, by=["zone", "trap"], **PLACED).picture.names) == 4
+    assert len(estimate(rows, by=["zone", "trap"], **PLACED).pictures[0].names) == 4
 
 
 def test_a_forecast_is_not_mapped_and_a_vector_index_is():
     seasons, options = poolwise.example(table="seasons"), {"by": "trap", "date": "date", **PLACED}
     smoothed = poolwise.estimate(seasons, prior="smooth", ahead=2, **options)
     assert smoothed.figures[0].title == "Smoothed prevalence by trap, week 33 of 2025"
-    assert smoothed.picture.value.tolist() == smoothed["estimate"][smoothed["period"] == "2025-W33"].tolist()
+    assert smoothed.pictures[0].value.tolist() == smoothed["estimate"][smoothed["period"] == "2025-W33"].tolist()
     assert "plain interpolation" in words_on(smoothed.plot())
     traps = poolwise.example(table="season-traps")
     index = poolwise.vector_index(seasons, traps=traps, species="species", visit=["trap", "date"], **options)
     totals = (index["period"] == "2025-W33") & (index["species"] == "total")
-    assert index.picture.value.tolist() == index["vector_index"][totals].tolist()
+    assert index.pictures[0].value.tolist() == index["vector_index"][totals].tolist()
 
 
 @pytest.mark.parametrize("shift", [0, 169.9])
@@ -158,7 +158,7 @@ def test_swapped_columns_are_told_and_swapping_them_back_works():
     assert "Latitudes were read from 'lon'" in estimate(lat="lon", lon="lat").notices[0]
     with refused("far from the places.*Swap --lat and --lon"):
         estimate(lat="lon", lon="lat", areas=ZONES)
-    assert len(estimate(areas=ZONES, **PLACED).picture.areas) == 2
+    assert len(estimate(areas=ZONES, **PLACED).pictures[0].areas) == 2
 
 
 def test_no_coordinates_at_all_leave_the_usual_plot():
@@ -168,7 +168,7 @@ def test_no_coordinates_at_all_leave_the_usual_plot():
 
 def test_areas_are_shaded_without_coordinates_and_a_hole_stays_empty():
     result = estimate(by="zone", areas=ZONES, area_name="name")
-    assert by_name(result.picture, result.picture.value) == pytest.approx({"East": 1 / 20, "West": 1 / 40})
+    assert by_name(result.pictures[0], result.pictures[0].value) == pytest.approx({"East": 1 / 20, "West": 1 / 40})
     canvas = FigureCanvasAgg(result.plot())
     canvas.draw()
     pixels, axes = np.asarray(canvas.buffer_rgba())[::-1], canvas.figure.axes[0]
@@ -186,15 +186,15 @@ def test_an_unmatched_name_is_told_and_merging_mends_it():
     renamed = areas(Vest=[[box(9.9, 59.95, 0.2, 0.2)]], East=[[box(10.1, 59.95, 0.2, 0.2)]])
     result = estimate(by="zone", areas=renamed, area_name="NAME")
     assert "no area named 'West'" in result.notices[0]
-    assert "1 tested area with no boundary" in result.picture.notes[0]
-    assert estimate(by="zone", areas=renamed, area_name="NAME", merge="Vest=West").picture.names == ["East", "Vest"]
+    assert "1 tested area with no boundary" in result.pictures[0].notes[0]
+    assert estimate(by="zone", areas=renamed, area_name="NAME", merge="Vest=West").pictures[0].names == ["East", "Vest"]
 
 
 def test_two_columns_that_fit_the_names_need_a_choice():
     rows = [(row[0], "East", *row[2:]) for row in ROWS]
     with refused("equally well.*--area-name zone=NAME"):
         estimate(rows, by=["zone", "trap"], areas=ZONES, area_name="NAME")
-    assert estimate(rows, by=["zone", "trap"], areas=ZONES, area_name="zone=NAME").picture.names == ["East", "West"]
+    assert estimate(rows, by=["zone", "trap"], areas=ZONES, area_name="zone=NAME").pictures[0].names == ["East", "West"]
 
 
 @pytest.mark.parametrize(
@@ -267,7 +267,7 @@ def test_a_config_finds_its_areas_which_are_never_overwritten(tmp_path):
     (tmp_path / "pools.csv").write_text("zone,size,result\nWest,10,1\nWest,10,0\nEast,10,0\n")
     (tmp_path / "c.toml").write_text('file = "pools.csv"\nby = "zone"\nareas = "zones.geojson"\narea_name = "NAME"')
     result = poolwise.estimate(config=tmp_path / "c.toml")
-    assert result.picture.names == ["East", "West"]
+    assert result.pictures[0].names == ["East", "West"]
     with refused("never overwritten"):
         result.write(tmp_path / "zones.geojson")
     done = cli("estimate", "pools.csv", "-o", "a.png", "-o", "a.geojson", cwd=tmp_path)

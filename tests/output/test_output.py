@@ -122,7 +122,7 @@ def by_labels(column, labels, **options):
 def test_a_plot_has_every_stratum(column, labels, tmp_path):
     result = by_labels(column, labels)
     result.write(tmp_path / "x.html")
-    picture = result.picture
+    picture = result.pictures[0]
     drawn = set(picture.periods) if isinstance(picture, Season) else picture.names
     assert len(drawn) == len(labels)
 

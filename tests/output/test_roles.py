@@ -53,17 +53,17 @@ def test_limits_belong_to_their_estimate():
 def test_time_travels_with_the_strata(options):
     result = poolwise.estimate(WEEKS, size=10, by=["year", "week"], **options)
     assert result.table.named(Role.TIME) == ["year", "week"]
-    assert set(result.picture.periods) == {(2024, 30), (2024, 31), (2025, 30), (2025, 31)}
+    assert set(result.pictures[0].periods) == {(2024, 30), (2024, 31), (2025, 30), (2025, 31)}
 
 
 def test_periods_of_two_tables_share_one_axis():
     pools = {"date": ["2024-11-05", "2024-12-05", "2025-01-05"], "result": [0, 1, 0]}
     traps = {"date": [*pools["date"], "2025-02-05"], "catch": [20, 30, 40, 0]}
     result = poolwise.vector_index(pools, traps=traps, size=10, date="date", period="month")
-    assert result.picture.periods == [(2024, 11), (2024, 12), (2025, 1), (2025, 2)]
+    assert result.pictures[0].periods == [(2024, 11), (2024, 12), (2025, 1), (2025, 2)]
 
 
 def test_a_stratum_is_not_taken_for_the_column_whose_name_it_has():
     result = poolwise.estimate(WEEKS | {"history": list("xxxx")}, size=10, by=["year", "week", "history"])
-    assert isinstance(result.picture, Season)
-    assert result.picture.history is None
+    assert isinstance(result.pictures[0], Season)
+    assert result.pictures[0].history is None

@@ -130,7 +130,7 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path, monkeypatch, failure, 
 
 
 def test_the_plot_fits_the_result():
-    kinds = {name: type(RESULTS[name]().picture).__name__ for name in ("one sample", "many strata", "season")}
+    kinds = {name: type(RESULTS[name]().pictures[0]).__name__ for name in ("one sample", "many strata", "season")}
     assert kinds == {"one sample": "list", "many strata": "Forest", "season": "Season"}
     curve = poolwise.posterior(positives=3, pools=24, size=7).plot().axes[0].lines[0]
     assert np.trapezoid(curve.get_ydata(), curve.get_xdata()) == pytest.approx(1, abs=0.005)

@@ -16,7 +16,7 @@ def test_a_plan_in_use_has_binomial_risks_and_a_curve():
     def passes(p):
         return stats.binom.cdf(4, 30, 0.9 - 0.89 * (1 - p) ** 20)
 
-    row, curve, (line,) = only(result), result.more_tables["Chance of acceptance"], result.picture[0].lines
+    row, curve, (line,) = only(result), result.more_tables["Chance of acceptance"], result.pictures[0][0].lines
     assert [row["producer_risk"], row["consumer_risk"]] == close([1 - passes(0.002), passes(0.02)], 1e-11)
     assert row["cost"] == 330
     assert len(curve) == 10

@@ -368,7 +368,7 @@ def test_a_protocol_reads_back_as_it_is_written():
 )
 def test_a_picture_passes_through_the_plan(options):
     result = plan.screen(prevalence=0.02, **options)
-    chart, tests = result.picture[0], result["tests_per_individual"][0]
+    chart, tests = result.pictures[0][0], result["tests_per_individual"][0]
     (mark,) = chart.x_marks.values()
     assert any(np.interp(mark, line.x, line.y) == close(tests, 1e-3) for line in chart.lines)
 

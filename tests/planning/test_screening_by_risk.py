@@ -85,7 +85,7 @@ def test_every_specimen_gets_one_pool():
     assert (np.bincount(result["pool"])[result["pool"]] == result["size"]).all()
     assert result["size"].max() == 30
     assert (result["size"][result["risk"] > 0.5] == 1).all()
-    assert result.picture[0].lines[0].y[0] == 30
+    assert result.pictures[0][0].lines[0].y[0] == 30
 
 
 def test_each_specimen_has_the_least_sensitivity():

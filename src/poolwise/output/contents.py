@@ -58,10 +58,6 @@ class Contents:
         """What each of the figures shows. That can take long, so it is worked out only when it is wanted."""
         return tuple(plot.make(self.table) for plot in self.figures)
 
-    @property
-    def picture(self) -> Picture | None:
-        return self.pictures[0] if self.figures else None
-
     def worded_notices(self, spelling: Spelling) -> tuple[str, ...]:
         """The notices for an interface that spells options in that way. `notices` has them in Python's."""
         return tuple(Notice(notice).worded(spelling) for notice in self.notices)

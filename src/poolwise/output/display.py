@@ -1,6 +1,7 @@
 """A result as people read it: rounded cells and a caption. Terminal, notebook and page all start here."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,9 @@ import numpy as np
 from poolwise.output.roles import Role
 from poolwise.output.table import ResultTable, plain_values
 
-_DIGITS_OF_A_SETTING, _DIGITS_OF_DEGREES = 6, 7
+BLANK = "(blank)"
+"""What a label that is empty is called."""
+_DIGITS_OF_A_SETTING, _DIGITS_OF_DEGREES, _DIGITS_OF_A_LEVEL = 6, 7, 8
 # From here on, a float no longer holds every digit of a whole number.
 _LARGEST_IN_FULL = 1e15
 
@@ -43,6 +46,11 @@ def percent(share: float, digits: int = 3) -> str:
     return f"{100 * share:.10g}%" if text == "100" else f"{text}%"
 
 
+def level_text(level: float) -> str:
+    """An interval's level, as it was asked for."""
+    return percent(level, _DIGITS_OF_A_LEVEL)
+
+
 def rounded(value: float | None, threshold: float | None = None) -> str:
     """For a reader who is no statistician: two digits below 1 and three above, with no exponent.
 
@@ -69,6 +77,20 @@ def chance(probability: float | None) -> str:
 def counted(count: float, noun: str) -> str:
     plural = {"stratum": "strata"}.get(noun, noun + "s")
     return f"{count:,.0f} {noun if count == 1 else plural}"
+
+
+def from_to(low: str, high: str) -> str:
+    """A range, or one figure if both ends read the same."""
+    return low if low == high else f"{low} to {high}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(part for part in parts if part)
 
 
 @dataclass(frozen=True)

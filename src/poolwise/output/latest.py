@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from poolwise.numerics.arrays import Ints
-from poolwise.output.display import shown
+from poolwise.output.display import BLANK, shown
 from poolwise.output.table import ResultTable
 from poolwise.tables.strata.timing import Timing
 
@@ -42,7 +42,7 @@ def in_latest_period(table: ResultTable, rows: Ints) -> tuple[Ints, list[str]]:
 
 
 def row_name(table: ResultTable, columns: Sequence[str], row: int) -> str:
-    return " / ".join(shown(table[name].item(row)) or "(blank)" for name in columns)
+    return " / ".join(shown(table[name].item(row)) or BLANK for name in columns)
 
 
 def period_name(table: ResultTable, columns: Sequence[str], row: int) -> str:

@@ -19,7 +19,6 @@ class Role(Enum):
     UPPER = auto()
     HISTORY = auto()
     """An estimate's usual value in earlier years."""
-    PROBABILITY = auto()
     VERDICT = auto()
     NOTE = auto()
     """Left out of a printed table if no row has one."""

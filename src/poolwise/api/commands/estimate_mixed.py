@@ -1,7 +1,5 @@
 """`poolwise estimate --mixed-pools`: strata whose individuals were pooled together."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from poolwise.api.options.estimate import EstimateOptions
@@ -58,7 +56,7 @@ def estimate_mixed(options: EstimateOptions, methods: list[Method]) -> tuple[Sur
 
     notes, is_total = estimates[0].notes, rollup.is_total if totalled else None
     is_mixed, is_level = notes & (Note.MIXED | Note.NOT_TOLD_APART) > 0, notes & Note.NOT_TOLD_APART > 0
-    found = Estimation(rollup.strata, Counts.joined(tallies).take(order), estimates, is_total, ())
     summary = words.mixed_summary(int((is_mixed & ~rollup.is_total).sum()), int((is_level & ~rollup.is_total).sum()))
     survey = Survey(strata, tests_counted_once(protocol, stratum, strata.count), (sheet,))
-    return survey, replace(found, summary=summary, model=words.MIXED_METHOD if is_mixed.any() else "")
+    counts, model = Counts.joined(tallies).take(order), words.MIXED_METHOD if is_mixed.any() else ""
+    return survey, Estimation(rollup.strata, counts, estimates, is_total, (), summary=summary, model=model)

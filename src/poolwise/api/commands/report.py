@@ -38,7 +38,8 @@ def report(options: ReportOptions) -> Bulletin:
     more_tables = {"Season": tables.season_table(now), "Forecast": tables.forecast_table(now)}
     maps: list[Result] = []
     unplaced: list[str] = []
-    trap, notices = _trap_column(options), list[str]()
+    notices: list[str] = []
+    trap = _trap_column(options)
     if trap:
         try:
             more_tables[tables.SILENT] = tables.silent_table(runs.visits(trap).table, now)

@@ -47,7 +47,8 @@ class Runs:
 
     def __init__(self, options: ReportOptions) -> None:
         self._options, self.has_traps = options, options.has_catches
-        self.per = options.per if options.per != 1 else 1000.0 if self.has_traps else 100.0
+        usual_per = 1000.0 if self.has_traps else 100.0
+        self.per = usual_per if options.per == 1 else options.per
         files = [name for name, option in options.declared.items() if option.is_file]
         self._files = {name: _kept(value) for name, value in vars(options).items() if name in files}
         for name in ("data", "traps"):

@@ -1,4 +1,4 @@
-"""Config files: which of a file's options apply to a command, and how they combine with those of the call.
+"""Config files: which of a file's options apply to a command. `layers.py` says how two layers combine.
 
 Options come in layers: the top of the file, then `[plan]`, then the command's own table, then the call.
 """

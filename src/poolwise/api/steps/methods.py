@@ -44,10 +44,9 @@ def methods_of(
     if isinstance(own_prior, Smooth) and isinstance(options, RetestOptions):
         options.need_independent_pools(mention("prior", "smooth"), "Use another prior")
     prior = own_prior or (like.prior if like else None) or DefaultPrior()
+    usual = "median" if isinstance(prior, Smooth) else _usual_estimator(like, has_own_prior)
     methods = []
-    for name in dict.fromkeys(
-        estimators or ["median" if isinstance(prior, Smooth) else _usual_estimator(like, has_own_prior)]
-    ):
+    for name in dict.fromkeys(estimators or [usual]):
         interval = options.interval or _usual_interval(name, like, has_own_prior)
         if interval == "skew-score" and not options.interval and _has_only_a_likelihood(options):
             interval = "likelihood"

@@ -39,7 +39,8 @@ def completed(strata: Strata, is_tested: Flags, grouping: Grouping, ahead: int) 
     positions = positions_of(strata.take(rows), timeline)
     if ahead and grouping.as_of:
         idle = timeline.number_on(grouping.as_of.last_day(grouping.period)) - positions.period[is_tested[rows]].max()
-        ahead += idle if 0 < idle * timeline.calendar.weeks_in_a_period <= _MOST_IDLE_WEEKS - 1 else 0
+        if 0 < idle * timeline.calendar.weeks_in_a_period <= _MOST_IDLE_WEEKS - 1:
+            ahead += idle
     series, periods = missing_strata(positions, is_tested[rows], ahead)
     a_stratum_of_each_series = rows[np.unique(positions.series, return_index=True)[1]]
     return with_periods(strata, timeline, a_stratum_of_each_series[series], periods)

@@ -41,7 +41,6 @@ def comparison_table(found: Comparison, names: NDArray[Any], method: Method, cou
         **dict.fromkeys(("first_estimate", "second_estimate"), Meaning(Role.VALUE, axis_name(per))),
         **estimate_roles("difference", unit=axis_name(per)),
         **estimate_roles("ratio", "ratio_lower", "ratio_upper"),
-        "prob_greater": Role.PROBABILITY,
         "note": Role.NOTE,
         **dict.fromkeys((*_TEST, *pairing), Role.SETTING),
         **SETTING_ROLES,

@@ -40,7 +40,6 @@ def prevalence_roles(per: float) -> Roles:
         "individuals": Role.SAMPLE_SIZE,
         **estimate_roles("estimate", unit=axis_name(per)),
         "history": Meaning(Role.HISTORY, axis_name(per), of="estimate"),
-        **dict.fromkeys(("prob_below", "p_value", "prob_absent", "prob_rising", "prob_above_usual"), Role.PROBABILITY),
         "usual": Meaning(Role.HISTORY, axis_name(per), of="estimate"),
         "verdict": Role.VERDICT,
         "note": Role.NOTE,

@@ -27,4 +27,4 @@ def individuals_table(members: Members, values: Mapping[str, Floats]) -> ResultT
         title = f"id_{name}" if name in labels or name in columns else name
         labels[title] = label_array(stratum_column(name, selection[name].take(rows), selection.typed))
     roles = dict.fromkeys(labels, Role.STRATUM) | dict.fromkeys(counted, Role.COUNT)
-    return ResultTable(labels | columns, roles | {"prob_infected": Role.PROBABILITY})
+    return ResultTable(labels | columns, roles)

@@ -16,12 +16,9 @@ PLAN_ROLES: Roles = {
     **dict.fromkeys(("clusters", "periods", "pools", "stable_pools"), Role.COUNT),
     **dict.fromkeys(("accept", "least_positives", "most_positives"), Role.COUNT),
     "individuals": Role.SAMPLE_SIZE,
-    **dict.fromkeys(("power", "confidence", "producer_risk", "consumer_risk"), Role.PROBABILITY),
-    **dict.fromkeys(("prob_all_positive", "prob_false_alarm"), Role.PROBABILITY),
 }
 _RISK_ROLES: Roles = {
     **dict.fromkeys(("prevalence", "pools", "size", "estimator"), Role.STRATUM),
-    "coverage": Role.PROBABILITY,
     **dict.fromkeys(("level", "interval", "prior", "bound"), Role.SETTING),
 }
 

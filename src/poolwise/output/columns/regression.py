@@ -44,7 +44,6 @@ def terms_table(fit: RegressionFit, names: list[str], level: float, test: Likeli
         "term": Role.STRATUM,
         **estimate_roles("estimate", unit=f"{fit.link} scale"),
         **estimate_roles(*_ODDS),
-        "p_value": Role.PROBABILITY,
         **dict.fromkeys(settings, Role.SETTING),
     }
     return ResultTable(columns, roles)
@@ -88,7 +87,7 @@ def effects_table(parts: Sequence[tuple[str, str, list[str], Floats, Floats]]) -
 
 def likelihood_ratio_table(test: LikelihoodRatio) -> ResultTable:
     columns = {name: constant(value, 1) for name, value in _test_values(test).items()}
-    return ResultTable(columns, {"lr_p_value": Role.PROBABILITY})
+    return ResultTable(columns)
 
 
 def predictions_table(labels: Columns, prevalences: Floats, level: float, per: float) -> ResultTable:

@@ -9,7 +9,7 @@ from poolwise.planning.screening.by_risk import RiskPlan
 from poolwise.planning.screening.choice import ScreeningPlan
 from poolwise.tables.specimens import Specimens
 
-_SPECIMEN_ROLES: Roles = {"specimen": Role.STRATUM, "risk": Role.PROBABILITY}
+_SPECIMEN_ROLES: Roles = {"specimen": Role.STRATUM}
 
 
 def protocol_table(plan: ScreeningPlan, named: bool) -> Table:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from poolwise.inference.smoothing.backtest import Predictor, Trial
 from poolwise.output.figures.pictures import Chart, Line
-from poolwise.output.narrative.backtest import lead_words, predictor_name
+from poolwise.output.narrative.backtest import best_rival, lead_words, predictor_name
 
 _MOST_CHARTS = 4
 
 
 def _chart(trial: Trial, unit: str) -> Chart:
-    rival = min((each for each in trial.chances if each is not Predictor.SMOOTHED), key=trial.log_loss)
+    rival = best_rival(trial)
     lines = []
     for predictor, style in ((Predictor.SMOOTHED, "line"), (rival, "points")):
         _, chance, share = trial.calibration(predictor)

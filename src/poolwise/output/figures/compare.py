@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from poolwise.output.display import percent
+from poolwise.output.display import level_text
 from poolwise.output.figures.pictures import Forest, Picture
 from poolwise.output.figures.strata import is_share, row_names
 from poolwise.output.narrative.methods import axis_name
@@ -17,5 +17,5 @@ def differences_picture(level: float, table: ResultTable) -> Picture:
     share = is_share(table, "difference")
     unit = table.meaning("difference").unit
     unit = "prevalence (percentage points)" if share or unit == axis_name(100) else unit
-    axis = f"difference in {unit}, with {percent(level, 8)} interval"
+    axis = f"difference in {unit}, with {level_text(level)} interval"
     return Forest(names, table["difference"], *table.limits("difference"), axis, {"": 0.0}, is_share=share)

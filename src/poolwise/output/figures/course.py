@@ -1,5 +1,7 @@
 """Drawing one area's season over the range of earlier years."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -39,10 +41,12 @@ def draw_course_on(axes: Axes, course: Course, legend: bool = True) -> float:
     _mark_cuts(axes, course.measured, top, "black")
     style.add_marks(axes, {"threshold": course.threshold} if course.threshold else {}, vertical=False)
 
-    slots = [slot for slot in sorted(course.steps) if slot % -(-len(x) // _MOST_TICKS) == 0]
+    stride = math.ceil(len(x) / _MOST_TICKS)
+    slots = [slot for slot in sorted(course.steps) if slot % stride == 0]
     axes.set_xticks(slots, [str(course.steps[slot]) for slot in slots])
     levels = [level for level in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, top) if level <= top]
-    axes.set_yticks(levels, [style.tick_label(level) + "%" * course.is_percent for level in levels])
+    sign = "%" if course.is_percent else ""
+    axes.set_yticks(levels, [style.tick_label(level) + sign for level in levels])
     axes.set(xlim=(-0.5, len(x) - 0.5), ylim=(0, top), xlabel=course.unit, ylabel=course.axis)
     axes.grid(True, axis="y")
     return style.legend_above(axes, style.legend_entries([axes]), style.width_of(axes), 0.08) if legend else 0

@@ -28,7 +28,6 @@ _WIDTH, _SIDE, _ABOVE, _KEY_HEIGHT = 5.0, 0.08, 0.4, 0.92
 _NARROW_WIDTH = 4.4
 _LEGEND_ROW, _MOST_IN_A_ROW = 0.22, 3
 _FLATTEST, _TALLEST = 0.6, 1.2
-_POINTS_AN_INCH = 72
 FONT_SIZE = 10
 # ColorBrewer's YlOrRd grows darker at every step, so it reads in grey and to the colour-blind.
 _COLOURS = ("#ffffcc", "#fed976", "#fd8d3c", "#e31a1c", "#800026")
@@ -172,7 +171,7 @@ def _name_places(axes: Axes, picture: Map, frame: _Frame) -> None:
         texts.append(f"{names[row]}{which}: {words.amount(picture.value[row], picture.is_share)}")
     texts += [f"{names[row]}: off the map" for row in far]
     axes.apply_aspect()
-    points_a_km = style.width_of(axes) * _POINTS_AN_INCH / frame.size[0]
+    points_a_km = style.width_of(axes) * style.POINTS_AN_INCH / frame.size[0]
     # The scale bar's strip is kept clear.
     corner = frame.low + np.array([0, _FOOT * frame.size[0]])
     places, rows = (frame.points - corner) * points_a_km, list(names)

@@ -18,7 +18,6 @@ from poolwise.output.figures.map import draw_map, draw_map_on, key_height
 from poolwise.output.figures.pictures import Course, Forest, Map, Picture, Season
 from poolwise.output.figures.season import draw_season, draw_season_on
 
-_POINTS_AN_INCH = 72
 # As shares of the type's size.
 _LINE_HEIGHT, _LETTER_WIDTH, _BOLD = 1.35, 0.56, 1.15
 _TITLE_SIZE, _MAP_PRINT, _TITLE_PAD = 11, 9, 6
@@ -42,7 +41,7 @@ class _NotebookFigure(Figure):
 
 
 def _wrapped(text: str, width: float, size: float, most_lines: int) -> list[str]:
-    letters = int(width * _POINTS_AN_INCH / (size * _LETTER_WIDTH))
+    letters = int(width * style.POINTS_AN_INCH / (size * _LETTER_WIDTH))
     return textwrap.wrap(printable(text), letters, max_lines=most_lines, placeholder="...")
 
 
@@ -66,7 +65,7 @@ def _lengthen(figure: Figure, *, below: float = 0, above: float = 0) -> None:
 def _add_footer(figure: Figure, sentences: Sequence[str], size: float = style.SMALL_PRINT) -> None:
     lines = [line for text in sentences for line in _wrapped(text, figure.get_figwidth(), size, _MOST_FOOTER_LINES)]
     if lines:
-        _lengthen(figure, below=_LINE_HEIGHT * size / _POINTS_AN_INCH * (len(lines) + 0.5))
+        _lengthen(figure, below=_LINE_HEIGHT * size / style.POINTS_AN_INCH * (len(lines) + 0.5))
         figure.text(0.01, 0.06 / figure.get_figheight(), "\n".join(lines), fontsize=size, color=style.GREY, va="bottom")
 
 
@@ -74,7 +73,7 @@ def _add_title(figure: Figure, title: str) -> None:
     """Every figure has room for one line."""
     lines = _wrapped(title, figure.get_figwidth(), _BOLD * _TITLE_SIZE, _MOST_TITLE_LINES)
     if len(lines) > 1:
-        _lengthen(figure, above=_LINE_HEIGHT * _TITLE_SIZE / _POINTS_AN_INCH * (len(lines) - 1))
+        _lengthen(figure, above=_LINE_HEIGHT * _TITLE_SIZE / style.POINTS_AN_INCH * (len(lines) - 1))
     top = 1 - 0.1 / figure.get_figheight()
     figure.suptitle("\n".join(lines), x=0.01, y=top, ha="left", fontsize=_TITLE_SIZE, fontweight="bold")
 
@@ -120,11 +119,11 @@ def draw_on(axes: Axes, picture: Picture, title: str, caption: str = "") -> Figu
         lines = _wrapped(title, width, _BOLD * _TITLE_SIZE, _MOST_TITLE_LINES)
         # A single panel's own title moves up, after the figure's.
         lines += [name] if (name := axes.get_title("left")) else []
-        pad = _TITLE_PAD + room_above * _POINTS_AN_INCH
+        pad = _TITLE_PAD + room_above * style.POINTS_AN_INCH
         axes.set_title("\n".join(lines), loc="left", y=1, pad=pad, size=_TITLE_SIZE, weight="bold", parse_math=False)
         lines = [line for text in sentences for line in _wrapped(text, width, style.SMALL_PRINT, _MOST_FOOTER_LINES)]
         if lines:
-            below: dict[str, Any] = {"xytext": (0, -room_below * _POINTS_AN_INCH), "textcoords": "offset points"}
+            below: dict[str, Any] = {"xytext": (0, -room_below * style.POINTS_AN_INCH), "textcoords": "offset points"}
             look: dict[str, Any] = {"va": "top", "size": style.SMALL_PRINT, "color": style.GREY}
             axes.annotate("\n".join(lines), (0, 0), xycoords="axes fraction", **below, **look)
     figure = axes.get_figure(root=True)

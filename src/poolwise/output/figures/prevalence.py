@@ -7,7 +7,7 @@ from poolwise.inference.strata.fit import Fit
 from poolwise.inference.strata.method import Method
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Floats
-from poolwise.output.display import percent
+from poolwise.output.display import level_text
 from poolwise.output.figures.pictures import CUT, Chart, Line, Picture
 from poolwise.output.figures.strata import by_strata
 from poolwise.output.narrative.methods import axis_name
@@ -25,7 +25,7 @@ def estimate_picture(
     per: float, method: Method, counts: Counts | None, labels: list[str], result: ResultTable
 ) -> Picture:
     marks = {} if method.threshold is None else {"threshold": method.threshold}
-    level = f"{percent(method.level, 8)} {'interval' if method.bound == 'both' else 'bound'}"
+    level = f"{level_text(method.level)} {'interval' if method.bound == 'both' else 'bound'}"
     if counts and len(result) == 1 and result["pools"][0] and method.rule and method.rule.bayesian:
         limits = result["lower"][0] / per, result["upper"][0] / per
         marks = {"estimate": result["estimate"][0] / per} | marks

@@ -5,21 +5,20 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from poolwise.numerics.arrays import Flags
-from poolwise.output.display import counted, shown
+from poolwise.output.display import BLANK, counted, shown
 from poolwise.output.figures.pictures import Forest, Picture, Season
 from poolwise.output.narrative.methods import axis_name
 from poolwise.output.roles import Role
 from poolwise.output.table import ResultTable
 from poolwise.tables.strata.timing import Timing
 
-_BLANK = "(blank)"
 _FEWEST_PERIODS = 3
 
 
 def row_names(table: ResultTable, columns: Sequence[str], rows: Flags) -> list[str]:
     if not columns:
         return ["all pools"] * int(rows.sum())
-    parts = [[shown(label) or _BLANK for label in table[name][rows].tolist()] for name in columns]
+    parts = [[shown(label) or BLANK for label in table[name][rows].tolist()] for name in columns]
     return [" / ".join(row) for row in zip(*parts, strict=True)]
 
 

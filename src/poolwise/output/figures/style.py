@@ -25,6 +25,7 @@ COLOURS = (MAIN, "#d55e00", "#009e73", "#cc79a7", AMBER, "#56b4e9", GREY)
 _MARK_COLOUR = "#a93226"
 _MARK_DASHES = ("--", ":", "-.")
 WIDTH, NARROW_WIDTH = 9.0, 3.9
+POINTS_AN_INCH = 72
 LINE = 0.15
 """The height of a line of an axis's title."""
 _LETTER, _DIGIT = 0.068, 0.08

@@ -1,6 +1,6 @@
 """The picture of `vector-index`."""
 
-from poolwise.output.display import percent
+from poolwise.output.display import level_text
 from poolwise.output.figures.pictures import Picture
 from poolwise.output.figures.strata import by_strata
 from poolwise.output.table import ResultTable
@@ -11,7 +11,7 @@ _MOST_ROWS_BY_SPECIES = 40
 
 
 def index_picture(level: float, threshold: float | None, by_species: bool, table: ResultTable) -> Picture:
-    axis = f"{table.meaning('vector_index').unit}, with {percent(level, 8)} interval"
+    axis = f"{table.meaning('vector_index').unit}, with {level_text(level)} interval"
     marks = {"threshold": threshold} if threshold else {}
     if by_species and len(table) > _MOST_ROWS_BY_SPECIES:
         *others, species = table.labels

@@ -1,7 +1,7 @@
 """A plan for accepting lots, in words."""
 
 from poolwise.model.assay import Assay
-from poolwise.output.display import counted, percent
+from poolwise.output.display import counted, percent, sentences
 from poolwise.output.narrative.plans import PlanWords
 from poolwise.planning.designs.acceptance import LotPlan
 from poolwise.planning.ranking import Table
@@ -47,4 +47,4 @@ def acceptance_words(
     basis = "Both risks are exact binomial tails."
     if assay.doubt:
         basis += " One accuracy serves all of a lot's pools."
-    return PlanWords("Plan for lot acceptance", " ".join(filter(None, parts)), basis)
+    return PlanWords("Plan for lot acceptance", sentences(*parts), basis)

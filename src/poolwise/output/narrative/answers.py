@@ -12,10 +12,6 @@ from poolwise.output.table import ResultTable
 SMALLER_POOLS = "test smaller pools, so that some are negative"
 
 
-def sentences(*parts: str) -> str:
-    return " ".join(part for part in parts if part)
-
-
 def is_saturated(table: ResultTable, row: int) -> bool:
     """Every pool was positive, and they were not single individuals."""
     return bool(0 < table["pools"][row] == table["positives"][row] < table["individuals"][row])

@@ -31,8 +31,12 @@ def lead_words(ahead: int, unit: str) -> str:
     return f"{counted(ahead, unit)} ahead" if ahead else f"in the same {unit}"
 
 
+def best_rival(trial: Trial) -> Predictor:
+    return min((each for each in trial.chances if each is not Predictor.SMOOTHED), key=trial.log_loss)
+
+
 def _verdict(trial: Trial, unit: str) -> str:
-    rival = min((each for each in trial.chances if each is not Predictor.SMOOTHED), key=trial.log_loss)
+    rival = best_rival(trial)
     ours, theirs = trial.log_loss(Predictor.SMOOTHED), trial.log_loss(rival)
     verdict = "beat every rival" if ours < theirs else "did worse than the best rival"
     if abs(theirs - ours) < _CLEAR * trial.gain_error(rival):

@@ -5,7 +5,7 @@ import numpy as np
 from poolwise.errors import mention
 from poolwise.inference.size_check import SizeCheck
 from poolwise.output.cell_text import p_words
-from poolwise.output.display import percent
+from poolwise.output.display import level_text
 
 TITLE = "Positivity by pool size"
 TITLE_WITH_CLUSTERING = "Clustering, and positivity by pool size"
@@ -30,7 +30,12 @@ def _exponent_words(found: SizeCheck, level: float) -> str:
     else:
         limits = "interval with neither limit found"
     value = "has no estimate" if np.isnan(found.exponent) else f"is {found.exponent:.2f}"
-    return f"the exponent {value} ({percent(level, 8)} {limits})"
+    return f"the exponent {value} ({level_text(level)} {limits})"
+
+
+def _large_pools_fall_short(found: SizeCheck) -> bool:
+    """The exponent may have a limit but no estimate."""
+    return found.upper < 1 or found.exponent < 1
 
 
 def summary(found: SizeCheck, level: float) -> str:
@@ -39,7 +44,7 @@ def summary(found: SizeCheck, level: float) -> str:
         verdict = "The data cannot tell how positivity rises with pool size, for want of pools or of a range of sizes"
     elif not departs:
         verdict = "The results show no clear departure from the model"
-    elif found.upper < 1 or found.exponent < 1:
+    elif _large_pools_fall_short(found):
         verdict = "Large pools are positive less often than the model says, as with dilution or clumped infection"
     else:
         verdict = (
@@ -50,7 +55,7 @@ def summary(found: SizeCheck, level: float) -> str:
 
 
 def dilution_notices(found: SizeCheck | None, level: float) -> tuple[str, ...]:
-    if not found or found.p_value >= 1 - level or not (found.upper < 1 or found.exponent < 1):
+    if not found or found.p_value >= 1 - level or not _large_pools_fall_short(found):
         return ()
     if found.counts.dilution:
         return (f"Large pools fall short by more than {mention('dilution')} allows for.",)

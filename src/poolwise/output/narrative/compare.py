@@ -8,7 +8,7 @@ from poolwise.inference.strata.notes import outcome_notes
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Texts
 from poolwise.output.cell_text import p_words
-from poolwise.output.display import counted, percent
+from poolwise.output.display import counted, level_text
 from poolwise.output.latest import row_name
 from poolwise.output.narrative.methods import ESTIMATOR_WORDS, in_units, interval_words
 from poolwise.output.narrative.notes import add_note, note_texts
@@ -49,7 +49,7 @@ def summary(found: Comparison, table: ResultTable, method: Method, per: float, s
         text = f"The {_pair_words(table, 0, is_clear[0], method, per)}."
     else:
         apart = f"{int(is_clear.sum()):,} of {counted(len(table), 'pair')}"
-        text = f"There is a clear difference in {apart} (the {percent(method.level, 8)} interval excludes 0)."
+        text = f"There is a clear difference in {apart} (the {level_text(method.level)} interval excludes 0)."
         if len(clear := np.flatnonzero(is_clear & ~np.isnan(found.difference))):
             largest = clear[np.abs(found.difference[clear]).argmax()]
             text += f" Where the gap is largest, the {_pair_words(table, largest, True, method, per)}."
@@ -65,7 +65,7 @@ def method_words(method: Method) -> str:
     classical = f"are {method.interval} limits and profile-likelihood limits respectively"
     return (
         f"Each group's prevalence was estimated by {ESTIMATOR_WORDS[method.estimator_name or '']}. "
-        f"The {percent(method.level, 8)} limits of the difference and of the ratio "
+        f"The {level_text(method.level)} limits of the difference and of the ratio "
         f"{_LIMITS.get(method.interval or '', classical)}, with no allowance for the number of pairs. "
         f"The probability that the first is greater uses {prior_description(method.prior)}."
     )

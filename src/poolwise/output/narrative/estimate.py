@@ -9,12 +9,11 @@ from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.inference.strata.method import Method
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags
-from poolwise.output.display import counted, percent, shown
+from poolwise.output.display import counted, level_text, sentences, shown
 from poolwise.output.narrative.answers import (
     SMALLER_POOLS,
     highest_words,
     is_saturated,
-    sentences,
     tally,
     verdict_clause,
     verdicts_words,
@@ -122,16 +121,20 @@ def history_notices(table: ResultTable, years: int | None) -> tuple[str, ...]:
     )
 
 
+def no_total_over_targets(target: str) -> str:
+    return f"None was taken over {quoted(target)}, which would count a pool once for each target."
+
+
 def rollup_words(totals: bool, earlier_years: int | None, target: str | None = None) -> str:
-    sentences = []
+    parts = []
     if totals:
-        sentences.append("Totals were estimated from all the pools that they cover, as one sample.")
+        parts.append("Totals were estimated from all the pools that they cover, as one sample.")
     if totals and target:
-        sentences.append(f"None was taken over {quoted(target)}, which would count a pool once for each target.")
+        parts.append(no_total_over_targets(target))
     if earlier_years:
         years = counted(earlier_years, "year")
-        sentences.append(f"History is the mean of the same period's estimates in the previous {years}.")
-    return " ".join(sentences)
+        parts.append(f"History is the mean of the same period's estimates in the previous {years}.")
+    return " ".join(parts)
 
 
 def cluster_model_words(levels: Sequence[str], prior: ClusterPrior) -> str:
@@ -153,5 +156,5 @@ def cluster_method_words(method: Method) -> str:
         limits = "the posterior's, widened so that its prior supplies no bound that the data do not"
     return (
         "The estimate is the posterior median of the mean prevalence over clusters, or 0 where no pool was positive. "
-        f"The {percent(method.level, 8)} limits are {limits}."
+        f"The {level_text(method.level)} limits are {limits}."
     )

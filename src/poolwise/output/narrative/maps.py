@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from poolwise.output.display import counted, percent, shown
+from poolwise.output.display import counted, first_few, percent, shown
 from poolwise.tables.parsing.periods import NO_YEAR, Period
 
 SURFACE = "Shading between places is plain interpolation, for the eye only."
@@ -22,21 +22,17 @@ def amount(value: float, is_share: bool, digits: int = 2) -> str:
     return percent(value, digits) if is_share else shown(float(value), max(digits, 3) if value >= 10 else digits)
 
 
-def _some(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + rest
-
-
 def unplaced(names: Sequence[str], positive: int, are_areas: bool) -> str:
     lack = "no boundary" if are_areas else "no coordinates"
     count = counted(len(names), "tested area" if are_areas else "tested place")
     order = ", highest first" if positive and len(names) > 1 else ""
-    return f"Not drawn: {count} with {lack} ({positive or 'none'} positive){order}: {_some(names)}."
+    return f"Not drawn: {count} with {lack} ({positive or 'none'} positive){order}: {first_few(names, _MOST_NAMED)}."
 
 
 def far_off(names: Sequence[str], distances_km: Sequence[float], amounts: Sequence[str]) -> str:
     parts = zip(names, distances_km, amounts, strict=True)
-    return f"Beyond the edge: {_some([f'{name} ({km:,.0f} km away; {state})' for name, km, state in parts])}."
+    places = [f"{name} ({km:,.0f} km away; {state})" for name, km, state in parts]
+    return f"Beyond the edge: {first_few(places, _MOST_NAMED)}."
 
 
 def shared(columns: Sequence[str], are_areas: bool) -> str:

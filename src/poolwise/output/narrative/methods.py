@@ -8,9 +8,10 @@ from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.model.dilution import CtDilution, Dilution, DilutionTable
 from poolwise.numerics.arrays import Floats
-from poolwise.output.display import percent, shown
+from poolwise.output.display import from_to, level_text, percent, shown
 from poolwise.output.narrative.priors import prior_description
 from poolwise.output.narrative.protocols import RETESTS_METHOD
+from poolwise.output.narrative.tested import has_retests
 from poolwise.version import __version__
 
 ESTIMATOR_WORDS = {
@@ -62,7 +63,7 @@ def axis_name(per: float) -> str:
 
 def interval_words(method: Method, lower: str, upper: str) -> str:
     sides = {"both": f"interval {lower} to {upper}", "upper": f"upper bound {upper}", "lower": f"lower bound {lower}"}
-    return f"{percent(method.level, 8)} {sides[method.bound]}"
+    return f"{level_text(method.level)} {sides[method.bound]}"
 
 
 def _uncertain_words(accuracy: Uncertain) -> str:
@@ -89,8 +90,8 @@ def dilution_words(dilution: Dilution | None) -> str:
 def assay_words(tested: Counts | Assay) -> str:
     if isinstance(tested, Assay):
         return _accuracy_words(tested)
-    has_retests = tested.finest and (tested.pools @ tested.size > tested.individuals.sum())
-    return f"{RETESTS_METHOD} {_accuracy_words(tested.assay)}" if has_retests else _accuracy_words(tested.assay)
+    accuracy = _accuracy_words(tested.assay)
+    return f"{RETESTS_METHOD} {accuracy}" if has_retests(tested) else accuracy
 
 
 def _accuracy_words(assay: Assay) -> str:
@@ -107,8 +108,7 @@ def _accuracy_words(assay: Assay) -> str:
 
 
 def _span(shares: Floats) -> str:
-    least, most = percent(shares.min(), 6), percent(shares.max(), 6)
-    return least if least == most else f"{least} to {most}"
+    return from_to(percent(shares.min(), 6), percent(shares.max(), 6))
 
 
 def _method_phrase(method: Method) -> str:
@@ -116,7 +116,7 @@ def _method_phrase(method: Method) -> str:
     if method.interval is None:
         return f"{estimator}, with no limits"
     kind = "interval has" if method.bound == "both" else f"one-sided {method.bound} bound comes from"
-    return f"{estimator}; its {percent(method.level, 8)} {kind} {INTERVAL_WORDS[method.interval]}"
+    return f"{estimator}; its {level_text(method.level)} {kind} {INTERVAL_WORDS[method.interval]}"
 
 
 def method_words(methods: list[Method]) -> str:

@@ -7,8 +7,7 @@ from poolwise.inference.strata.method import Method
 from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Floats
 from poolwise.output.cell_text import number_text, share_text
-from poolwise.output.display import counted, percent, shown
-from poolwise.output.narrative.answers import sentences
+from poolwise.output.display import counted, from_to, level_text, percent, sentences, shown
 from poolwise.output.narrative.methods import INTERVAL_WORDS, assay_words, method_words
 from poolwise.planning.designs.clustered.catch import CatchByNumber, CatchBySize, FixedPools
 from poolwise.planning.designs.clustered.plans import ClusteredPlan
@@ -104,7 +103,7 @@ def _clustered_basis(plan: ClusteredPlan, analysis: str) -> str:
 
 
 def _precision_summary(prevalences: Floats, method: Method, design: str, table: Table) -> str:
-    truth = " to ".join(dict.fromkeys([percent(prevalences[0]), percent(prevalences[-1])]))
+    truth = from_to(percent(prevalences[0]), percent(prevalences[-1]))
     advice = f"At a prevalence of {truth}, test {design}"
     if "width" not in table:
         return f"{advice}."
@@ -115,7 +114,7 @@ def _precision_summary(prevalences: Floats, method: Method, design: str, table: 
         reach = f"interval is expected to be {at_most}{share_text(width)} wide, a margin of about {margin} each way"
     else:
         reach = f"bound is expected to lie {at_most}{share_text(width)} from the truth"
-    return f"{advice}, at a cost of {cost}. The {percent(method.level, 8)} {reach}. The mean squared error is {mse}."
+    return f"{advice}, at a cost of {cost}. The {level_text(method.level)} {reach}. The mean squared error is {mse}."
 
 
 def precision_words(planner: Precision, table: Table) -> PlanWords:
@@ -164,7 +163,7 @@ def power_words(plan: PowerPlan) -> PlanWords:
         summary += f", which takes {_decision_rule(table)}"
     if "stable_pools" in table and table["stable_pools"][0] > table["pools"][0]:
         summary += f". A few more pools can have less power; from {table['stable_pools'][0]:,} on it stays at the goal"
-    interval = f"{percent(curve.method.level, 8)} interval of {INTERVAL_WORDS[curve.method.interval or '']}"
+    interval = f"{level_text(curve.method.level)} interval of {INTERVAL_WORDS[curve.method.interval or '']}"
     return PlanWords(_POWER, f"{summary}.", f"Power is summed exactly over the outcomes, for the {interval}.")
 
 

@@ -12,8 +12,7 @@ from poolwise.inference.regression.separation import Runaway
 from poolwise.inference.regression.significance import LikelihoodRatio
 from poolwise.numerics.arrays import Floats, Texts
 from poolwise.output.cell_text import number_text, p_words
-from poolwise.output.display import counted, percent, shown
-from poolwise.output.narrative.answers import sentences
+from poolwise.output.display import counted, first_few, level_text, percent, sentences, shown
 from poolwise.output.narrative.methods import assay_words, in_units, signed
 from poolwise.output.narrative.protocols import RETESTS_METHOD
 from poolwise.output.narrative.tested import positive_words, totals_words
@@ -32,14 +31,13 @@ _MOST_TERMS, _MOST_CAUSES, _AT_AN_END = 8, 5, 1e-6
 
 
 def _some(names: Texts) -> str:
-    rest = f" and {len(names) - _MOST_TERMS:,} more" if len(names) > _MOST_TERMS else ""
-    return ", ".join(names[:_MOST_TERMS]) + rest
+    return first_few(names.tolist(), _MOST_TERMS)
 
 
 def findings(model: Formula, terms: ResultTable, coefficients: int) -> str:
     """Which terms clearly matter. The first so many `coefficients` are judged, and not the spreads after them."""
     names, lower, upper = (terms[column][:coefficients] for column in ("term", "lower", "upper"))
-    is_judged, level = names != INTERCEPT, percent(terms["level"][0], 8)
+    is_judged, level = names != INTERCEPT, level_text(terms["level"][0])
     curves = "The intervals of the terms do not show the shape of a smooth one: see its curve." if model.smooths else ""
     if not is_judged.any():
         return curves or "The model has no covariate to judge."

@@ -8,7 +8,7 @@ from poolwise.inference.strata.method import Method
 from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Floats
 from poolwise.output.cell_text import chance_text, share_text
-from poolwise.output.display import percent
+from poolwise.output.display import from_to, level_text
 from poolwise.output.narrative.methods import method_words, signed
 from poolwise.output.narrative.plans import accuracy_words
 from poolwise.output.table import ResultTable
@@ -22,16 +22,16 @@ def _span(values: Floats, written: Callable[[float], str]) -> str:
     known = values[~np.isnan(values)]
     if not len(known):
         return "unknown"
-    return " to ".join(dict.fromkeys([written(known.min()), written(known.max())]))
+    return from_to(written(known.min()), written(known.max()))
 
 
 def risk_summary(table: ResultTable) -> str:
-    coverage, level = table["coverage"], percent(table["level"][0], 8)
+    coverage, level = table["coverage"], level_text(table["level"][0])
     text = (
         f"the estimate is typically off by {_span(np.sqrt(table['mse']), share_text)}, and the {level} interval holds "
         f"the true prevalence {_span(coverage, chance_text)} of the time."
     )
-    worst = int(coverage.argmin())
+    worst = int(np.nan_to_num(coverage, nan=np.inf).argmin())
     case = f"a prevalence of {share_text(table['prevalence'][worst])}"
     if len(table) == 1:
         return f"At {case}, {text}"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from poolwise.errors import mention
 from poolwise.model.assay import Assay
 from poolwise.model.dilution import CtDilution
-from poolwise.output.display import counted, percent, shown
+from poolwise.output.display import counted, from_to, percent, sentences, shown
 from poolwise.output.narrative.bench import bench_steps, joined
 from poolwise.output.narrative.plans import PlanWords, size_limit_notice
 from poolwise.planning.costs import ROUNDING_SLACK
@@ -27,8 +27,8 @@ _ABSENCES: dict[Absence, str] = {
 
 
 def _prevalence(plan: ScreeningPlan) -> str:
-    ends = plan.setting.prevalences[[0, -1]]
-    return "a prevalence of " + " to ".join(dict.fromkeys(map(percent, ends)))
+    low, high = plan.setting.prevalences[[0, -1]]
+    return f"a prevalence of {from_to(percent(low), percent(high))}"
 
 
 def _saving(tests: float) -> str:
@@ -203,7 +203,7 @@ def screening_words(plan: ScreeningPlan, table: Table) -> PlanWords:
             _schemes_without_a_row(plan),
             f"At the bench: {bench_steps(plan.best)}",
         ]
-    return PlanWords(_TITLE, " ".join(filter(None, parts)), _basis(plan))
+    return PlanWords(_TITLE, sentences(*parts), _basis(plan))
 
 
 def _low_sensitivity(table: Table, assay: Assay, fixed_by: str | None = None) -> list[str]:
@@ -244,7 +244,7 @@ def risk_words(plan: RiskPlan, assay: Assay) -> PlanWords:
     pooled, alone = plan.sizes[plan.sizes > 1], int((plan.sizes == 1).sum())
     specimens, tests = len(plan.order), float(plan.figures["tests_per_individual"][0])
     if len(pooled):
-        sizes = " to ".join(dict.fromkeys([f"{pooled.min():,}", f"{pooled.max():,}"]))
+        sizes = from_to(f"{pooled.min():,}", f"{pooled.max():,}")
         singly = f" and {alone:,} alone" if alone else ""
         summary = (
             f"Test the {specimens:,} specimens in {counted(len(pooled), 'pool')} of {sizes}{singly}, as the table "
@@ -256,7 +256,7 @@ def risk_words(plan: RiskPlan, assay: Assay) -> PlanWords:
     aim = "the least cost for each infection found" if assay.dilution else "the fewest tests"
     basis = f"{_EXACT} The specimens are sorted by risk, and cut into the pools that give {aim}."
     parts = [summary, _accuracy(plan.figures), _fixed_ct(assay, [Pool(int(plan.sizes.max()))])]
-    return PlanWords(_TITLE, " ".join(filter(None, parts)), basis)
+    return PlanWords(_TITLE, sentences(*parts), basis)
 
 
 def _largest_pool(plan: RiskPlan, assay: Assay, largest: int, limit_was_given: bool) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from poolwise.inference.smoothing.terms import Source
 from poolwise.inference.strata.method import Estimates
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Ints
-from poolwise.output.display import counted, percent, shown
+from poolwise.output.display import BLANK, counted, percent, shown
 from poolwise.output.narrative.methods import in_units
 from poolwise.output.notices import Notice, Topic
 from poolwise.tables.parsing.periods import PERIOD
@@ -95,7 +95,7 @@ def smoothing_summary(strata: Strata, counts: Counts, found: Estimates, singles:
     tested = smoothed[counts.cells[smoothed] > 0]
     latest = tested[period.codes[tested] == period.codes[tested].max()]
     top = latest[found["estimate"][latest].argmax()]
-    place = " / ".join(column.cell(top) or "(blank)" for name, column in strata.columns.items() if name != PERIOD)
+    place = " / ".join(column.cell(top) or BLANK for name, column in strata.columns.items() if name != PERIOD)
     subject = f"highest smoothed prevalence, in {place}," if place and len(latest) > 1 else "smoothed prevalence"
     text = f"In {period.cell(top)} the {subject} is {in_units(found['estimate'][top] * per, per)}"
     if "lower" in found.columns and "upper" in found.columns:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from poolwise.model.counts import Counts
-from poolwise.output.display import counted
+from poolwise.output.display import BLANK, counted
 from poolwise.tables.parsing.column import Column
 
 _MOST_TARGETS = 8
@@ -11,12 +11,15 @@ _MOST_TARGETS = 8
 _MANY_POSITIVE = 0.1
 
 
+def has_retests(counts: Counts) -> bool:
+    """Only retests put more individuals into the tests than there are."""
+    return counts.finest is not None and bool(counts.pools @ counts.size > counts.individuals.sum())
+
+
 def positive_words(counts: Counts, target: Column | None) -> str:
     """`target` gives each stratum's, if there are several. Their pools are the same ones, and are not added up."""
-    # Only retests put more individuals into the tests than there are.
-    has_retests = counts.finest is not None and counts.pools @ counts.size > counts.individuals.sum()
-    thing = "test" if has_retests else "pool"
-    if target is None and has_retests:
+    thing = "test" if has_retests(counts) else "pool"
+    if target is None and thing == "test":
         return f"{counts.positives.sum():,.0f} of {counted(counts.pools.sum(), 'test')} were positive, retests included"
     if target is None:
         return f"{counts.positives.sum():,.0f} of {counted(counts.pools.sum(), 'pool')} tested positive"
@@ -26,7 +29,7 @@ def positive_words(counts: Counts, target: Column | None) -> str:
     parts = []
     for place, stratum in enumerate(first[:_MOST_TARGETS]):
         verb = "" if place else " tested positive"
-        name = target.cell(stratum) or "(blank)"
+        name = target.cell(stratum) or BLANK
         parts.append(f"{positives[place]:,.0f} of {counted(pools[place], thing)}{verb} for {name}")
     if len(codes) > _MOST_TARGETS:
         parts.append(f"with {counted(len(codes) - _MOST_TARGETS, 'more target')}")

@@ -9,8 +9,8 @@ from poolwise.inference.index_strata import TrappedStrata, VectorIndex
 from poolwise.inference.strata.method import Method
 from poolwise.inference.strata.notes import Note
 from poolwise.numerics.arrays import Flags, Floats, Texts
-from poolwise.output.display import counted, shown
-from poolwise.output.narrative.answers import highest_words, sentences, verdicts_words
+from poolwise.output.display import BLANK, counted, sentences, shown
+from poolwise.output.narrative.answers import highest_words, verdicts_words
 from poolwise.output.narrative.estimate import by_strata_words
 from poolwise.output.narrative.methods import interval_words
 from poolwise.output.narrative.notes import add_note, note_texts
@@ -80,7 +80,7 @@ def index_notes(found: VectorIndex, caught: Floats, species: Column) -> Texts:
     notes = np.full(caught.shape, None, dtype=object)
     notes[:, :-1] = note_texts(rate_notes.ravel(), found.rates.methods[0]).reshape(untested.shape)
     notes[found.untested] = _UNTESTED
-    names = [cells.text(name) or "(blank)" for name in species.items]
+    names = [cells.text(name) or BLANK for name in species.items]
     for stratum in np.flatnonzero(untested.any(axis=1)):
         lacking = ", ".join(names[kind] for kind in np.flatnonzero(untested[stratum]))
         notes[stratum, -1] = f"lacks {lacking}: {_UNTESTED}"

@@ -8,7 +8,7 @@ import numpy as np
 from poolwise.inference.verdicts import ABOVE, BELOW, INCONCLUSIVE
 from poolwise.model.assay import Assay
 from poolwise.numerics.arrays import Flags, Floats, Ints, Texts
-from poolwise.output.display import counted, percent
+from poolwise.output.display import counted, first_few, level_text
 from poolwise.output.latest import in_latest_period, period_name, row_name
 from poolwise.output.narrative.answers import SMALLER_POOLS, is_saturated
 from poolwise.output.roles import Role
@@ -54,7 +54,7 @@ def verdict_explanation(result: _Judged) -> list[str]:
     if not table.named(Role.VERDICT):
         return []
     quantity = "vector index" if _is_index(table) else "prevalence"
-    interval = f"{percent(table['level'][0], 8)} interval"
+    interval = f"{level_text(table['level'][0])} interval"
     occurring = set(table["verdict"].tolist())
     meanings = [text.format(interval=interval, quantity=quantity) for v, text in _MEANINGS.items() if v in occurring]
     return meanings + _advice(table, result._assay or Assay())
@@ -77,8 +77,9 @@ def _advice(table: ResultTable, assay: Assay) -> list[str]:
 
     estimator = ["estimator"] if len(set(table["estimator"][rows])) > 1 or not table.labels else []
 
+    labels = [label for label in table.labels if label not in time_columns]
+
     def name(place: int) -> str:
-        labels = [label for label in table.labels if label not in time_columns]
         return row_name(table, (labels or table.labels) + estimator, rows[place])
 
     when = f" in {period_name(table, time_columns, rows[0])}" if time_columns else ""
@@ -92,9 +93,8 @@ def _advice(table: ResultTable, assay: Assay) -> list[str]:
         most = _rounded_up(times[rest[-1]])
         sentences.append(f"Another {len(rest):,} would need up to {most:,} times the sampling so far.")
     for obstacle in dict.fromkeys(filter(None, obstacles)):
-        places = np.flatnonzero(obstacles == obstacle)
-        others = f" and {len(places) - _MOST_NAMED:,} more" if len(places) > _MOST_NAMED else ""
-        sentences.append(f"For {', '.join(map(name, places[:_MOST_NAMED]))}{others}, the estimate {obstacle}.")
+        names = [name(place) for place in np.flatnonzero(obstacles == obstacle).tolist()]
+        sentences.append(f"For {first_few(names, _MOST_NAMED)}, the estimate {obstacle}.")
     return [" ".join(sentences)]
 
 

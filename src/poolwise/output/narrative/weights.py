@@ -9,7 +9,7 @@ from poolwise.inference.strata.method import Estimates
 from poolwise.inference.verdicts import verdicts
 from poolwise.numerics.arrays import Ints
 from poolwise.output.narrative.answers import tally
-from poolwise.output.narrative.estimate import estimate_words
+from poolwise.output.narrative.estimate import estimate_words, no_total_over_targets
 from poolwise.output.narrative.methods import in_units
 
 
@@ -41,7 +41,7 @@ def method_words(weight: str, kept: Sequence[str], target: str | None, clustered
     if times := [name for name in kept if name != target]:
         sentences.append(f"None was taken over {listed(times)}, since periods do not divide a population.")
     if target:
-        sentences.append(f"None was taken over {quoted(target)}, which would count a pool once for each target.")
+        sentences.append(no_total_over_targets(target))
     return " ".join(sentences)
 
 

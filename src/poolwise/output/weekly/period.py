@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from poolwise.errors import InputError
+from poolwise.output.display import BLANK
 from poolwise.output.figures.years import Years
 from poolwise.output.narrative.vector_index import GAPS
 from poolwise.output.weekly.readings import Area, Cell, Interval, Readings
@@ -37,7 +38,7 @@ class Line:
     def name(self) -> str:
         if self.kind == ALL:
             return "All"
-        name = " / ".join(label or "(blank)" for label in self.area if label != TOTAL)
+        name = " / ".join(label or BLANK for label in self.area if label != TOTAL)
         return f"{name} ({self.kind})" if name.casefold() == ALL else name
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from poolwise.output.display import BLANK
 from poolwise.output.narrative.methods import axis_name
 from poolwise.output.narrative.vector_index import INDEX_UNIT
 from poolwise.output.roles import Meaning, Role, Roles, estimate_roles
@@ -41,7 +42,6 @@ def _roles(now: ThisPeriod) -> Roles:
         roles |= estimate_roles(name, f"{name}_lower", f"{name}_upper", unit)
     roles["abundance"] = Meaning(Role.VALUE, "vectors per trap night")
     roles |= dict.fromkeys(("pools", "positives", "individuals", "caught", "trap_nights"), Role.COUNT)
-    roles |= dict.fromkeys(("prob_over", "prob_rising", "prob_above_usual"), Role.PROBABILITY)
     return roles | dict.fromkeys((PERIOD, "level", "threshold"), Role.SETTING)
 
 
@@ -118,7 +118,7 @@ def _traps(table: ResultTable, now: ThisPeriod) -> tuple[list[str], list[Period 
 
 
 def _trap_name(table: ResultTable, columns: list[str], row: int) -> str:
-    return " / ".join(cells.text(table[name].item(row)) or "(blank)" for name in columns)
+    return " / ".join(cells.text(table[name].item(row)) or BLANK for name in columns)
 
 
 def hot_spot_table(places: ResultTable, now: ThisPeriod) -> ResultTable:

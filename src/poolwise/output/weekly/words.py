@@ -5,7 +5,7 @@ import datetime as dt
 import math
 
 from poolwise.errors import listed, mention, quoted
-from poolwise.output.display import chance, counted, percent, rounded, shown
+from poolwise.output.display import chance, counted, level_text, rounded, shown
 from poolwise.output.notices import Topic, topic_of
 from poolwise.output.table import ResultTable
 from poolwise.output.weekly.period import AREA, Line, ThisPeriod
@@ -49,7 +49,7 @@ def _amount(now: ThisPeriod, value: float) -> str:
 def _with_interval(now: ThisPeriod, interval: Interval, is_rate: bool = False) -> str:
     unit, limits = _unit(now, is_rate), f"{rounded(interval.lower)} to {rounded(interval.upper)}"
     value = rounded(interval.value, now.threshold)
-    return f"{value}{unit} ({percent(now.level, 8)} interval {limits}{'%' if unit == '%' else ''})"
+    return f"{value}{unit} ({level_text(now.level)} interval {limits}{'%' if unit == '%' else ''})"
 
 
 def _joined(parts: list[str]) -> str:
@@ -73,7 +73,8 @@ def _count(now: ThisPeriod, column: str) -> int:
 
 def _level(now: ThisPeriod) -> str:
     positives, measured = _count(now, "positives"), now.measured(now.overall)
-    pools = f"{f'{positives:,}' if positives else 'None'} of {counted(_count(now, 'pools'), 'pool')} tested positive"
+    how_many = f"{positives:,}" if positives else "None"
+    pools = f"{how_many} of {counted(_count(now, 'pools'), 'pool')} tested positive"
     overall = "the overall" if len(now.lines) > 1 else "the"
     if measured.is_known:
         return f"{pools}, and {overall} {quantity(now)} is {_with_interval(now, measured)}."
@@ -120,10 +121,10 @@ def _trend(now: ThisPeriod) -> str:
 
 
 def _threshold(now: ThisPeriod) -> str:
-    # An index that lacks a part can show that the threshold is passed, but not that it is not.
     if not (limit := now.threshold):
         return ""
     ranked = _ranked(now, now.lines)
+    # An index that lacks a part can show that the threshold is passed, but not that it is not.
     ranked = [line for line in ranked if now.measured(line).value >= limit or not now.is_incomplete(line, now.period)]
     if not ranked:
         return ""
@@ -140,10 +141,11 @@ def _threshold(now: ThisPeriod) -> str:
 
     if over := [line for line in ranked if now.measured(line).value >= limit]:
         return f"The {quantity(now)} is at or over {threshold} {_joined([details(line) for line in over])}."
-    everywhere = (
-        " wherever it was measured in full" if len(ranked) < len(now.lines) else " everywhere" * (len(ranked) > 1)
-    )
-    text = f"The {quantity(now)} is under {threshold}{everywhere}"
+    text = f"The {quantity(now)} is under {threshold}"
+    if len(ranked) < len(now.lines):
+        text += " wherever it was measured in full"
+    elif len(ranked) > 1:
+        text += " everywhere"
     if not (known := [line for line in ranked if not math.isnan(chances[line.name])]):
         return f"{text}."
     nearest = max(known, key=lambda line: chances[line.name])
