@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from poolwise.api.config.layers import FILTERS, is_set
-from poolwise.api.options.declaring import Declared, Option, Options
+from poolwise.api.config.layers import FILTERS
+from poolwise.api.options.declaring import Declared, Option, Options, is_set
 from poolwise.api.options.parsing import entries_of, tables_in
 from poolwise.api.options.typed_lists import has_thousands_shape
 from poolwise.errors import as_flag, quoted

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from poolwise.api.config.layers import is_set
-from poolwise.api.options.declaring import options_of
+from poolwise.api.options.declaring import is_set, options_of
 from poolwise.api.options.parsing import entries_of, tables_in
 from poolwise.api.recording import entry_text, file_text
 from poolwise.api.registry import Entry

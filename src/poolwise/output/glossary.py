@@ -42,7 +42,11 @@ _ESTIMATES = {
     "estimate": Term("Prevalence", "The estimated share of individuals that are infected."),
     "verdict": Term("Verdict", "Whether the whole interval lies above or below the threshold.", _TEXT),
     "prob_below": Term("Chance below threshold", "The chance that the true value is below the threshold.", _CHANCE),
-    "prob_over": Term("Chance above threshold", "The chance that the true value is above the threshold.", _CHANCE),
+    "prob_over": Term(
+        "Chance above threshold",
+        "The chance that the true value is above the threshold. Blank for one species: the threshold is for their sum.",
+        _CHANCE,
+    ),
     "prob_absent": Term("Chance of no infection", "The chance that no individual at all is infected.", _CHANCE),
     "prob_rising": Term("Chance rising", "The chance that the prevalence is higher than a period before.", _CHANCE),
     "prob_above_usual": Term("Chance above usual", "The chance that it is above the usual for the season.", _CHANCE),
@@ -92,7 +96,10 @@ _COMPARISONS = {
     "lr_p_value": Term("p-value for no difference", "Small if chance alone would seldom do this.", Form.P_VALUE),
 }
 _REGRESSION = {
-    "odds_ratio": Term("Odds ratio", "How many times the odds of infection are multiplied by this term."),
+    "odds_ratio": Term(
+        "Odds ratio",
+        "How many times this term multiplies the odds; for the intercept, the odds.",
+    ),
     "se": Term("Standard error", "How far the estimate would typically move in a repeat of the study."),
     "loglik": Term("Log likelihood", "How well the model fits; higher is better.", _EXACT),
     "aic": Term("AIC", "The model's misfit, with a charge for each term; lower is better.", _EXACT),
@@ -114,7 +121,7 @@ _CHECKS = {
 }
 _DESIGNS = {
     "size": Term("Pool size", "The number of individuals in a pool.", _COUNT),
-    "cost": Term("Cost", "The total cost, in the units of the costs given.", _COUNT),
+    "cost": Term("Cost", "The total cost, in the units of the costs given. With none given, a test costs 1.", _COUNT),
     "prevalence": Term("Prevalence", "The share of individuals that are infected.", _SHARE),
     "width": Term("Width of interval", "The expected distance between the interval's limits.", _SHARE),
     "mse": Term("Mean squared error", "The mean square of the estimate's error, as a share.", Form.SQUARED_SHARE),

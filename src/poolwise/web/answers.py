@@ -2,7 +2,6 @@
 
 import io
 import re
-import threading
 
 from flask import Response, abort, render_template, request, send_file
 from flask.typing import ResponseReturnValue
@@ -18,8 +17,6 @@ from poolwise.web.jobs import Job
 
 _ROWS_AT_A_TIME = 100
 _DOWNLOADS = {"html": "Report to send", "xlsx": "Excel", "csv": "CSV", "geojson": "Map layer", "toml": "Settings"}
-# matplotlib's style is the whole process's while a figure is drawn.
-_DRAWING = threading.Lock()
 
 
 def _result(job: Job) -> Result:
@@ -74,8 +71,7 @@ def table(job: Job, key: str, number: int) -> str:
 def figure(job: Job, _: str, number: int) -> ResponseReturnValue:
     from poolwise.output.files.images import rendered
 
-    with _DRAWING:
-        image = rendered(_result(job), "svg", titled=False, number=number, narrow="narrow" in request.args)
+    image = rendered(_result(job), "svg", titled=False, number=number, narrow="narrow" in request.args)
     return Response(image, mimetype="image/svg+xml")
 
 
@@ -87,8 +83,7 @@ def download(job: Job, _: str, ending: str) -> ResponseReturnValue:
         buffer.write(config_text(job.task.entry, job.keywords).encode())
         what = f"{job.task.title} settings"
     else:
-        with _DRAWING:
-            WRITERS[f".{ending}"](result, buffer)
+        WRITERS[f".{ending}"](result, buffer)
         period = result["period"][0] if isinstance(result, Bulletin) else ""
         what = f"{job.stem} {result.title} {period}"
     name = "-".join(re.findall(r"\w+", what.lower()))[:100]

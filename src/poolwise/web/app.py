@@ -19,7 +19,7 @@ from poolwise.web.jobs import Job
 from poolwise.web.tasks import TABS, TASKS, Task
 from poolwise.web.uploads import MAX_UPLOAD, Store, Upload, upload_store
 
-_TOO_LARGE = "That file is over 200 MB, the limit for this page. The command line reads up to 4 GB."
+_TOO_LARGE = f"That file is over {MAX_UPLOAD // 10**6} MB, the limit for this page. The command line reads up to 4 GB."
 _FORGOTTEN = "That result is no longer held. Ask for it again."
 # In seconds: how long a request waits for a job before it says how far that is.
 _PATIENCE = 0.4
@@ -39,7 +39,7 @@ def _sent_files() -> list[Upload]:
 
 class Routes:
     def __init__(self) -> None:
-        self._uploads, self._jobs = upload_store(), Store[Job](_MOST_JOBS)
+        self._uploads, self._jobs = upload_store(), Store[Job](_MOST_JOBS, forget=Job.cancel)
 
     def _form(self, address: str) -> Form:
         return Form(_task(address), request.form, lambda key: self._uploads.get(g.browser, key))

@@ -3,19 +3,19 @@
 import re
 
 from poolwise.api.options.declaring import Option
+from poolwise.api.options.parsing import DECIMAL_COMMA
 from poolwise.api.options.typed_lists import has_thousands_shape
 from poolwise.api.options.units import CHANCE, PERCENT, RISK
 from poolwise.errors import InputError, mention, quoted
 from poolwise.tables.parsing import cells
 
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
-_DECIMAL_COMMA = re.compile(r"\d+,\d+ ?%?")
 
 
 def _pieces(text: str) -> list[str]:
     """The numbers of a range or a list, with the marks between them."""
     parts = re.split(r"(\.\.|, )", text)
-    return [piece for part in parts for piece in ([part] if _DECIMAL_COMMA.fullmatch(part) else re.split("(,)", part))]
+    return [piece for part in parts for piece in ([part] if DECIMAL_COMMA.fullmatch(part) else re.split("(,)", part))]
 
 
 def _amount(piece: str) -> float | None:

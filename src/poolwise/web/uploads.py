@@ -18,7 +18,14 @@ Held = TypeVar("Held")
 class Store(Generic[Held]):
     """Past `most` things, or `most_bytes` by their `size`, it forgets those that were used longest ago."""
 
-    def __init__(self, most: int, most_bytes: float = 0, size: Callable[[Held], int] = lambda _: 0) -> None:
+    def __init__(
+        self,
+        most: int,
+        most_bytes: float = 0,
+        size: Callable[[Held], int] = lambda _: 0,
+        forget: Callable[[Held], None] = lambda _: None,
+    ) -> None:
+        self._forget = forget
         self._held: OrderedDict[tuple[str, str], Held] = OrderedDict()
         self._most, self._most_bytes, self._size, self._lock = most, most_bytes, size, threading.Lock()
 
@@ -27,7 +34,7 @@ class Store(Generic[Held]):
         with self._lock:
             self._held[browser, key] = thing
             while len(self._held) > self._most or sum(map(self._size, self._held.values())) > self._most_bytes:
-                self._held.popitem(last=False)
+                self._forget(self._held.popitem(last=False)[1])
         return key
 
     def get(self, browser: str, key: str) -> Held | None:

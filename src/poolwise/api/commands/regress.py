@@ -14,6 +14,7 @@ from poolwise.api.steps.sources import date_order
 from poolwise.api.steps.targets import check_not_the_targets, targets_of
 from poolwise.errors import InputError, listed, mention, options_renamed
 from poolwise.output.columns.regression import covariance_table, terms_table
+from poolwise.output.display import sentences
 from poolwise.output.figures.pictures import Plot
 from poolwise.output.figures.regression import terms_picture
 from poolwise.output.narrative import regression as words
@@ -60,11 +61,15 @@ def regress(options: RegressOptions) -> Regression | Result:
     model, *others = (FittedModel.of(Design.of(table, each), options.link, bool(options.prior)) for each in formulas)
     test, names = model.tested_against(others[0]) if others else None, model.design.all_names
     terms = terms_table(model.fit, names, options.level, test)
-    findings = words.findings(formulas[0], terms, len(model.design.names))
+    findings = sentences(
+        words.findings(formulas[0], terms, len(model.design.names)),
+        words.baseline_words(model.design.coding, model.design.all_names),
+        words.summary(formulas[0], table, test),
+    )
     fit = Regression(
         words.TITLE,
         terms,
-        summary=with_sizes(f"{findings} {words.summary(formulas[0], table, test)}", table.tally, table.from_totals),
+        summary=with_sizes(findings, table.tally, table.from_totals),
         method=model.description,
         figures=(Plot(partial(terms_picture, options.level)),),
         _model=model,

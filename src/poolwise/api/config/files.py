@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from poolwise.api import registry
-from poolwise.api.config.layers import Layer, is_set, overlaid
-from poolwise.api.options.declaring import options_of
+from poolwise.api.config.layers import Layer, overlaid
+from poolwise.api.options.declaring import is_set, options_of
 from poolwise.errors import InputError, listed, mention, quoted
 
 OUTPUT_KEYS = ("output", "format")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from poolwise.api.options import parsing as parse
+from poolwise.api.options.declaring import is_set
 from poolwise.api.options.estimators import CLASSICAL
 from poolwise.tables.parsing import cells
 
@@ -53,10 +54,6 @@ _DISPLACES: dict[str, Names] = {
     "icc": ("pools",),
     "guess": ("sensitivity", "specificity", "dilution"),
 }
-
-
-def is_set(value: Any) -> bool:
-    return not (value is None or value is False or (isinstance(value, tuple | list | dict) and not value))
 
 
 def _left_side(entry: Any) -> str:

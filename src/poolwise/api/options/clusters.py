@@ -5,6 +5,7 @@ from poolwise.api.options.declaring import Option, Options, Repeated, Side, Swit
 from poolwise.api.options.inputs import Names, Numbers, Pairs
 from poolwise.errors import mention
 
+MAX_LEVELS = 3
 _WITH_CLUSTER = f"With {mention('cluster')},"
 _STUDENT = parse.listed(parse.within(-100, 1000))
 
@@ -12,7 +13,7 @@ _STUDENT = parse.listed(parse.within(-100, 1000))
 class ClusterOptions(Options, section="Clustered survey"):
     cluster: Repeated[Names, str] = Repeated(
         parse.name, "COL", "Clusters", "A column of clusters, outermost first; up to three levels.",
-        needs=("data",), column_of="data", levels=3, divides=True,
+        needs=("data",), column_of="data", levels=MAX_LEVELS, divides=True,
     )  # fmt: skip
     clusters_across: Repeated[Pairs, tuple[str, bool]] = Repeated(
         parse.sameness, "COL=same|different", "Clusters with one name in several strata",

@@ -35,6 +35,10 @@ Passed = TypeVar("Passed")
 Parsed = TypeVar("Parsed", covariant=True)
 
 
+def is_set(value: Any) -> bool:
+    return not (value is None or value is False or (isinstance(value, tuple | list | dict) and not value))
+
+
 class Side(NamedTuple):
     """One half of an entry such as WORD=MEANING. It offers a table's columns, the labels of the column that another
     option names, or else the option's choices. `blank` says what it means to leave it out, if that is allowed.
@@ -259,8 +263,7 @@ class Options:
             raise AttributeError(f"{type(self).__name__} is frozen")
 
     def has(self, option: Option[Any, Any]) -> bool:
-        value = getattr(self, option.name)
-        return not (value is None or value is False or (isinstance(value, tuple) and not value))
+        return is_set(getattr(self, option.name))
 
     def refuse(self, *options: Option[Any, Any], reason: str, remedy: str = "") -> None:
         """Stop if any of the options was given, rather than ignore it.

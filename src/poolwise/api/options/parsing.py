@@ -24,7 +24,7 @@ MEANINGS = {"positive": "positive", "negative": "negative", "skip": "skip these 
 """What a result word may mean."""
 
 _NUMBERS = re.compile(r"[-+.,\d\s%]*\d[-+.,\d\s%]*([eE][-+]?\d[-+.,\deE\s%]*)?", re.ASCII)
-_DECIMAL_COMMA = re.compile(r"\d+,\d+ ?%?")
+DECIMAL_COMMA = re.compile(r"\d+,\d+ ?%?")
 _LEADING_ZERO = re.compile(r"0\d+ ?%?")
 _SPACED_DIGITS = re.compile(r"\d\s+\d")
 # 2.500 is 2500 in much of the world, and few would write 2.5 that way.
@@ -57,7 +57,7 @@ def entries_of(value: Any) -> list[Any]:
 def boundaries(value: Any) -> Any:
     is_file = isinstance(value, str | os.PathLike) or callable(getattr(type(value), "read", None))
     if not (is_file or isinstance(value, Mapping) or hasattr(value, "__geo_interface__")):
-        raise ValueError("a GeoJSON file, or its contents as a dict")
+        raise ValueError("must be a GeoJSON file, or its contents as a dict")
     return value
 
 
@@ -174,7 +174,7 @@ def _list_items(text: str, item: Parser[Any]) -> list[str]:
     """The items of a comma list. Where the comma can only be a decimal mark, as in 0,95, there is one."""
     parts = text.strip().split(",")
     cut_inside_a_number = any(_LEADING_ZERO.fullmatch(part) for part in parts[1:])
-    if _DECIMAL_COMMA.fullmatch(text.strip()) and _accepts(item, text) and not number(text).is_integer():
+    if DECIMAL_COMMA.fullmatch(text.strip()) and _accepts(item, text) and not number(text).is_integer():
         if cut_inside_a_number or not _accepts(item, *parts):
             return [text]
         raise ValueError(f'may be one number or two. Write {".".join(parts)}, or for a list "{", ".join(parts)}"')

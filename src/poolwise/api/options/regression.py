@@ -9,7 +9,6 @@ from poolwise.api.options.inputs import Names, Number, Table
 from poolwise.api.options.method import LevelOption
 from poolwise.api.options.source import ConfigOption, NeededData, SourceOptions
 from poolwise.api.options.strata import StrataOptions
-from poolwise.errors import mention
 from poolwise.model.links import LINKS
 from poolwise.tables.formula.parser import Formula, parse_formula
 
@@ -66,7 +65,7 @@ class PredictOptions(Options, section="Predictions"):
         "Give the prevalence for each row of this table, in place of the terms.", is_file=True,
     )  # fmt: skip
     per: Option[Number, float | None] = Option(
-        parse.positive, "N", "Per", f"With {mention('predict')}, give prevalences per N individuals.",
+        parse.positive, "N", "Per", "Give predictions and curves per N individuals.",
         needs=("predict", "curve"), unit="individuals",
     )  # fmt: skip
     curve: Option[str, str | None] = Option(

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from poolwise.api.options.clusters import ClusterModelOptions
+from poolwise.api.options.clusters import MAX_LEVELS, ClusterModelOptions
 from poolwise.api.options.strata import SurveyOptions
 from poolwise.api.steps.reading import Survey, grouping_of, survey_layout
 from poolwise.api.steps.targets import check_not_the_targets
 from poolwise.errors import InputError, listed, mention
-from poolwise.inference.clusters.method import MAX_LEVELS
 from poolwise.inference.clusters.priors import POOLTESTR_PRIOR, ClusterPrior, Student
 from poolwise.inference.strata.method import Estimates
 from poolwise.model.counts import Counts

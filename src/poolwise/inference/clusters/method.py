@@ -20,7 +20,6 @@ from poolwise.model.tabulated import Tabulated
 from poolwise.numerics.arrays import Floats, Ints
 from poolwise.progress import track
 
-MAX_LEVELS = 3
 MAX_CLUSTERS = 100_000
 _ESTIMATE, _LOWER, _UPPER, _PROB_BELOW = range(4)
 _LEAST_PROBABILITY = 1e-12

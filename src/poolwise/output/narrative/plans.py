@@ -102,19 +102,26 @@ def _clustered_basis(plan: ClusteredPlan, analysis: str) -> str:
     )
 
 
+def _counts_the_tests(table: Table) -> bool:
+    """Whether the cost is only their number, as it is where no costs were given."""
+    pools = table["pools"][0] * (table["clusters"][0] if "clusters" in table else 1) if "pools" in table else None
+    return bool(table["cost"][0] == pools)
+
+
 def _precision_summary(prevalences: Floats, method: Method, design: str, table: Table) -> str:
     truth = from_to(percent(prevalences[0]), percent(prevalences[-1]))
     advice = f"At a prevalence of {truth}, test {design}"
     if "width" not in table:
         return f"{advice}."
-    cost, mse = shown(float(table["cost"][0]), 6), number_text(table["mse"][0])
-    width, at_most = table["width"][0], "at most " if len(prevalences) > 1 else ""
+    if not _counts_the_tests(table):
+        advice += f", at a cost of {shown(float(table['cost'][0]), 6)}"
+    mse, width, at_most = number_text(table["mse"][0]), table["width"][0], "at most " if len(prevalences) > 1 else ""
     if method.bound == "both":
         margin = share_text(width / 2)
         reach = f"interval is expected to be {at_most}{share_text(width)} wide, a margin of about {margin} each way"
     else:
         reach = f"bound is expected to lie {at_most}{share_text(width)} from the truth"
-    return f"{advice}, at a cost of {cost}. The {level_text(method.level)} {reach}. The mean squared error is {mse}."
+    return f"{advice}. The {level_text(method.level)} {reach}. The mean squared error is {mse}."
 
 
 def precision_words(planner: Precision, table: Table) -> PlanWords:

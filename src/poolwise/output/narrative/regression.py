@@ -50,6 +50,15 @@ def findings(model: Formula, terms: ResultTable, coefficients: int) -> str:
     return sentences(found, f"No clear effect is seen of {_some(unclear)}." if len(unclear) else "", curves)
 
 
+def baseline_words(coding: Coding, names: Sequence[str]) -> str:
+    """The level of each categorical variable that has no coefficient, and that the others are measured from."""
+    firsts = [f"{variable}[{labels[0]}]" for variable, labels in coding.levels.items()]
+    baselines = [first for first in firsts if not any(first in name for name in names)]
+    if not baselines:
+        return ""
+    return f"Each level is compared with its baseline: {first_few(baselines, _MOST_TERMS)}."
+
+
 def predictions_words(table: ResultTable, per: float) -> str:
     estimates = table["estimate"][~np.isnan(table["estimate"])]
     if not len(estimates):
@@ -105,11 +114,11 @@ def covariance_words(terms: Texts, covariance: Floats) -> str:
 
 
 def summary(model: Formula, table: CovariateTable, test: LikelihoodRatio | None) -> str:
-    formula = model.text
+    fitted = f"The model {model.text} was fitted to"
     thing = "test" if table.members and table.members.layout.individual_id else "pool"
-    text = f"{formula}: {counted(table.pools.pools.sum(), thing)}, {table.pools.positives.sum():,.0f} positive"
+    text = f"{fitted} {counted(table.pools.pools.sum(), thing)}, {table.pools.positives.sum():,.0f} positive"
     if table.targets:
-        text = f"{formula}: {positive_words(table.tally, table.targets)}"
+        text = f"{fitted} all targets: {positive_words(table.tally, table.targets)}"
     sizes = {term.name: table.clusters[term.columns].max() + 1 for term in model.random}
     if len(sizes) == 1:
         text += f", in {counted(max(sizes.values()), 'cluster')}"
