@@ -54,7 +54,7 @@ def estimation_jobs():
     }
     yield Job(
         "1,000 strata, default",
-        200,
+        400,
         lambda: poolwise.estimate(many, by="g").to_polars(),
         "PooledInfRate",
         grouped,
@@ -63,7 +63,7 @@ def estimation_jobs():
     )
     yield Job(
         "1,000 strata, Firth",
-        100,
+        400,
         lambda: poolwise.estimate(many, by="g", estimator="firth").to_polars(),
         "PooledInfRate",
         grouped,
@@ -72,7 +72,7 @@ def estimation_jobs():
     )
     yield Job(
         "1,000 strata, Jeffreys (peer: 20, times 50)",
-        2000,
+        4000,
         lambda: poolwise.estimate(many, by="g", prior="jeffreys").to_polars(),
         "PoolTestR",
         "PoolPrev(d, result, size, g)",
@@ -82,7 +82,7 @@ def estimation_jobs():
     )
     yield Job(
         "One sample of 200 pools",
-        2,
+        4,
         lambda: poolwise.estimate(one),
         "binGroup2",
         "propCI(d$result, d$size, rep(1, 200), ci.method = 'skew-score')",
@@ -218,7 +218,8 @@ def model_jobs():
 def row(name, target, package, ours, theirs, baseline):
     installed = has_peer(package)
     theirs = theirs() if installed else baseline
-    return name, package + " (not installed: baseline)" * (not installed), theirs, ours, theirs / ours, target
+    peer = package if installed else f"{package} (not installed: baseline)"
+    return name, peer, theirs, ours, theirs / ours, target
 
 
 def rows(folder, only):
@@ -227,7 +228,7 @@ def rows(folder, only):
         if only in job.name:
             if job.data is not None:
                 job.data.write_csv(path)
-            setup = f"d <- read.csv('{path}')" * (job.data is not None)
+            setup = "" if job.data is None else f"d <- read.csv('{path}')"
             yield row(
                 job.name,
                 job.target,
@@ -236,7 +237,8 @@ def rows(folder, only):
                 lambda job=job, setup=setup: job.scale * r_seconds(job.package, job.call, setup),
                 job.baseline,
             )
-    if only in (name := "Whole process, 10,000 rows"):
+    name = "Whole process, 10,000 rows"
+    if only in name:
         made_up_pools(200, 50).write_csv(path)
         script = (
             f"library(PooledInfRate); d <- read.csv('{path}'); write.csv(as.data.frame(pooledBin(result ~ size | g, "

@@ -36,11 +36,7 @@ def command(group: Callable[Keywords, Group]) -> Callable[[Callable[[Group], Ret
 
         @usual_floats
         def public(*args: Any, **keywords: Any) -> Any:
-            if args or not keywords.keys() <= declared.keys():
-                try:
-                    keywords = signature.bind(*args, **keywords).arguments
-                except TypeError as error:
-                    raise TypeError(f"{name}() {error}") from None
+            keywords = _bound(name, signature, args, keywords)
             call = configured(name, {key: value for key, value in keywords.items() if value is not None})
             options = options_class(**call.keywords)
             if "data" not in call.keywords:
@@ -68,6 +64,19 @@ def run(public: Callable[..., Returned], options: Options, **changes: Any) -> Re
     own = object.__new__(vars(public)["options_class"])
     vars(own).update({name: value for name, value in (vars(options) | changes).items() if name in own.declared})
     return vars(public)["function"](own)
+
+
+def _bound(name: str, signature: inspect.Signature, args: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+    """All the arguments by name. The usual calls skip `bind`, which would take a twentieth of a small job's time."""
+    if keywords.keys() <= signature.parameters.keys():
+        if not args:
+            return keywords
+        if len(args) == 1 and "data" in signature.parameters and "data" not in keywords:
+            return {"data": args[0], **keywords}
+    try:
+        return signature.bind(*args, **keywords).arguments
+    except TypeError as error:
+        raise TypeError(f"{name}() {error}") from None
 
 
 def _signature(function: Callable[..., Any], declared: Declared) -> inspect.Signature:

@@ -59,8 +59,8 @@ def _with_pools_for_each_size(typed: Mapping[str, Any], parsed: Mapping[str, Any
 def _command_words(command: str, declared: Declared, typed: Mapping[str, Any]) -> tuple[str, ...]:
     """A config file's options are written out, since the file may have changed by the time this is read."""
     words = ["poolwise", *command.split()]
-    for name, option in declared.items():
-        value = typed.get(name)
+    for name in [name for name in declared if name in typed]:
+        option, value = declared[name], typed[name]
         if name == "config" or not is_set(value):
             continue
         if name == "data":

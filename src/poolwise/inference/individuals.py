@@ -8,8 +8,8 @@ import numpy as np
 
 from poolwise.inference.strata.method import Method
 from poolwise.model.accuracy import Doubt
+from poolwise.model.accuracy_quadrature import ORDERS, too_sharp
 from poolwise.model.counts import Counts
-from poolwise.model.integrated import ORDERS, too_sharp
 from poolwise.model.observation import LEAST_EXPOSURE, Observations
 from poolwise.model.scale import U_ONE
 from poolwise.numerics.arrays import Floats, Ints

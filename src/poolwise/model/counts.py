@@ -104,6 +104,10 @@ class Counts:
         return self.cells.cumsum() - self.cells
 
     @cached_property
+    def _all_tested(self) -> bool:
+        return bool(self.cells.all())
+
+    @cached_property
     def total_pools(self) -> Floats:
         return self.total(self.pools)
 
@@ -128,6 +132,9 @@ class Counts:
         return self.total(flawed) > 0 if flawed.any() else np.zeros(self.strata, dtype=bool)
 
     def total(self, per_cell: Any) -> Floats:
+        if self.strata > 1 and self._all_tested:
+            # Adding up runs is several times quicker, but it cannot take an empty one.
+            return np.add.reduceat(per_cell, self.first_cell, dtype=float)
         return sums(self.stratum, per_cell, self.strata)
 
     def take(self, strata: Ints) -> "Counts":

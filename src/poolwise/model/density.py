@@ -14,7 +14,7 @@ from poolwise.model.peaks import Peak, Peaks, find_peaks
 from poolwise.model.scale import U_END, U_ZERO
 from poolwise.model.shared_points import SharedPoints
 from poolwise.model.terms import MANY_POOLS
-from poolwise.numerics.arrays import EVERY, TINY, Floats, Ints, Rows, coded, group
+from poolwise.numerics.arrays import EVERY, TINY, Floats, Ints, Rows
 from poolwise.numerics.panels import PanelDistributions, Panels, refined
 
 
@@ -88,13 +88,14 @@ class Density:
     def _heights(self, edges: Floats) -> Floats:
         if not self._shares_panels:
             return self.kernel.value(edges) - self._top
-        which, first = group(self.kernel.strata, *map(coded, edges))
-        return self.kernel.shared_value(SharedPoints(edges[:, first], which, np.arange(len(which)))) - self._top
+        points = SharedPoints.among(edges, np.arange(self.kernel.strata), lambda strata: edges[:, strata])
+        return self.kernel.shared_value(points) - self._top
 
     def _log_density(self, panels: Panels) -> Floats:
         if self._shares_panels:
-            which, first = group(len(panels.owner), coded(panels.low), coded(panels.high))
-            logs = self.kernel.shared_value(SharedPoints(panels.take(first).nodes(), which, panels.owner))
+            ends = np.stack([panels.low, panels.high])
+            points = SharedPoints.among(ends, panels.owner, lambda rows: panels.take(rows).nodes())
+            logs = self.kernel.shared_value(points)
         else:
             logs = self.kernel.take(panels.owner).value(panels.nodes())
         logs -= self._top[panels.owner]

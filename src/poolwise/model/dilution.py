@@ -113,9 +113,8 @@ def _terms(dilution: Dilution, size: int) -> tuple[Floats, Floats]:
     for _ in range(3):
         parts.append((1 - infected / size) * np.diff(parts[-1], append=0))
     parts.insert(1, np.where(infected > 0, 1 - retained, 0))
-    return np.column_stack([log_choose(np.full(size + 1, float(size)), infected), infected, size - infected]), np.array(
-        parts
-    )
+    ways = log_choose(np.full(size + 1, float(size)), infected)
+    return np.column_stack([ways, infected, size - infected]), np.array(parts)
 
 
 def _of_one_size(dilution: Dilution, size: int, t: Floats) -> Floats:

@@ -18,7 +18,7 @@ import numpy as np
 from poolwise.model.assay import Assay, Response
 from poolwise.model.counts import Counts
 from poolwise.model.scale import U_ONE, U_ZERO
-from poolwise.numerics.arrays import Floats, Ints, Rows
+from poolwise.numerics.arrays import EVERY, Floats, Ints, Rows, columns_of, weighted_sum
 
 SATURATED = 60.0
 """Once the smallest pools have this exposure, a higher prevalence changes nothing that can be seen."""
@@ -60,10 +60,20 @@ class Design:
         return cls(size, pools, positives, counts.assay.at(*accuracy or (1.0, 1.0)), counts.individuals)
 
     def take(self, rows: Rows) -> "Design":
-        assay = self.assay.indexed((slice(None), rows))
-        return Design(self.size[:, rows], self.pools[:, rows], self.positives[:, rows], assay, self.individuals[rows])
+        if rows is EVERY:
+            return self
+        size, pools, positives = (columns_of(table, rows) for table in (self.size, self.pools, self.positives))
+        return Design(size, pools, positives, self.assay.indexed((slice(None), rows)), self.individuals[rows])
 
-    @property
+    @cached_property
+    def negatives(self) -> Floats:
+        return self.pools - self.positives
+
+    @cached_property
+    def members(self) -> Floats:
+        return self.pools * self.size
+
+    @cached_property
     def saturation(self) -> Floats:
         """The hazard beyond which nothing changes."""
         return SATURATED / self.assay.saturating_size(self.size[0])
@@ -84,15 +94,15 @@ class Score:
         self._t = np.minimum(np.exp(u), design.saturation)
         self._response = pool_response(design.assay, design.size, self._t)
         self.cell_weight = design.size * self._response.score_weight
-        self._cell_information = design.pools * design.size * self._response.slope * self.cell_weight
+        self._cell_information = design.members * self._response.slope * self.cell_weight
         self.information: Floats = self._cell_information.sum(axis=0)
 
     @cached_property
     def value(self) -> Floats:
         """U. Writing y - m pi as y (1 - pi) - (m - y) pi keeps its precision where pi is near 1."""
         design, response = self._design, self._response
-        excess = design.positives * response.negative - (design.pools - design.positives) * response.positive
-        return (self.cell_weight * excess).sum(axis=0)
+        excess = design.positives * response.negative - design.negatives * response.positive
+        return weighted_sum(self.cell_weight, excess)
 
     @property
     def standardised(self) -> Floats:
@@ -101,14 +111,14 @@ class Score:
     @property
     def skewness(self) -> Floats:
         asymmetry = self._response.negative - self._response.positive
-        third_cumulant = (self._cell_information * self.cell_weight * asymmetry).sum(axis=0)
+        third_cumulant = weighted_sum(self._cell_information, self.cell_weight * asymmetry)
         return third_cumulant / self.information / np.sqrt(self.information)
 
     @property
     def firth_term(self) -> Floats:
         """What Firth's method takes from U: sum of v (k d - 1) / (2 I)."""
         excess = self._design.size * self._response.decay - 1
-        return (self._cell_information * excess).sum(axis=0) / (2 * self.information)
+        return weighted_sum(self._cell_information, excess) / (2 * self.information)
 
     @property
     def standard_error(self) -> Floats:

@@ -186,8 +186,10 @@ class Kernel:
 
     def _chunks(self, u: Floats) -> list[slice]:
         """Slices of the strata that keep the working arrays in cache; none if all fit."""
+        if self.strata == 1:
+            return []
         work = u.size * sum(factor.cost for factor in self.factors)
-        if work <= 2 * _CACHE_ELEMENTS or self.strata == 1:
+        if work <= 2 * _CACHE_ELEMENTS:
             return []
         step = max(1, self.strata * _CACHE_ELEMENTS // work)
         return [slice(start, start + step) for start in range(0, self.strata, step)]

@@ -34,6 +34,16 @@ class SharedPoints:
         """One set of points, for every stratum."""
         return cls(u[:, None], np.zeros(strata, dtype=np.intp), np.arange(strata))
 
+    @classmethod
+    def among(cls, keys: Floats, strata: Ints, points: Callable[[Ints], Floats]) -> "SharedPoints":
+        """Equal columns of `keys` have the same points, which `points` gives for a choice of the columns."""
+        # Sorting by one number brings equal columns together. A tie between unequal ones only makes more sets.
+        order = np.argsort(keys.sum(axis=0))
+        is_new = np.append(True, np.diff(keys.take(order, axis=1)).any(axis=0))
+        which = np.empty_like(order)
+        which[order] = is_new.cumsum() - 1
+        return cls(points(order[is_new]), which, strata)
+
     @cached_property
     def each_u(self) -> Floats:
         """As (points, columns)."""

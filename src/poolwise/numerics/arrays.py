@@ -19,6 +19,9 @@ TINY = 1e-300
 NEGLIGIBLE_LOG = -230.0
 """Logs are raised to this before exp. The result, 1e-100, is as good as 0, and products of it do not underflow."""
 
+# Up to this many numbers, `einsum` takes longer to start than `vecdot` to finish.
+_SMALL_TABLE = 128
+
 
 def runs(lengths: Ints) -> tuple[Ints, Ints]:
     """For runs laid end to end: the run that each element is in, and its place there."""
@@ -101,6 +104,8 @@ def columns_of(table: Floats, columns: Rows) -> Floats:
 
 def weighted_sum(weight: Floats, terms: Floats) -> Floats:
     """The sum of weight times terms, down the first axis."""
+    if terms.size <= _SMALL_TABLE:
+        return np.vecdot(weight, terms, axis=0)  # type: ignore[call-overload]
     return np.einsum("k...,k...->...", weight, terms)
 
 

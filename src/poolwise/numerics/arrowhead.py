@@ -80,9 +80,8 @@ class Inverse:
         own, shared = np.split(columns, [len(self._stacked)])
         shared = self.shared @ (shared - self._stacked.T @ own)
         within_blocks = self.given_shared @ own.reshape(*self.given_shared.shape[:2], columns.shape[1])
-        return np.concatenate([within_blocks.reshape(own.shape) - self._stacked @ shared, shared]).reshape(
-            vectors.shape
-        )
+        own = within_blocks.reshape(own.shape) - self._stacked @ shared
+        return np.concatenate([own, shared]).reshape(vectors.shape)
 
     def log_determinant(self) -> float:
         return float(np.linalg.slogdet(self.given_shared)[1].sum() + np.linalg.slogdet(self.shared)[1])

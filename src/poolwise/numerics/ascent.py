@@ -94,6 +94,14 @@ def ascend(objective: Objective, start: Floats) -> Summit:
     return Summit(parameters, here.value, here.hessian, ridge=step if length > _CONVERGED_STEP else flattest_axis)
 
 
+def _bfgs_update(information: Floats, step: Floats, fall: Floats) -> Floats:
+    """The gradient fell by `fall` over the step. One that shows no downward curve changes nothing."""
+    if not step @ fall > 0:
+        return information
+    expected = information @ step
+    return information + np.outer(fall, fall) / (fall @ step) - np.outer(expected, expected) / (expected @ step)
+
+
 def ascend_by_gradient(
     function: Callable[[Floats], tuple[float, Floats]], start: Floats, information: Floats, error: float, most: float
 ) -> Summit:
@@ -106,11 +114,10 @@ def ascend_by_gradient(
     def updated(parameters: Floats) -> Expansion:
         nonlocal last, information
         value, gradient = function(parameters)
-        if last and np.isfinite(value) and (step := parameters - last[0]) @ (fall := last[1] - gradient) > 0:
-            expected = information @ step
-            information = information + np.outer(fall, fall) / (fall @ step)
-            information -= np.outer(expected, expected) / (expected @ step)
-        last = (parameters, gradient) if np.isfinite(value) else last
+        if np.isfinite(value):
+            if last:
+                information = _bfgs_update(information, parameters - last[0], last[1] - gradient)
+            last = parameters, gradient
         return Expansion(value, gradient, -information)
 
     def by_differences(parameters: Floats) -> Expansion:

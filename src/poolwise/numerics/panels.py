@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
+from numpy.polynomial.polynomial import polyvander
 
 from poolwise.numerics.arrays import Flags, Floats, Ints, Rows, sums
 from poolwise.numerics.roots import newton
@@ -23,6 +24,7 @@ _QUANTILE_TOLERANCE = 1e-7
 _EXP_RANGE = (-700, 50)
 # BLAS spreads larger products over threads, which on a busy machine costs many times what it saves.
 _PANELS_AT_A_TIME = 256
+_FEW_POINTS = 256
 
 
 def _lobatto_rule() -> tuple[Floats, Floats]:
@@ -134,28 +136,33 @@ class PanelDistributions:
         self._masses, self._cumulative = masses / self.integral, cumulative / self.integral
         self._density_in_x = values * (self._half / self.integral[panels.owner])
         self._mass_before = self._cumulative[row - 1, panels.owner]
+        self._coefficients = np.empty((len(row), 2, _NODES + 1))
+        self._has_coefficients = np.zeros(len(row), dtype=bool)
 
     @property
     def probability_below(self) -> Floats:
         return self._masses[0]
 
-    @cached_property
-    def _polynomials(self) -> Floats:
-        """For each panel, the coefficients of the powers of x in its mass so far, and in its density."""
-        # Going through the Chebyshev series, which decays, keeps the power form well conditioned.
-        coefficients = np.empty((len(self._half), 2 * (_NODES + 1)))
-        for start in range(0, len(self._half), _PANELS_AT_A_TIME):
-            panels = slice(start, start + _PANELS_AT_A_TIME)
-            series = _TO_SERIES @ self._density_in_x[:, panels]
-            coefficients[panels] = series.T @ _TO_INTEGRAL_AND_DENSITY.T
-        return coefficients.reshape(-1, 2, _NODES + 1)
+    def _polynomials(self, panel: Ints) -> Floats:
+        """The coefficients of the powers of x in each panel's mass so far, and in its density.
+
+        They are worked out when first asked for, which for most panels is never.
+        """
+        if not self._has_coefficients[panel].all():
+            is_wanted = np.zeros_like(self._has_coefficients)
+            is_wanted[panel] = True
+            new = (is_wanted & ~self._has_coefficients).nonzero()[0]
+            for start in range(0, len(new), _PANELS_AT_A_TIME):
+                panels = new[start : start + _PANELS_AT_A_TIME]
+                # Going through the Chebyshev series, which decays, keeps the power form well conditioned.
+                series = _TO_SERIES @ self._density_in_x.take(panels, axis=1)
+                self._coefficients[panels] = (series.T @ _TO_INTEGRAL_AND_DENSITY.T).reshape(-1, 2, _NODES + 1)
+            self._has_coefficients[new] = True
+        return self._coefficients.take(panel, axis=0)
 
     def _mass_and_density(self, panel: Ints, x: Floats) -> tuple[Floats, Floats]:
         """Within a panel: the mass from -1 to x, and the density of x."""
-        powers = np.empty((*x.shape, _NODES + 1))
-        powers[..., 0], powers[..., 1:] = 1, x[..., None]
-        np.multiply.accumulate(powers, axis=-1, out=powers)
-        both = np.einsum("...ij,...j->i...", self._polynomials[panel], powers)
+        both = np.einsum("...ij,...j->i...", self._polynomials(panel), _powers(x))
         return both[0], both[1]
 
     def _locate(self, point: Floats, rows: Rows) -> tuple[Ints, Floats]:
@@ -206,6 +213,13 @@ class PanelDistributions:
         """The panels' edges, (edges, distributions), with each one's last repeated to fill its column."""
         end = self._panels.high[self._last]
         return np.vstack([np.minimum(self._starts[1:], end), end])
+
+
+def _powers(x: Floats) -> Floats:
+    """Along a new last axis. `vander` works point by point, and `polyvander` power by power."""
+    if x.size > _FEW_POINTS:
+        return polyvander(x, _NODES)
+    return np.vander(x.ravel(), _NODES + 1, increasing=True).reshape(*x.shape, _NODES + 1)
 
 
 def _against(table: Floats, points: Floats) -> Floats:

@@ -88,7 +88,8 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
     ]
     rows = strata.take(np.repeat(np.arange(strata.count), len(tables)))
     table = ResultTable(interleaved(tables), prevalence_roles(options.per)).with_strata(rows)
-    names = [*table.labels, "estimator"] if len(tables) > 1 else table.labels
+    labels = table.labels
+    names = [*labels, "estimator"] if len(tables) > 1 else labels
     used = [method for each in found.estimates for method in each.methods_used]
     drawn = used[0] if len(used) == 1 else found.estimates[0].methods[0]
     target = target_column(options, survey.strata)
@@ -119,5 +120,5 @@ def _result(options: EstimateOptions, survey: Survey, found: Estimation) -> Resu
         ),
     )
     quantity = "Smoothed prevalence" if found.method else "Prevalence"
-    totalled = table.labels if options.totals else []
+    totalled = labels if options.totals else []
     return with_map(result, options, "estimate", quantity, totalled, options.threshold_in_units)

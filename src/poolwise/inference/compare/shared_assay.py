@@ -12,7 +12,8 @@ import numpy as np
 
 from poolwise.inference.compare.joint_grid import JointGrid
 from poolwise.inference.strata.fit import Fit
-from poolwise.model.integrated import ORDERS, has_settled, integrand_of, too_sharp
+from poolwise.model.accuracy_quadrature import ORDERS, has_settled, too_sharp
+from poolwise.model.integrands import integrand_of
 from poolwise.model.scale import U_ONE, U_ZERO
 from poolwise.numerics.arrays import TINY, Floats, Ints, relative_exp
 from poolwise.numerics.interpolation import hermite_cubic

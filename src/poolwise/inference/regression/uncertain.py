@@ -19,7 +19,7 @@ from poolwise.inference.regression.plain import (
 )
 from poolwise.inference.regression.profile import Profile
 from poolwise.model.accuracy import Nodes
-from poolwise.model.integrated import ORDERS, has_settled, too_sharp
+from poolwise.model.accuracy_quadrature import ORDERS, has_settled, too_sharp
 from poolwise.model.observation import Observations
 from poolwise.numerics.arrays import Flags, Floats, relative_exp
 from poolwise.numerics.ascent import Expansion, ascend

@@ -54,6 +54,8 @@ def firth(fit: Fit) -> Floats:
     It solves U = sum of v (k - 1) / (2 I), in the terms of `model.information`. Of several roots it is the smallest,
     and it is 0 where the MLE is.
     """
+    if not fit.mle.any():
+        return np.zeros(fit.counts.strata)
     counts, design = fit.counts, fit.design
 
     def excess_penalty(u: Floats, rows: Rows) -> Floats:

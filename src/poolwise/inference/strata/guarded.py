@@ -119,8 +119,7 @@ def guarded_interval(fit: Fit, level: float) -> tuple[Floats, Floats]:
     if counts.finest and counts.integrated:
         # The other strata were not integrated out, so the posterior alone may be too sure that this one has any.
         lower = np.minimum(lower, fit.likelihood_limit(-two_sided_z(level)))
-    coarse = (counts.design.total_pools - counts.design.total_positives < _FEW_POOLS) & (
-        counts.typical_size < _SMALL_POOL
-    )
+    negative_pools = counts.design.total_pools - counts.design.total_positives
+    coarse = (negative_pools < _FEW_POOLS) & (counts.typical_size < _SMALL_POOL)
     lower = _widened_for_counts(counts, lower, alpha / 2, False, coarse)
     return lower, _widened_for_counts(counts, upper, alpha / 2, True, coarse)

@@ -79,7 +79,9 @@ class PolarsTable(Table):
         (series,) = self._series([position])
         if series.dtype == pl.String:
             return (series.str.strip_chars() == "").fill_null(True).to_numpy()
-        return (series.fill_nan(None) if series.dtype.is_float() else series).is_null().to_numpy()
+        if series.dtype.is_float():
+            series = series.fill_nan(None)
+        return series.is_null().to_numpy() if series.has_nulls() else np.zeros(len(series), dtype=bool)
 
     def label_column(self, position: int) -> Column | None:
         (series,) = self._series([position])
