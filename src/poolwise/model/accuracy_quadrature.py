@@ -14,6 +14,8 @@ _TOLERANCE, _LENIENCE = 1.5e-3, 2.5
 # A point that stays this far below the peak, even with twice its last change, is not worked out again.
 _HOPELESS = 60.0
 _ELEMENTS_AT_ONCE = 2**17
+# Nodes, counted once for each point. With few strata, the upper limit keeps the working arrays in cache.
+_NODES_AT_ONCE = (36, 10_000)
 
 Integrand = Callable[[Ints, Floats, Nodes], tuple[Floats, Floats]]
 """The log likelihood of some strata and its slope in u, with the axes (stratum, u, node)."""
@@ -47,7 +49,7 @@ class Quadrature:
     def _of_order(self, rows: Ints, u: Floats, order: int) -> Floats:
         """Values and slopes, as (2, rows, u)."""
         nodes = self._doubt.nodes(order)
-        nodes_at_once = max(_ELEMENTS_AT_ONCE // (len(rows) + self._cost), ORDERS[1] ** 2)
+        nodes_at_once = int(np.clip(_ELEMENTS_AT_ONCE // (len(rows) + self._cost), *_NODES_AT_ONCE))
         points_at_once = max(nodes_at_once // len(nodes.weights), 1)
         found = np.empty((2, len(rows), len(u)))
         for first_point in range(0, len(u), points_at_once):

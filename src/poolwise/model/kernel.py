@@ -22,8 +22,7 @@ from poolwise.numerics.arrays import Floats, Rows
 from poolwise.numerics.binomial import log_choose
 from poolwise.numerics.derivatives import Derivatives
 
-# Working arrays of this many numbers stay in the processor's cache. On 1,000 strata that saves 15% of the time, and
-# 37% with Jeffreys's prior.
+# Working arrays of this many numbers stay in the processor's cache.
 _CACHE_ELEMENTS = 2**15
 
 

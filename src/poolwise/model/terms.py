@@ -88,7 +88,7 @@ class Terms(SumOverCells):
         return terms._sum_of_logs(terms._chance(log_clean, t), log_clean, t)
 
     def _value_for_true_positives(self, t: Floats) -> Floats:
-        """log(1 - exp(s)), in one array. It is the default method's inner loop, and takes 8% off its time."""
+        """log(1 - exp(s)), in one array. It is the default method's inner loop."""
         values = aligned(self.size, t) * -t
         np.expm1(values, out=values)
         np.negative(values, out=values)
@@ -123,7 +123,7 @@ class Terms(SumOverCells):
         return weighted_sum(self.weight, logs)
 
     def _without_padding(self) -> "Terms":
-        """Without the rows that are padding for all of these strata. On 1,000 strata that saves 15% of the time."""
+        """Without the rows that are padding for all of these strata."""
         if self.weight.shape[1] < _FEWEST_TO_TRIM:
             return self
         used = slice(1 + np.flatnonzero(self.weight.any(axis=1)).max(initial=0))
