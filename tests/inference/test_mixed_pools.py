@@ -175,3 +175,25 @@ def test_what_cannot_take_mixed_pools_refuses_them(options, message):
 def test_too_many_linked_strata_are_refused():
     with refused("link 100 strata.*the limit is 60"):
         poolwise.estimate(parts_table(np.eye(99, 100, dtype=int) + np.eye(99, 100, 1, dtype=int), [0] * 99), **COUNTED)
+
+
+@pytest.mark.parametrize("accuracy", [{}, {"sensitivity": 0.9, "specificity": 0.98}])
+def test_with_many_strata_the_limits_are_where_the_profile_has_fallen(accuracy):
+    """The other strata are put at their best by a general optimiser, on the likelihood written out."""
+    random = np.random.default_rng(5)
+    kind = random.integers(0, 6, 900)
+    infected = random.random(900) < np.array([0.0, 0.01, 0.03, 0.05, 0.08, 0.12])[kind]
+    tests, results = simulated(pools_only, np.arange(900).reshape(-1, 6), infected, random, **accuracy)
+    options = {"by": "kind", "mixed_pools": True, "estimator": "mle", "interval": "likelihood"}
+    found = poolwise.estimate(long_table(tests, results, kind=kind), **IDS, **options, **accuracy)
+    members = np.array([np.bincount(kind[each], minlength=6) for each in tests])
+
+    def deviance(p):
+        clean = np.prod((1 - p) ** members, axis=1)
+        positive = accuracy.get("sensitivity", 1) * (1 - clean) + (1 - accuracy.get("specificity", 1)) * clean
+        return -2 * np.log(np.where(results, positive, 1 - positive)).sum()
+
+    for held, upper in enumerate(found["upper"]):
+        bounds = [(upper, upper) if each == held else (1e-9, 0.5) for each in range(6)]
+        best = optimize.minimize(deviance, np.full(6, 0.04), bounds=bounds, tol=1e-12)
+        assert best.fun - deviance(found["estimate"]) == pytest.approx(2 * DROP, abs=2e-3)

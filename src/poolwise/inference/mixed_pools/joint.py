@@ -14,10 +14,10 @@ from poolwise.model.protocols.structure import linked, twins
 from poolwise.numerics.arrays import Flags, Floats, Ints, group, runs
 from poolwise.numerics.derivatives import Derivatives
 
-_ELEMENTS_AT_ONCE = 2**17
+_ELEMENTS_AT_ONCE = 2**18
 _MOST_STEPS, _LONGEST_STEP = 300, 0.3
 # The search ends once a step promises less than the first, or has been halved to the second without a gain.
-_NO_GAIN, _LEAST_SHARE = 1e-10, 1e-5
+_NO_GAIN, _LEAST_SHARE = 1e-6, 1e-5
 # A curvature is taken as at least the first. Below minus the second it marks a saddle, which is left by a step of the
 # third, in standard errors.
 _LEAST_CURVATURE, _SADDLE, _ESCAPE = 1e-6, 1e-2, 0.2
@@ -98,7 +98,10 @@ class JointLikelihood:
         return Maxima(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _climb(self, starts: Points) -> Maxima:
-        """Newton's method at all points at once. A step that loses is halved, and tried again in the next round."""
+        """Newton's method at all points at once. A step that loses is halved, and tried again in the next round.
+
+        The last step is too short to need trying: the Hessian says where it leads.
+        """
         points, count = starts._replace(angle=starts.angle.copy()), len(starts.held)
         value, slope, share = np.full(count, -np.inf), np.zeros(count), np.ones(count)
         step, unsettled = np.zeros(points.angle.shape), np.arange(count)
@@ -108,19 +111,37 @@ class JointLikelihood:
             reached, gradient, hessian = self._expand(trial)
             gains = reached > value[unsettled]
             moved, is_held = unsettled[gains], trial.is_held[gains]
-            points.angle[moved], value[moved] = trial.angle[gains], reached[gains]
-            slope[moved] = (gradient[gains] * is_held).sum(axis=1)
-            step[moved], promise = _newton_steps(gradient[gains], hessian[gains], ~is_held)
+            gradient, hessian = gradient[gains], hessian[gains]
+            step[moved], promise = _newton_steps(gradient, hessian, ~is_held)
+            is_last = promise <= _NO_GAIN
+            last_step = np.where(is_last[:, None], step[moved], 0)
+            points.angle[moved] = trial.angle[gains] + last_step
+            value[moved] = reached[gains] + (gradient * last_step).sum(axis=1) / 2
+            slope[moved] = ((gradient + np.einsum("pst,pt->ps", hessian, last_step)) * is_held).sum(axis=1)
             share[unsettled] /= 2
-            share[moved] = np.where(promise > _NO_GAIN, 1, 0)
-            if not len(unsettled := unsettled[share[unsettled] > _LEAST_SHARE]):
+            share[moved] = np.where(is_last, 0, 1)
+            unsettled = unsettled[share[unsettled] > _LEAST_SHARE]
+            if not len(unsettled):
                 break
         return Maxima(points.angle, value, slope)
+
+
+def _is_well_curved(information: Floats) -> bool:
+    try:
+        np.linalg.cholesky(information - _LEAST_CURVATURE * np.eye(information.shape[1]))
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def _newton_steps(gradient: Floats, hessian: Floats, is_free: Flags) -> tuple[Floats, Floats]:
     """With the gains that they promise. Curvatures are taken by their size, so that each step leads uphill."""
     information = np.where(is_free[:, :, None] * is_free[:, None], -hessian, np.eye(hessian.shape[1]))
+    if _is_well_curved(information):
+        # The same steps as below, unless they are too long, in a fraction of the time.
+        steps = np.linalg.solve(information, (gradient * is_free)[:, :, None])[:, :, 0]
+        if (np.linalg.norm(steps, axis=1) <= _LONGEST_STEP).all():
+            return steps, (steps * gradient).sum(axis=1)
     curvature, axes = np.linalg.eigh(information)
     rise, size = np.einsum("ps,psa->pa", gradient * is_free, axes), np.maximum(np.abs(curvature), _LEAST_CURVATURE)
     length = np.maximum(np.abs(rise) / size, np.where(curvature < -_SADDLE, _ESCAPE / np.sqrt(size), 0))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poolwise.inference.mixed_pools.joint import JointLikelihood, Maxima, Points
+from poolwise.inference.mixed_pools.joint import JointLikelihood, Points
 from poolwise.model.protocols.protocol import Protocol
 from poolwise.model.scale import U_ONE, prevalence
 from poolwise.model.tabulated import POINTS, Tabulated
@@ -22,6 +22,11 @@ _FURTHER_STARTS = (0.1, 10.0)
 # A profile is level where it is within the first of its top, and likely within the second. If the level part is this
 # share of the likely one, there is no one best prevalence. A peak's share is 0.007.
 _LEVEL, _LIKELY, _LEVEL_SHARE = 1e-4, 2.0, 0.05
+# Up to this many strata, every point of every profile is sought afresh. With more, each starts from its neighbours.
+_FEW_STRATA = 4
+# Then every so many points, of those that lie within the second of the top, are sought afresh too. A profile that
+# this raises by the third was on a lesser maximum, and is sought afresh at every point.
+_CHECKED_EVERY, _MATTERS, _HIGHER = 12, 15.0, 1e-4
 
 
 @dataclass(frozen=True)
@@ -37,9 +42,55 @@ def _start(p: Floats, individuals: Floats) -> Floats:
     return np.arcsin(np.sqrt(np.clip(p, least, 1 - least)))
 
 
-def _best(found: list[Maxima]) -> Maxima:
-    winner, points = np.argmax([each.value for each in found], axis=0), np.arange(len(found[0].value))
-    return Maxima(*(np.array(part)[winner, points] for part in zip(*found, strict=True)))
+def _afresh(joint: JointLikelihood, origins: list[Floats], held: Ints, u: Floats) -> Floats:
+    """The value and the slope at each point, at the best of the maxima that the origins lead to."""
+    found = [joint.maxima(Points(np.tile(origin, (len(u), 1)), held, np.exp(u))) for origin in origins]
+    both = np.array([[each.value, each.slope] for each in found])
+    return both[both[:, 0].argmax(axis=0), :, np.arange(len(u))].T
+
+
+def _followed(joint: JointLikelihood, origin: Floats, u: Floats, centre: Floats) -> Floats:
+    """The values and slopes, outward from each centre. A search starts on the line through the last two maxima."""
+    found, strata = np.empty((2, *u.shape)), np.arange(joint.strata)
+    above = (u < centre[:, None]).sum(axis=1)
+    held, place, onward = np.tile(strata, 2), np.append(above, above - 1), np.repeat([1, -1], joint.strata)
+    last, change = np.tile(origin, (len(held), 1)), np.zeros((len(held), joint.strata))
+    for distance in range(POINTS):
+        places = place + distance * onward
+        paths = np.flatnonzero((places >= 0) & (places < POINTS))
+        if not len(paths):
+            break
+        points = held[paths], places[paths]
+        maxima = joint.maxima(Points(last[paths] + change[paths], held[paths], np.exp(u[points])))
+        found[0][points], found[1][points] = maxima.value, maxima.slope
+        # Many angles give one prevalence, and a line must be drawn through the same kind.
+        angle = np.arcsin(np.abs(np.sin(maxima.angle)))
+        if distance:
+            change[paths] = angle - last[paths]
+        last[paths] = angle
+    return found
+
+
+def _on_grids(joint: JointLikelihood, origins: list[Floats], u: Floats, centre: Floats) -> Floats:
+    """The profiles' values and slopes, as (2, strata, points). Several origins say that there may be several maxima."""
+    held = np.repeat(np.arange(joint.strata)[:, None], POINTS, axis=1)
+    if joint.strata <= _FEW_STRATA:
+        return _afresh(joint, origins, held.ravel(), u.ravel()).reshape(2, *u.shape)
+    found = _followed(joint, origins[0], u, centre)
+    if len(origins) == 1:
+        return found
+    values = found[0]
+    matters = values > values.max() - _MATTERS
+    is_checked = matters & (np.arange(POINTS) % _CHECKED_EVERY == 0)
+    # Rival maxima are common where a stratum could be wholly infected.
+    is_doubtful = matters[:, -1].copy()
+    if is_checked.any():
+        checked = _afresh(joint, origins, held[is_checked], u[is_checked])[0]
+        is_doubtful[held[is_checked][checked > values[is_checked] + _HIGHER]] = True
+    for stratum in np.flatnonzero(is_doubtful):
+        again = _afresh(joint, origins, held[stratum], u[stratum])
+        found[:, stratum] = np.where(again[0] > values[stratum], again, found[:, stratum])
+    return found
 
 
 def _is_level(u: Floats, values: Floats) -> bool:
@@ -60,20 +111,10 @@ def profiles(protocol: Protocol, stratum: Ints) -> Profiles:
 
     # No peak is narrower than it would be if every individual had been tested alone.
     centre = np.log(-np.log(np.cos(_start(best, individuals)) ** 2))
-    spans = list(
-        zip(
-            np.log(_UNSEEN / individuals),
-            np.full(len(best), U_ONE),
-            centre,
-            (1 + individuals * best) ** -0.5,
-            strict=True,
-        )
-    )
+    lowest, width = np.log(_UNSEEN / individuals), (1 + individuals * best) ** -0.5
+    spans = [(lowest[each], U_ONE, centre[each], width[each]) for each in range(joint.strata)]
     u = np.array([Tabulated.points(*span) for span in spans])
-    held = np.repeat(np.arange(joint.strata), POINTS)
     origins = [_start(best, individuals)] if is_perfect else [_start(best, individuals), starts[0]]
-    found = _best([joint.maxima(Points(np.tile(each, (u.size, 1)), held, np.exp(u.ravel()))) for each in origins])
-
-    values, slopes = found.value.reshape(u.shape), found.slope.reshape(u.shape)
+    values, slopes = _on_grids(joint, origins, u, centre)
     tables = [Tabulated.of(values[[each]], *span, slopes=slopes[[each]]) for each, span in enumerate(spans)]
     return Profiles(tables, np.array([_is_level(*each) for each in zip(u, values, strict=True)]))
