@@ -9,8 +9,9 @@ and pools of different sizes are independent. So the mean of anything that a met
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -61,16 +62,6 @@ def _negligible_in_mse(prevalence: Any, individuals: Any) -> Any:
     return np.maximum(_SHARE_OF_MSE * prevalence * np.minimum(prevalence, 1 / individuals), _IMPOSSIBLE)
 
 
-def _probabilities(outcomes: Binomial, prevalence: Any, size: Floats, assay: Assay, together: bool = False) -> Floats:
-    """Averaged over an uncertain accuracy. `together`, the last axis holds the sizes of one survey, which share it."""
-
-    def given(known: Assay) -> Floats:
-        each = outcomes.pmf(*known.chances(size, hazard(prevalence)))
-        return each.prod(axis=-1) if together else each
-
-    return assay.averaged(given)
-
-
 def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool = True) -> Outcomes:
     """The outcomes of many designs of one size each. The arguments broadcast, one entry a case."""
     prevalence, pools, size = (a.astype(float) for a in np.broadcast_arrays(np.atleast_1d(prevalence), pools, size))
@@ -81,7 +72,8 @@ def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool
     if assay.doubt:
         check_pools(pools)
         positives: Floats = np.arange(pools.max() + 1)[:, None] + np.zeros(len(pools))
-        probability = _probabilities(Binomial(positives, pools), prevalence, size, assay)
+        every = Binomial(positives, pools)
+        probability = assay.averaged(lambda known: every.pmf(*known.chances(size, hazard(prevalence))))
     else:
         positives, probability = binomial_table(pools, *assay.chances(size, hazard(prevalence)), reach, _MOST_COUNTS)
     case, row = (probability > negligible).T.nonzero()
@@ -101,23 +93,50 @@ def _combinations(shape: list[int]) -> int:
     return total
 
 
-def mixed_sizes(prevalence: float, pools: Floats, size: Floats, assay: Assay) -> Iterator[Outcomes]:
-    """The outcomes of one design with several sizes, a part at a time: every combination of each size's own."""
-    by_size = [one_size(prevalence, count, k, assay) for count, k in zip(pools, size, strict=True)]
-    shape = [outcomes.counts.strata for outcomes in by_size]
+def _joint_probability(by_size: Sequence[Binomial], indices: Sequence[Ints], size: Floats, t: Any, known: Assay) -> Any:
+    chances = zip(by_size, indices, *known.chances(size, t), strict=True)
+    return math.prod(counts.pmf(positive, negative)[index] for counts, index, positive, negative in chances)
+
+
+def _parts_of_mixed(prevalence: float, pools: Floats, size: Floats, assay: Assay) -> Iterator[tuple[Floats, Floats]]:
+    """Every combination of each size's own positives, with its probability."""
+    alone = [one_size(prevalence, count, k, assay) for count, k in zip(pools, size, strict=True)]
+    likely = [outcomes.counts.positives for outcomes in alone]
+    by_size = [Binomial(positives, count) for positives, count in zip(likely, pools, strict=True)]
+    shape = [len(positives) for positives in likely]
     total = _combinations(shape)
     negligible = _negligible_in_mse(prevalence, pools @ size) / total
     for start in track(range(0, total, _LISTED_AT_ONCE), "Listing outcomes"):
         indices = np.unravel_index(np.arange(start, min(start + _LISTED_AT_ONCE, total)), shape)
-        chosen = list(zip(by_size, indices, strict=True))
-        probability = np.prod([outcomes.probability[index] for outcomes, index in chosen], axis=0)
         if assay.doubt:
-            every = np.column_stack([outcomes.counts.positives[index] for outcomes, index in chosen])
-            probability = _probabilities(Binomial(every, pools), prevalence, size, assay, together=True)
+            probability = assay.averaged(partial(_joint_probability, by_size, indices, size, hazard(prevalence)))
+        else:
+            probability = np.prod([own.probability[index] for own, index in zip(alone, indices, strict=True)], axis=0)
         matters = probability > negligible
         if matters.any():
-            positives = np.column_stack([outcomes.counts.positives[index[matters]] for outcomes, index in chosen])
-            yield Outcomes.of_one_case(Counts.of(size, pools, positives, assay), probability[matters])
+            positives = np.column_stack([own[index[matters]] for own, index in zip(likely, indices, strict=True)])
+            yield positives, probability[matters]
+
+
+def mixed_sizes(prevalences: Floats, pools: Floats, size: Floats, assay: Assay) -> Iterator[Outcomes]:
+    """The outcomes of one design with several sizes, a part at a time. Each prevalence is a case.
+
+    Cases share a part where they fit, since a method works out only once an outcome that several of them have.
+    """
+    waiting: list[tuple[Floats, Floats, Ints]] = []
+
+    def as_one() -> Outcomes:
+        positives, probability, case = map(np.concatenate, zip(*waiting, strict=True))
+        waiting.clear()
+        return Outcomes(Counts.of(size, pools, positives, assay), probability, case, len(prevalences))
+
+    for case, prevalence in enumerate(prevalences):
+        for positives, probability in _parts_of_mixed(prevalence, pools, size, assay):
+            waiting.append((positives, probability, np.full(len(probability), case)))
+            if sum(len(part[1]) for part in waiting) >= _LISTED_AT_ONCE:
+                yield as_one()
+    if waiting:
+        yield as_one()
 
 
 def simulated(prevalence: float, pools: Floats, size: Floats, assay: Assay, runs: int, seed: int) -> Iterator[Outcomes]:

@@ -84,8 +84,7 @@ def _batches(
         for truth in prevalences:
             yield simulated(truth, pools, size, assay, simulation.runs, simulation.seed), np.array([truth])
     elif len(size) > 1:
-        for truth in prevalences:
-            yield mixed_sizes(truth, pools, size, assay), np.array([truth])
+        yield mixed_sizes(prevalences, pools, size, assay), prevalences
     else:
         # Twelve SDs on each side of the mean, where an SD is at most sqrt(pools) / 2, and the tails' allowance.
         outcomes_a_case = min(12 * np.sqrt(pools[0]) + 60, _MOST_OUTCOMES_A_CASE)
