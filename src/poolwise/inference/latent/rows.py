@@ -17,6 +17,9 @@ from poolwise.model.observation import Coupling
 from poolwise.numerics.arrays import Floats, Ints
 from poolwise.numerics.arrowhead import Arrowhead
 
+# With more coefficients and rows than these, one sparse product is quicker than a tally for each coefficient.
+_MOST_TALLIED, _FEWEST_ROWS_FOR_SPARSE = 2, 2000
+
 
 @dataclass(frozen=True)
 class Effect:
@@ -40,6 +43,11 @@ def _products(index: Ints, count: int, left: Floats, right: Floats) -> Floats:
     """For each value of the index, the sum over its rows of left times right: (count, len(left), len(right))."""
     if count == 1:
         return (left @ right.T)[None]
+    if len(right) > _MOST_TALLIED and len(index) > _FEWEST_ROWS_FOR_SPARSE:
+        from scipy.sparse import csc_array
+
+        by_row, each_row = np.ascontiguousarray(right.T), np.arange(len(index) + 1)
+        return np.stack([csc_array((one, index, each_row), shape=(count, len(index))) @ by_row for one in left], axis=1)
     totals = [np.bincount(index, one * other, count) for one in left for other in right]
     return np.array(totals, dtype=float).T.reshape(count, len(left), len(right))
 
@@ -59,14 +67,15 @@ class RowLoadings:
         self._starts = np.cumsum([0, *(effect.size for effect in effects)]).tolist()
         self.size: int = self._starts[-1]
 
-    def _by_row(self, u: Floats) -> Iterator[Floats]:
-        """Each row's own u, by effect, as (d, rows), or as (d, 1) where all rows have the same."""
-        for effect, start in zip(self.effects, self._starts, strict=False):
-            part = u[start : start + effect.size].reshape(effect.levels, -1).T
-            yield part if effect.levels == 1 else part.take(effect.level, axis=1)
-
     def predictor(self, u: Floats) -> Floats:
-        return np.sum([(a * own).sum(axis=0) for a, own in zip(self.values, self._by_row(u), strict=True)], axis=0)
+        total = np.zeros(self.values[0].shape[1])
+        for effect, values, start in zip(self.effects, self.values, self._starts, strict=False):
+            own = u[start : start + effect.size]
+            if effect.levels == 1:
+                total += own @ values
+            else:
+                total += (values * own.reshape(effect.levels, -1).T.take(effect.level, axis=1)).sum(axis=0)
+        return total
 
     def projected(self, by_row: Floats) -> Floats:
         pairs = zip(self.effects, self.values, strict=True)
@@ -105,7 +114,10 @@ class RowLoadings:
         for i, j, index, block in self._blocks(matrix):
             count = block.size // (block.shape[-2] * block.shape[-1])
             block[...] = _products(index, count, weighted[i], self.values[j]).reshape(block.shape)
-        return matrix._replace(shared=np.triu(matrix.shared) + np.triu(matrix.shared, 1).T)
+        # Only the blocks on and above the diagonal were filled.
+        for start, stop in itertools.pairwise(place - self._starts[1] for place in self._starts[1:]):
+            matrix.shared[stop:, start:stop] = matrix.shared[start:stop, stop:].T
+        return matrix
 
     def variance(self, covariance: Arrowhead) -> Floats:
         total = np.zeros(self.values[0].shape[1])

@@ -27,17 +27,17 @@ _FINE_STEPS, _HALVINGS, _STEEP, _SLIGHT, _LEAST_GROWTH = 721, 6, 0.7, 8, -0.9
 
 @dataclass(frozen=True)
 class Mixture:
-    """Values of theta with their weights. `centre` is the most likely one."""
+    """Values of theta with their weights. `centre` is the most likely one. `starts` has u at each one's mode."""
 
     likelihood: MixedLikelihood
     thetas: Floats
     weights: Floats
     centre: Floats
+    starts: Floats
 
     def modes(self) -> Iterator[Laplace]:
-        """They are found afresh, since to keep them all could take much memory."""
-        start = self.likelihood.mode(self.centre).u
-        for theta in track(list(self.thetas), "Averaging"):
+        """Each is worked out again from its u, since to keep them whole could take much memory."""
+        for theta, start in track(list(zip(self.thetas, self.starts, strict=True)), "Averaging"):
             yield self.likelihood.mode(theta, start)
 
 
@@ -47,7 +47,7 @@ def posterior(weak: WeakFit) -> Mixture:
 
     likelihood, first = weak.likelihood, weak.latent
     if not (count := len(first.theta)):
-        return Mixture(likelihood, np.zeros((1, 0)), np.ones(1), np.zeros(0))
+        return Mixture(likelihood, np.zeros((1, 0)), np.ones(1), np.zeros(0), first.laplace.u[None])
     prior = weak_spreads(likelihood.spreads)
 
     def log_posterior(point: Floats) -> tuple[float, Floats]:
@@ -63,15 +63,18 @@ def posterior(weak: WeakFit) -> Mixture:
     deviates = stdtrit(_DEGREES_OF_FREEDOM, qmc.Sobol(count, scramble=False).random(points) + 0.5 / points)
     log_weights = (_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(deviates**2 / _DEGREES_OF_FREEDOM).sum(axis=1)
     sample = summit.parameters + _WIDER * deviates @ np.linalg.cholesky(np.linalg.inv(-summit.hessian)).T
-    u, least = likelihood.mode(centre).u, prior.log_density(summit.parameters) - _NEGLIGIBLE
+    at_centre, least = likelihood.mode(centre), prior.log_density(summit.parameters) - _NEGLIGIBLE
+    starts = np.zeros((points, len(at_centre.u)))
     for number, point in enumerate(track(sample, "Weighing")):
         if prior.log_density(point) > least:
-            log_weights[number] += prior.log_density(point) + likelihood.mode(prior.theta(point), u).log_likelihood
+            mode = likelihood.mode_near(prior.theta(point), at_centre)
+            log_weights[number] += prior.log_density(point) + mode.log_likelihood
+            starts[number] = mode.u
         else:
             log_weights[number] = -np.inf
     weights = np.exp(log_weights - log_weights.max())
     kept = weights > np.exp(-_NEGLIGIBLE / 2)
-    return Mixture(likelihood, prior.theta(sample[kept]), weights[kept] / weights[kept].sum(), centre)
+    return Mixture(likelihood, prior.theta(sample[kept]), weights[kept] / weights[kept].sum(), centre, starts[kept])
 
 
 def shape(mode: Laplace, direction: Floats) -> tuple[Floats, Floats]:

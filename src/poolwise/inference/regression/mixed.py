@@ -39,12 +39,22 @@ class MixedLikelihood:
         self.last_u: Floats = np.zeros(sum(effect.size for effect in effects))
 
     def mode(self, parameters: Floats, start: Floats | None = None) -> Laplace:
-        beta, theta = np.split(parameters, [len(self.model.x)])
-        theta = np.where(self.spreads.is_diagonal & (np.abs(theta) < _LEAST_SD), _LEAST_SD, theta)
-        given = self.latent.given(theta, beta @ self.model.x)
+        beta, theta = parameters[: len(self.model.x)], parameters[len(self.model.x) :]
+        given = self.latent.given(self._away_from_zero(theta), beta @ self.model.x)
         found = exact_mode(self.latent, given, self.last_u if start is None else start)
         self.last_u = found.u
         return found
+
+    def mode_near(self, theta: Floats, other: Laplace) -> Laplace:
+        """For a model whose parameters are theta alone. It starts with the other's effects, F u."""
+        start = other.u.copy()
+        factors = self.spreads.factors(self._away_from_zero(theta))
+        for places, factor, its_factor in zip(self.latent.design.places, factors, other.given.factors, strict=True):
+            start[places] = other.u[places] @ np.linalg.solve(factor, its_factor).T
+        return self.mode(theta, start)
+
+    def _away_from_zero(self, theta: Floats) -> Floats:
+        return np.where(self.spreads.is_diagonal & (np.abs(theta) < _LEAST_SD), _LEAST_SD, theta)
 
     def value_and_gradient(self, parameters: Floats) -> tuple[float, Floats]:
         try:

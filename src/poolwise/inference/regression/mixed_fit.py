@@ -16,29 +16,33 @@ from poolwise.inference.regression.plain import RegressionFit, averaged_logit
 from poolwise.inference.regression.priors import SPREAD_SD
 from poolwise.inference.regression.random_part import RandomPart
 from poolwise.model.links import LINKS
-from poolwise.numerics.arrays import Floats
+from poolwise.numerics.arrays import Floats, Rows
 from poolwise.numerics.normal import normal_quantile
+from poolwise.numerics.roots import newton
 from poolwise.progress import track
 
 # The prior SD that stands for no prior, and the step of a derivative.
 _FLAT_SD, _STEP = 100.0, 1e-6
-_BISECTIONS, _FAR = 40, 9
+# A quantile of a mixture lies within this many SDs of some component's mean.
+_FAR = 9
 _SHORTER, _MOST_SHORTENINGS = 0.85, 20
 # A predictor whose SD is below this is near enough to normal.
 _SKEWED_SD = 0.3
 
 
 def _mixture_quantile(means: Floats, sds: Floats, weights: Floats, probability: float) -> Floats:
-    """Of each row's mixture of normals, given as (components, rows), by bisection."""
+    """Of each row's mixture of normals, given as (components, rows)."""
     from scipy.special import ndtr
 
     sds = np.maximum(sds, _STEP)
+
+    def excess(point: Floats, rows: Rows) -> tuple[Floats, Floats]:
+        z = (point - means[:, rows]) / sds[:, rows]
+        density = np.exp(-z * z / 2) / (np.sqrt(2 * np.pi) * sds[:, rows])
+        return weights @ ndtr(z) - probability, weights @ density
+
     low, high = (means - _FAR * sds).min(axis=0), (means + _FAR * sds).max(axis=0)
-    for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        is_below = weights @ ndtr((middle - means) / sds) < probability
-        low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
-    return low
+    return newton(excess, low, high, weights @ (means + sds * normal_quantile(probability)))
 
 
 class Moments(NamedTuple):
@@ -76,11 +80,18 @@ class MixedFit:
         variances, axes = np.linalg.eigh(self.theta_covariance)
         steps = (axes * np.sqrt(len(self.theta) * variances.clip(0, SPREAD_SD**2))).T
         # Beside a boundary the likelihood is flat at first and then steep, and a step must not go far down it.
-        lowest, thetas = likelihood.mode(self.theta).log_likelihood - (1 + len(self.theta)) / 2, []
-        for step in (*steps, *-steps):
-            points = (self.theta + _SHORTER**times * step for times in range(_MOST_SHORTENINGS))
-            thetas.append(next((each for each in points if likelihood.mode(each).log_likelihood > lowest), self.theta))
-        return bayes.Mixture(likelihood, np.array(thetas), np.full(len(thetas), 1 / len(thetas)), self.theta)
+        lowest = likelihood.mode(self.theta).log_likelihood - (1 + len(self.theta)) / 2
+
+        def shortened(step: Floats) -> tuple[Floats, Floats]:
+            for times in range(_MOST_SHORTENINGS):
+                theta = self.theta + _SHORTER**times * step
+                mode = likelihood.mode(theta)
+                if mode.log_likelihood > lowest:
+                    return theta, mode.u
+            return self.theta, likelihood.mode(self.theta).u
+
+        thetas, starts = map(np.array, zip(*map(shortened, [*steps, *-steps]), strict=True))
+        return bayes.Mixture(likelihood, thetas, np.full(len(thetas), 1 / len(thetas)), self.theta, starts)
 
     @cached_property
     def _at_the_maximum(self) -> Laplace:

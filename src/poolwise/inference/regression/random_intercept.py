@@ -38,6 +38,8 @@ _MOST_POOLS_FOR_EVEN_NODES = 300
 _QUADRATURE_ERROR = 1e-5
 # Further starts for an imperfect test, fewer as the rows grow many, and their SDs in logits.
 _MOST_STARTS, _STARTS_TIMES_ROWS, _FURTHER_SDS = 12, 2_000, (2.0, 6.0, 1.0, 4.0)
+# Retests tell nearly who is infected, and then there are none if a typical row's predictor has a smaller error.
+_WELL_KNOWN = 0.5
 # At low prevalences a probit is worth about this many logits.
 _LOGITS_PER_PROBIT = 2.5
 
@@ -50,7 +52,7 @@ class _Clusters:
         self._pool_cluster = cluster[model.observations.first_rows]
         self._first_rows, self._first_pools = run_starts(cluster), run_starts(self._pool_cluster)
         self._most_pools = float(self._sum_pools(model.observations.tests.pools).max())
-        self._evenly = evenly and self._most_pools <= _MOST_POOLS_FOR_EVEN_NODES
+        self.evenly = evenly and self._most_pools <= _MOST_POOLS_FOR_EVEN_NODES
         self._mode: Floats = np.zeros(len(self._first_rows))
         self._precision: Floats = np.ones(len(self._first_rows))
 
@@ -87,10 +89,16 @@ class _Clusters:
         rule = trapezoid_rule(min(narrowest_peak, _LOGIT_STEP / max(sd_in_logits, 1)))
         return np.tile(rule.nodes[:, None], len(self._mode)), np.log(rule.weights)[:, None]
 
+    def value_on_even_nodes(self, beta: Floats, sd: float, sd_in_logits: float) -> float:
+        z, log_weight = self._even_nodes(sd_in_logits)
+        found = self._model.in_predictor(beta @ self._model.x + sd * z[:, self._cluster])
+        weight, log_scale = relative_exp(self._sum_pools(found.value) + log_weight, axis=0)
+        return float((log_scale + np.log(weight.sum(axis=0))).sum())
+
     def expand(self, beta: Floats, sd: float, sd_in_logits: float, count: int) -> Expansion:
         x = self._model.x
         eta = beta @ x
-        z, log_weight = self._even_nodes(sd_in_logits) if self._evenly else self._adaptive_nodes(eta, sd, count)
+        z, log_weight = self._even_nodes(sd_in_logits) if self.evenly else self._adaptive_nodes(eta, sd, count)
         z_by_row = z[:, self._cluster]
         found = self._model.in_predictor(eta + sd * z_by_row)
         weight, log_scale = relative_exp(self._sum_pools(found.value) + log_weight, axis=0)
@@ -133,6 +141,14 @@ class RandomIntercept:
             self._parts.append(_Clusters(part, cluster[start:stop] - cluster[start], evenly))
         self._logits_per_unit, self._node_count = logits_per_unit, 0
 
+    def confirms(self, summit: Summit, error: float) -> bool:
+        """Whether even nodes find the same integral there. That takes a fraction of the time of its derivatives."""
+        if not all(part.evenly for part in self._parts):
+            return False
+        beta, sd = summit.parameters[:-1], summit.parameters[-1]
+        value = sum(part.value_on_even_nodes(beta, sd, abs(sd) * self._logits_per_unit) for part in self._parts)
+        return abs(value - summit.value) < error
+
     def expand(self, parameters: Floats) -> Expansion:
         """The log likelihood in (beta, sd)."""
         beta, sd = parameters[:-1], parameters[-1]
@@ -145,6 +161,13 @@ class RandomIntercept:
         return Expansion(float(value), gradient, hessian)
 
 
+def _is_well_known(summit: Summit, coefficients: int) -> bool:
+    """With whitened covariates, the coefficients' variances add up to the mean variance of the rows' predictors."""
+    if summit.ridge is not None:
+        return False
+    return bool(np.diag(np.linalg.inv(-summit.hessian))[:coefficients].sum() < _WELL_KNOWN**2)
+
+
 def exact_maximum(model: LinearModel, link: str, cluster: Ints, start: Floats, unclustered: Summit) -> Summit:
     """From a `start` for (beta, sd). `unclustered` is the maximum with an SD of 0."""
     logits_per_unit = _LOGITS_PER_PROBIT if link == "probit" else 1.0
@@ -154,12 +177,15 @@ def exact_maximum(model: LinearModel, link: str, cluster: Ints, start: Floats, u
     if not model.observations.imperfect:
         return best
     # Adaptive nodes are quick, but may miss part of the integral. Their maximum is only a start for even ones.
+    even = RandomIntercept(model, cluster, logits_per_unit, evenly=True)
     starts = [best.parameters if best.ridge is None else start]
-    if count := min(_MOST_STARTS, _STARTS_TIMES_ROWS // len(cluster)):
+    if model.observations.has_retests and _is_well_known(best, len(model.x)):
+        if unclustered.ridge is None and even.confirms(best, error):
+            return best
+    elif count := min(_MOST_STARTS, _STARTS_TIMES_ROWS // len(cluster)):
         centre = constant_prevalence(model)
         for coefficients, sd in zip([centre, *scattered_starts(centre, count)], itertools.cycle(_FURTHER_SDS)):
             starts.append(np.append(coefficients, sd / logits_per_unit))
-    even = RandomIntercept(model, cluster, logits_per_unit, evenly=True)
     best = highest_summit(objective(even.expand, model.x, error), starts)
     # The model without clusters is this one with an SD of 0, so its ridge is one here too.
     if unclustered.ridge is not None and unclustered.value > best.value - error:
