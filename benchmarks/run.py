@@ -28,5 +28,7 @@ if __name__ == "__main__":
             "screening",
             "accuracy",
             "protocols",
+            "sweep",
+            "limits",
         ]:
             importlib.import_module(part).main(Path(folder), *sys.argv[2:])
