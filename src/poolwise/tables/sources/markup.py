@@ -3,6 +3,7 @@
 import re
 import zipfile
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 Cell = tuple[int, int]
@@ -25,6 +26,16 @@ _CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
 PARAGRAPH = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p"
 
 
+class _Repeated(NamedTuple):
+    """An ods cell that stands in all of these rows and columns, with its error if any, and the cells that it spans."""
+
+    rows: range
+    columns: range
+    error: str | None
+    height: int
+    width: int
+
+
 @dataclass
 class Markup:
     """One sheet. `corner` is the last row and column of its `filled` cells, where they were counted.
@@ -38,6 +49,15 @@ class Markup:
     errors: dict[Cell, str] = field(default_factory=dict)
     merges: list[Block] = field(default_factory=list)
     counts_from_1904: bool = False
+    repeats: list[_Repeated] = field(default_factory=list)
+
+    def spell_out_repeats(self) -> None:
+        """As errors and merges. Only once the sheet's area has been checked, since a repeat may be vast."""
+        for rows, columns, error, height, width in self.repeats:
+            if height * width > 1:
+                self.merges += [((row, columns[0]), (row + height - 1, columns[0] + width - 1)) for row in rows]
+            if error:
+                self.errors |= {(row, column): error for row in rows for column in columns}
 
 
 def cell_name(cell: Cell) -> str:
@@ -107,10 +127,18 @@ def xlsx_markup(archive: zipfile.ZipFile, title: str) -> Markup:
     return markup
 
 
+def ods_run(element: ElementTree.Element, axis: str, start: int) -> range:
+    """The rows or columns (the `axis`) that an element stands for."""
+    repeats = int(element.get(f"{TABLE}number-{axis}-repeated", 1))
+    if repeats < 1:
+        raise ValueError("not a number of repeats")
+    return range(start, start + repeats)
+
+
 def _read_ods_row(element: ElementTree.Element, rows: range, markup: Markup) -> None:
     column = 0
     for cell in element:
-        columns = range(column, column + int(cell.get(TABLE + "number-columns-repeated", 1)))
+        columns = ods_run(cell, "columns", column)
         column = columns.stop
         kind, has_formula = cell.get(OFFICE + "value-type"), TABLE + "formula" in cell.attrib
         shown = cell.findtext(PARAGRAPH)
@@ -120,12 +148,13 @@ def _read_ods_row(element: ElementTree.Element, rows: range, markup: Markup) -> 
         # Repeats count once, so that a small file cannot ask for a vast sheet.
         markup.filled += 1
         height, width = (int(cell.get(f"{TABLE}number-{axis}-spanned", 1)) for axis in ("rows", "columns"))
-        if height * width > 1:
-            markup.merges += [((row, columns[0]), (row + height - 1, columns[0] + width - 1)) for row in rows]
+        error = None
         if cell.get(_CALC + "value-type") == "error" or (has_formula and shown and shown.startswith("#")):
-            markup.errors |= {(row, column): shown or "#VALUE!" for row in rows for column in columns}
+            error = shown or "#VALUE!"
         elif has_formula and kind is None and shown is None:
             markup.unsaved.append((rows[0], columns[0]))
+        if error or height * width > 1:
+            markup.repeats.append(_Repeated(rows, columns, error, height, width))
 
 
 def ods_markup(archive: zipfile.ZipFile) -> dict[str, Markup]:
@@ -134,7 +163,7 @@ def ods_markup(archive: zipfile.ZipFile) -> dict[str, Markup]:
     with archive.open("content.xml") as stream:
         for _, element in ElementTree.iterparse(stream):
             if element.tag == TABLE + "table-row":
-                rows = range(row, row + int(element.get(TABLE + "number-rows-repeated", 1)))
+                rows = ods_run(element, "rows", row)
                 _read_ods_row(element, rows, markup)
                 row = rows.stop
                 element.clear()

@@ -8,7 +8,7 @@ import re
 import zipfile
 from xml.etree import ElementTree
 
-from poolwise.tables.sources.markup import OFFICE, PARAGRAPH, TABLE, Cell, column_number, sheet_path
+from poolwise.tables.sources.markup import OFFICE, PARAGRAPH, TABLE, Cell, column_number, ods_run, sheet_path
 
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _PLAIN_TEXT = re.compile(r'"[^"]*"|\\.')
@@ -68,10 +68,10 @@ def ods_percentages(archive: zipfile.ZipFile, title: str) -> dict[Cell, float]:
     with archive.open("content.xml") as stream:
         for _, element in ElementTree.iterparse(stream):
             if element.tag == TABLE + "table-row":
-                rows = range(rows.stop, rows.stop + int(element.get(TABLE + "number-rows-repeated", 1)))
+                rows = ods_run(element, "rows", rows.stop)
                 columns = range(0)
                 for cell in element:
-                    columns = range(columns.stop, columns.stop + int(cell.get(TABLE + "number-columns-repeated", 1)))
+                    columns = ods_run(cell, "columns", columns.stop)
                     if out_of := _ods_out_of(cell):
                         found |= {(row, column): out_of for row in rows for column in columns}
                 element.clear()

@@ -79,6 +79,7 @@ class Workbook:
             self._ods = ods_markup(archive)
             for title, markup in self._ods.items():
                 _check_area(self._sheet_name(title), markup.corner, markup.filled)
+                markup.spell_out_repeats()
         elif "word/document.xml" in parts:
             raise InputError(f"{self._name} is a Word document.", "data", "Copy its table to a workbook or CSV file.")
         elif not any(part.startswith("xl/") for part in parts):
@@ -145,9 +146,8 @@ class Workbook:
         alike = [title for title in titles if cells.key(title) == cells.key(sheet)]
         if len(alike) == 1:
             return alike[0]
-        if sheet.isdecimal() and 1 <= int(sheet) <= len(self.visible):
-            return self.visible[int(sheet) - 1]
-        return None
+        by_number = {str(number): title for number, title in enumerate(self.visible, 1)}
+        return by_number.get(sheet.lstrip("0"))
 
     def named_title(self, sheet: str) -> str:
         if (title := self.title_for(sheet)) is None:
@@ -176,7 +176,7 @@ class Workbook:
         sheet = self._sheet(title)
         if not sheet.has_rows_below(-1):
             raise InputError(
-                f"{self._sheet_name(title)} is empty.", "data", "It needs a header row and one row a pool."
+                f"{self._sheet_name(title)} is empty.", "data", "It needs a header row, and rows below that."
             )
         return sheet.table(find_header(sheet.head(), wanted)[1], partial(self._percentages, title))
 
