@@ -55,29 +55,29 @@ def processes(folder):
 
 def methods():
     mixed = made_up_pools(1000, 30)
-    equal, few = mixed.with_columns(size=25), mixed.with_columns(size=pl.col("size") // 17 * 15 + 10)
-    choices = (
-        [{}]
-        + [{"estimator": name} for name in list(ESTIMATORS)[1:]]
-        + [{"interval": name} for name in list(INTERVALS)[1:]]
+    one_size = " (one size)", mixed.with_columns(size=25)
+    three_sizes = " (three sizes)", mixed.with_columns(size=pl.col("size") // 17 * 15 + 10)
+    # These intervals cannot take pools of any sizes.
+    tables = dict.fromkeys(("blaker", "agresti-coull", "soc"), one_size) | dict.fromkeys(
+        ("exact", "mid-p"), three_sizes
     )
-    choices += [{"prior": prior} for prior in ("beta:0.5,100", "pool-beta:1,9,25", "jeffreys", "learn")] + [
-        {"prior_absent": 0.2}
-    ]
+    choices = [{}]
+    choices += [{"estimator": name} for name in list(ESTIMATORS)[1:]]
+    choices += [{"interval": name} for name in list(INTERVALS)[1:]]
+    choices += [{"prior": prior} for prior in ("beta:0.5,100", "pool-beta:1,9,25", "jeffreys", "learn")]
+    choices += [{"prior_absent": 0.2}]
+
+    def milliseconds(data, **options):
+        return 1000 * seconds(lambda: poolwise.estimate(data, by="g", **options), 0.2)
+
     for options in choices:
-        name = options.get("interval")
-        data = equal if name in ("blaker", "agresti-coull", "soc") else few if name in ("exact", "mid-p") else mixed
-        assays = [{}, {"sensitivity": 0.9, "specificity": 0.99}][: 1 if "mir" in options.values() else 2]
-        times = [
-            1000 * seconds(lambda data=data, both=options | assay: poolwise.estimate(data, by="g", **both), 0.2)
-            for assay in assays
-        ]
+        sizes, data = tables.get(options.get("interval"), ("", mixed))
         label = " ".join(f"`--{key.replace('_', '-')} {value}`" for key, value in options.items()) or "default"
-        yield (
-            label + " (one size)" * (data is equal) + " (three sizes)" * (data is few),
-            *times,
-            *[""] * (2 - len(times)),
-        )
+        perfect = milliseconds(data, **options)
+        if "mir" in options.values():
+            yield label + sizes, perfect, ""
+        else:
+            yield label + sizes, perfect, milliseconds(data, sensitivity=0.9, specificity=0.99, **options)
 
 
 def main(folder, only=""):
