@@ -15,6 +15,7 @@ from poolwise.model.dilution import Dilution
 from poolwise.output.display import percent
 from poolwise.output.record import Record
 from poolwise.tables.parsing import cells
+from poolwise.tables.parsing.labels import as_typed
 from poolwise.tables.rows.bounds import COMPARISONS
 
 _FILTERED = {"where": "Rows", "traps_where": "Trap rows", "catch_where": "Catch"}
@@ -96,9 +97,7 @@ def entry_text(entry: Any) -> str:
         left = cells.text(entry[0])
         equals = "" if left.endswith(tuple(COMPARISONS)) else "="
         labels = _items(entry[1])
-        if len(labels) > 1 and any("," in label for label in labels):
-            labels = ['"' + label.replace('"', '""') + '"' if {",", '"'} & set(label) else label for label in labels]
-        return f"{left}{equals}{','.join(labels)}"
+        return f"{left}{equals}{labels[0] if len(labels) == 1 else as_typed(labels)}"
     return str(entry)
 
 

@@ -12,4 +12,6 @@ Each folder uses only those listed after it:
     rows      which rows of a table are used, and what became of the others
     sources   CSV files, workbooks and frames, each opened as a `Table`; several are stacked as one
     parsing   what one cell, heading, date or label means
+
+On top of them, `specimens` reads the risks of specimens that are yet to be tested.
 """

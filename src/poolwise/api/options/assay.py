@@ -21,7 +21,9 @@ from poolwise.tables.rows.fields import Field
 
 Known = TypeVar("Known")
 
-_UNCERTAIN = re.compile(r"\s*(beta\s*:.*|[-\d.,%\s]*\d[\d.,%\s]*(/|\.\.|-|\N{EN DASH})[-\d.,%\s]*)", re.IGNORECASE)
+_BETA = re.compile(r"\s*beta\s*:", re.IGNORECASE)
+_FIGURES = re.compile(r"[-\d.,%\s]*+[/\N{EN DASH}]?[-\d.,%\s]*+")
+_STUDY_OR_RANGE = re.compile(r"\d[.,%\s]*(/|\.\.|-|\N{EN DASH})")
 _SHAPE = parse.within(0.01, 1e9)
 _SPECIMENS = parse.whole(0, 10**9)
 _FORMS = "A number, a validation study such as 45/50, a range such as 0.6..0.95, or beta:A,B."
@@ -32,6 +34,10 @@ _SPECIFICITY_HINT = "Of clean pools, those that test negative. Or a study or a r
 _DILUTION_FORMS = "must be DILUTION=SENSITIVITY,... as in 10=0.93,50=0.8, or ct:MEAN,SD,LIMIT"
 # A table's first sensitivity may be the undiluted one, rounded up.
 _ROUNDING = 0.005
+
+
+def _is_uncertain(text: str) -> bool:
+    return bool(_BETA.match(text) or (_FIGURES.fullmatch(text) and _STUDY_OR_RANGE.search(text)))
 
 
 def _uncertain(text: str) -> Uncertain | float:
@@ -51,7 +57,7 @@ def _uncertain(text: str) -> Uncertain | float:
 def _or_uncertain(known: parse.Parser[Known]) -> parse.Parser[Known | Uncertain]:
     def parser(value: Any) -> Known | Uncertain:
         value = str(value) if isinstance(value, Beta) else value
-        if not (isinstance(value, str) and _UNCERTAIN.fullmatch(value)):
+        if not (isinstance(value, str) and _is_uncertain(value)):
             return known(value)
         found = _uncertain(value.strip())
         return found if isinstance(found, Uncertain) else known(found)

@@ -10,6 +10,8 @@ from datetime import date
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+import numpy as np
+
 from poolwise.errors import MAX_POOLS, MAX_SIZE, InputError, mention, quoted
 from poolwise.inference.strata.priors import Beta, DefaultPrior, Jeffreys, PoolBeta, Prior, Smooth
 from poolwise.tables.parsing import cells
@@ -23,7 +25,7 @@ Parser: TypeAlias = Callable[[Any], Parsed]
 MEANINGS = {"positive": "positive", "negative": "negative", "skip": "skip these rows"}
 """What a result word may mean."""
 
-_NUMBERS = re.compile(r"[-+.,\d\s%]*\d[-+.,\d\s%]*([eE][-+]?\d[-+.,\deE\s%]*)?", re.ASCII)
+_NUMBERS = re.compile(r"[-+.,\s%]*\d[-+.,\d\s%]*([eE][-+]?\d[-+.,\deE\s%]*)?", re.ASCII)
 DECIMAL_COMMA = re.compile(r"\d+,\d+ ?%?")
 _LEADING_ZERO = re.compile(r"0\d+ ?%?")
 _SPACED_DIGITS = re.compile(r"\d\s+\d")
@@ -31,9 +33,9 @@ _SPACED_DIGITS = re.compile(r"\d\s+\d")
 _DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d00")
 _NO_LIMIT = 1e18
 _NEXT_TO_NOTHING = 1e-8
-_QUOTED_WITH_A_COMMA = re.compile(r'(^|,)"[^"]*,[^\r\n]*"(,|$)')
+_QUOTED_WITH_A_COMMA = re.compile(r'(^|,) ?"(?:[^",]|"")*+,(?:[^"]|"")*+" ?(,|$)')
 _COLUMN = "column:"
-_RANGE = re.compile(r"(?P<column>[^=]*)(?P<comparison>[<>]=|[<>](?=[^=]*$))(?P<limit>.*)", re.DOTALL)
+_RANGE = re.compile(r"(?P<column>[^=]*)(?P<comparison>[<>]=|[<>](?=[^=<>]*$))(?P<limit>.*)", re.DOTALL)
 
 
 def checked(option: str, parser: Parser[Parsed], value: Any, form: str | None = "a number") -> Parsed:
@@ -77,7 +79,7 @@ def name(value: Any) -> str:
 
 
 def switch(value: Any) -> bool:
-    if value not in (True, False):
+    if not isinstance(value, Real | np.bool_) or value not in (True, False):
         raise ValueError("must be true or false")
     return bool(value)
 
@@ -323,7 +325,7 @@ def as_of(value: Any) -> AsOf:
     text = cells.text(value)
     if found := written_period(text):
         return AsOf(found[1], found[0])
-    if text.isdecimal() and FIRST_YEAR <= int(text) <= LAST_YEAR:
+    if text.isdecimal() and len(text) == 4 and FIRST_YEAR <= int(text) <= LAST_YEAR:
         return AsOf(Period(NO_YEAR, int(text)), "year")
     found_days = readings(value)
     if len(days := {found_days.day_first, found_days.month_first} - {None}) != 1 or text.isdecimal():
@@ -346,7 +348,10 @@ def _pair(value: Any, form: str, split_last: bool = False) -> tuple[str, Any]:
 def _labels(value: Any) -> tuple[str, ...]:
     if isinstance(value, str):
         # In a list, a label that holds a comma stands in double quotes.
-        return tuple(next(csv.reader([value])) if _QUOTED_WITH_A_COMMA.search(value) else value.split(","))
+        line = cells.text(value)
+        if _QUOTED_WITH_A_COMMA.search(line):
+            return tuple(next(csv.reader([line], skipinitialspace=True)))
+        return tuple(value.split(","))
     return tuple(map(cells.text, value if hasattr(value, "__iter__") else [value]))
 
 

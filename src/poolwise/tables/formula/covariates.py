@@ -42,10 +42,7 @@ def _is_categorical(selection: Selection, variable: Variable) -> bool:
 
 def _check_present(selection: Selection, name: str, missing: Flags) -> None:
     if missing.any():
-        words = dict.fromkeys(
-            cells.text(selection[name].items[code]) for code in np.unique(selection[name].codes[missing])
-        )
-        rule = f"{name}!={','.join(words)}"
+        rule = f"{name}!={','.join(selection[name].take(missing).used_texts())}"
         selection.fail(name, missing, "is a missing covariate", selection.or_leave_out("Fill it in", rule))
 
 

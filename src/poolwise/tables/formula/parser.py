@@ -26,6 +26,7 @@ ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
 TRANSFORMS = (*ELEMENTWISE, "center", "scale", "I", "C", "factor")
 _MOST_TERMS = 200
 _LONGEST = 2000
+_LONGEST_PERIOD = 1e15
 _MOST_RANDOM_TERMS, _LARGEST_BASIS = 8, 100
 # Each bracket deepens the parser's recursion.
 _MOST_BRACKETS = 100
@@ -190,7 +191,10 @@ class _Parser:
     def opens_a_random_term(self) -> bool:
         depth = 0
         for token in reversed(self._tokens):
-            depth += (token == "(") - (token == ")")
+            if token == "(":
+                depth += 1
+            elif token == ")":
+                depth -= 1
             if depth <= 0 or token == "|":
                 return depth == 1 and token == "|"
         return False
@@ -201,10 +205,9 @@ class _Parser:
             names.append(self.name())
         return tuple(names)
 
-    def number(self, what: str, most: float = np.inf) -> float:
-        if not (
-            self._tokens and re.fullmatch(r"\d+(\.\d+)?", self._tokens[-1]) and 0 < float(self._tokens[-1]) <= most
-        ):
+    def number(self, form: str, what: str, most: float) -> float:
+        token = self._tokens[-1] if self._tokens else ""
+        if not (re.fullmatch(form, token) and 0 < float(token) <= most):
             self.fail(what)
         return float(self._tokens.pop())
 
@@ -220,9 +223,9 @@ class _Parser:
             setting = self.takes(*settings) or self.fail("k=SIZE or, for one column, cyclic=PERIOD")
             self.expect("=")
             if setting == "k":
-                size = int(self.number(f"a size of up to {_LARGEST_BASIS}", _LARGEST_BASIS))
+                size = int(self.number(r"\d+(\.0+)?", f"a size of up to {_LARGEST_BASIS}", _LARGEST_BASIS))
             else:
-                period = self.number("the period, such as 52")
+                period = self.number(r"\d+(\.\d+)?", "the period, such as 52", _LONGEST_PERIOD)
         self.expect(")")
         self._smooths.append(Smooth(tuple(variables), size, period))
         return [] if period else [(variable,) for variable in variables]

@@ -69,9 +69,8 @@ def _by_name(areas: Areas, wanted: str) -> dict[str, Area]:
 def _matches(column: Column, names: list[str]) -> dict[str, int]:
     """The number of the area that each of the column's labels names."""
     known, number = Labels(names), {name: place for place, name in enumerate(names)}
-    labels = dict.fromkeys(cells.text(column.items[code]) for code in np.unique(column.codes))
     matches = {}
-    for label in filter(None, labels):
+    for label in filter(None, column.used_texts()):
         spellings = {label} if label in number else known.match([label]).labels
         if spellings:
             matches[label] = number[spellings.pop()]

@@ -142,7 +142,7 @@ def _review_lost_results(selection: Selection, join: JoinedTable, account: RowAc
     lost = f"Results in {join.lookup.name} that match no row of {join.name} ({len(rows):,})"
     which = f"The first is in row {rows[0] + join.lookup.first_row}; their keys start {_their_keys(join, rows)}."
     columns = join.lookup.columns([join.added[selection.positions[name]] for name in outcomes])
-    held = [cells.text(column.items[code]) for column in columns for code in np.unique(column.codes[rows]).tolist()]
+    held = [text for column in columns for text in column.take(rows).used_texts()]
     held = list(dict.fromkeys(filter(None, held)))
     if held and names_positives and (join.match == NO_ROW).any():
         remedy = "Correct those keys, or take out the rows that are of other pools."

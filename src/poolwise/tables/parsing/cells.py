@@ -30,7 +30,7 @@ _SPACING = re.compile(r"[\s_\ufeff\u200b]+")
 _NEEDLESS_DECIMALS = re.compile(r"(\d+)[.,]0{1,2}")
 _ZONED_MIDNIGHT = re.compile(r" 00:00:00(?:Z|[+-]\d\d:?\d\d)?$")
 _DIGITS = re.compile(r"(\d+)")
-_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?", re.ASCII)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}", re.ASCII)
 _LARGEST_NUMBER = 1e300
@@ -111,12 +111,27 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None
 
 
+def in_plain_characters(cell: str) -> str:
+    """With full-width digits and the like as ASCII. A raised digit, as a footnote's mark is, must not join a number."""
+    if cell.isascii() or any(unicodedata.category(character) == "No" for character in cell):
+        return cell
+    return unicodedata.normalize("NFKC", cell)
+
+
+def _hundredth(percentage: float) -> float:
+    """Rounded once, so that 1.1% is just the number that 0.011 is."""
+    numerator, denominator = Decimal(repr(percentage)).as_integer_ratio()
+    return numerator / (100 * denominator)
+
+
 def number(cell: str, decimal: str | None = ".") -> float:
     """A number as people write it; NaN if missing. `decimal` settles 1,234 and 1.234, if it is known."""
-    cell = unicodedata.normalize("NFKC", cell)
+    cell = in_plain_characters(cell)
     if cell.casefold() in MISSING:
         return float("nan")
-    cell, divisor = (cell[:-1].rstrip(), 100) if cell.endswith("%") else (cell, 1)
+    is_percentage = cell.endswith("%")
+    if is_percentage:
+        cell = cell[:-1].rstrip()
     cell = cell.replace("\N{MINUS SIGN}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     either = _EITHER.fullmatch(cell)
     if either and decimal is None:
@@ -127,7 +142,7 @@ def number(cell: str, decimal: str | None = ".") -> float:
     cell = cell.replace(",", ".")
     if not _PLAIN.fullmatch(cell) or abs(float(cell)) > _LARGEST_NUMBER:
         raise ValueError("is not a number")
-    return float(cell) / divisor
+    return _hundredth(float(cell)) if is_percentage else float(cell)
 
 
 def is_number(cell: str) -> bool:

@@ -74,6 +74,11 @@ class Column:
         is_used[self.codes] = True
         return np.flatnonzero(is_used)
 
+    def used_texts(self) -> list[str]:
+        """The distinct texts that the rows hold."""
+        items = self.items
+        return list(dict.fromkeys(cells.text(items[code]) for code in self.used_codes().tolist()))
+
     def cell(self, row: int) -> str:
         value = self.values[self.codes[row]]
         return cells.text(value.item() if self.numeric else value)

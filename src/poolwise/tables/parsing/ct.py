@@ -1,7 +1,6 @@
 """What a Ct (or Cq) says of a pool, as instruments and people write it."""
 
 import re
-import unicodedata
 from typing import Any
 
 from poolwise.tables.parsing import cells
@@ -24,7 +23,7 @@ def ct_meaning(value: Any, cut_off: float) -> str | None:
     >>> [ct_meaning(cell, 35) for cell in ("24,6", 35, 36.9, 0, "No Ct", ">40", ">30", "")]
     ['positive', 'positive', 'negative', 'negative', 'negative', 'negative', None, None]
     """
-    text = unicodedata.normalize("NFKC", cells.text(value))
+    text = cells.in_plain_characters(cells.text(value))
     found = _CT.fullmatch(text)
     if found is None:
         word = cells.key(text)

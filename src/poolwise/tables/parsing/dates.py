@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import MAXYEAR, MINYEAR, date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from poolwise.tables.parsing import cells
@@ -87,7 +87,8 @@ def readings(value: Any) -> Readings:
     day: date | None
     if isinstance(value, date) and cells.text(value):
         day = value.date() if isinstance(value, datetime) else value
-        return Readings(day, day)
+        # Databases write the calendar's first or last day for an unknown one.
+        return Readings(day, day) if MINYEAR < day.year < MAXYEAR else Readings(None, None)
     cell = _WEEKDAY.sub("", _TIME.sub("", cells.text(value).casefold())).replace(" de ", " ")
     if found := _YEAR_LAST.fullmatch(cell):
         first, separator, second, year = found.groups()

@@ -38,6 +38,14 @@ def label_texts(values: Iterable[Any]) -> list[str]:
     return texts
 
 
+def as_typed(labels: Iterable[str]) -> str:
+    """A list of labels as an option takes it. Once one holds a comma, the list is a line of CSV."""
+    labels = list(labels)
+    if any("," in label for label in labels):
+        labels = ['"' + label.replace('"', '""') + '"' if {",", '"'} & set(label) else label for label in labels]
+    return ",".join(labels)
+
+
 def written_days(label: str) -> tuple[date, ...]:
     """The day that a label spells: none, one, or two if its day and month can change places."""
     if not _DATE_LIKE.search(label):
@@ -79,14 +87,14 @@ def _is_surely(value: str, label: str) -> bool:
 
 
 def look_alikes(labels: Sequence[str]) -> tuple[str, str] | None:
-    """Two labels that differ only in case, spaces or underscores, or that spell one day."""
+    """Two labels that differ only in case, spaces, underscores or a closing full stop, or that spell one day."""
     seen: dict[Hashable, str] = {}
     # Parsing every label for a date would be slow, and a column of dates has one at its start, middle or end.
     sampled = (labels[0], labels[len(labels) // 2], labels[-1]) if labels else ()
     has_dates = any(map(written_days, sampled))
     for label in labels:
         days = written_days(label) if has_dates and ":" not in label else ()
-        likeness = days or label.casefold().replace(" ", "").replace("_", "")
+        likeness = days or label.casefold().replace(" ", "").replace("_", "").rstrip(".")
         if seen.setdefault(likeness, label) != label:
             return seen[likeness], label
     return None
@@ -112,6 +120,7 @@ class Labels:
     def __init__(self, values: Sequence[Any]) -> None:
         self._texts = label_texts(values)
         self._distinct = dict.fromkeys(self._texts)
+        self._indexes: dict[tuple[bool, bool], dict[Hashable, list[str]]] = {}
 
     def marked(self, labels: set[str]) -> Flags:
         """Which of the values have one of these labels."""
@@ -127,6 +136,11 @@ class Labels:
     def _by_likeness(self, values: Sequence[str]) -> dict[Hashable, list[str]]:
         """The labels under their keys and, if some value is a number or a date, under their numbers or days."""
         numbers, dates = any(map(cells.is_number, values)), any(map(written_days, values))
+        if (numbers, dates) not in self._indexes:
+            self._indexes[numbers, dates] = self._index(numbers, dates)
+        return self._indexes[numbers, dates]
+
+    def _index(self, numbers: bool, dates: bool) -> dict[Hashable, list[str]]:
         found = defaultdict(list)
         for label in self._distinct:
             likenesses: list[Hashable] = [cells.key(label)]

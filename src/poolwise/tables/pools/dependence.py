@@ -174,9 +174,7 @@ def check_independent(selection: Selection, layout: Layout, strata: Sequence[tup
 
 def _drops_only_untested(column: Column, dropped: Flags) -> bool:
     """As a filter on a column of statuses does, which is no choice by result."""
-    items = column.items
-    labels = column.take(dropped).used_codes().tolist()
-    return all(cells.RESULT_WORDS.get(cells.key(items[label])) in _UNTESTED for label in labels)
+    return all(cells.RESULT_WORDS.get(cells.key(text)) in _UNTESTED for text in column.take(dropped).used_texts())
 
 
 def _one_row_a_pool(selection: Selection, names: Sequence[str], among: Flags) -> Flags:

@@ -9,6 +9,7 @@ from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.forks import can_use_polars
 from poolwise.numerics.arrays import Ints, group
 from poolwise.tables.parsing import cells, headings
+from poolwise.tables.rows.filters import Filter
 from poolwise.tables.rows.identities import Key, identities, loose_identities, varies_within
 from poolwise.tables.rows.selection import Selection
 
@@ -95,5 +96,5 @@ def check_not_a_row_a_target(selection: Selection, amounts: Sequence[str]) -> No
                 "pool would count several times.",
                 "by",
                 f"Add {mention('by', title)}. If each had pools of its own, to be added up, give "
-                f"{mention('where', title + '=' + ','.join(names))}.",
+                f"{mention('where', Filter(title, tuple(names)))}.",
             )

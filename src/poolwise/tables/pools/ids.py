@@ -39,12 +39,9 @@ def read_ids(selection: Selection, layout: Layout, tested: Flags) -> Ints:
 
 def how_to_leave_out(selection: Selection, layout: Layout, rows: Flags) -> str:
     """Advice that drops the whole of each pool that has one of these rows."""
-    column = selection[layout.pool_id[0]].take(rows)
-    first_rows = np.unique(column.codes, return_index=True)[1]
-    if len(layout.pool_id) == 1 and len(first_rows) <= _MOST_IDS_ADVISED:
-        ids = [column.cell(row) for row in first_rows]
-        if not any("," in each for each in ids):
-            return f"with {mention('where', Filter(layout.pool_id[0], tuple(ids), negated=True))}"
+    ids = selection[layout.pool_id[0]].take(rows).used_texts()
+    if len(layout.pool_id) == 1 and len(ids) <= _MOST_IDS_ADVISED:
+        return f"with {mention('where', Filter(layout.pool_id[0], tuple(ids), negated=True))}"
     return "by blanking the result in all of their rows"
 
 

@@ -146,6 +146,32 @@ def _pending(selection: Selection, layout: Layout, is_pending: Any, stratum: Int
     return stratum[np.append(first_rows, rows[lacks_id])]
 
 
+def _check_rows_agree(selection: Selection, layout: Layout, first: Ints, **fields: Any) -> None:
+    thing = "test" if layout.individual_id else "pool"
+    check_agreement(selection, layout.pool_id[0], first, thing, "pool_id", **fields)
+
+
+def _check_rows_of_pools(
+    selection: Selection,
+    layout: Layout,
+    size_field: Field | None,
+    pool: Ints,
+    first: Ints,
+    size: Any,
+    positives: Floats,
+) -> None:
+    """The rows under one id must tell of one pool. `first` is each pool's first row."""
+    check_one_file(selection, layout.pool_id[0], first[pool])
+    _check_rows_agree(selection, layout, first[pool], result=positives)
+    if layout.mixed and isinstance(size_field, str) and not layout.has_retests:
+        tested_size = np.where(np.isnan(positives), 0, size)
+        _check_sizes_of_mixed_pools(selection, layout, size_field, pool, tested_size, positives)
+    if not layout.rows_are_parts:
+        _check_rows_agree(selection, layout, first[pool], size=size)
+    if not (layout.mixed or layout.individual_id):
+        ids.check_not_reused(selection, layout, pool, positives, None if size_field is None else size)
+
+
 def read_pools(
     selection: Selection, layout: Layout, size_field: Field | None, stratum: Ints, labels: Mapping[str, Key]
 ) -> Pools:
@@ -159,16 +185,7 @@ def read_pools(
         if layout.individual_id:
             individual = read_individuals(selection, layout, tested, labels, _target_keys(selection, labels))
         pool, first = _number_pools(selection, layout, named, stratum, labels, positives, size)
-        check_one_file(selection, layout.pool_id[0], first[pool])
-        thing = "test" if layout.individual_id else "pool"
-        check_agreement(selection, layout.pool_id[0], first[pool], thing, "pool_id", result=positives)
-        if layout.mixed and isinstance(size_field, str) and not layout.has_retests:
-            _check_sizes_of_mixed_pools(selection, layout, size_field, pool, np.where(tested, size, 0), positives)
-        if not layout.rows_are_parts:
-            check_agreement(selection, layout.pool_id[0], first[pool], thing, "pool_id", size=size)
-        if not (layout.mixed or layout.individual_id):
-            ids.check_not_reused(selection, layout, pool, positives, None if size_field is None else size)
-
+        _check_rows_of_pools(selection, layout, size_field, pool, first, size, positives)
     empty = (size == 0) | (pools == 0)
     pending = _pending(selection, layout, reasons.get("pending", False) & np.logical_not(empty), stratum, pool)
     if np.any(empty):
@@ -201,7 +218,7 @@ def read_pools(
     # Each pool counts once, in the first of its rows that is left.
     pool, first = group(len(selection), (pool, int(pool.max()) + 1))
     accuracy = {"sensitivity": assay.sensitivity, "specificity": assay.specificity}
-    check_agreement(selection, layout.pool_id[0], first[pool], thing, "pool_id", **accuracy)
+    _check_rows_agree(selection, layout, first[pool], **accuracy)
     if not (layout.individual_id or layout.rows_are_parts):
         targets = _target_keys(selection, labels)
         check_pools_are_independent(selection, layout, pool, positives[first] > 0, stratum, targets)

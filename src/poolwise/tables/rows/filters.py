@@ -8,7 +8,7 @@ import numpy as np
 from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.numerics.arrays import Flags
 from poolwise.tables.parsing import cells
-from poolwise.tables.parsing.labels import Labels
+from poolwise.tables.parsing.labels import Labels, as_typed
 from poolwise.tables.rows.bounds import Bound, judge
 from poolwise.tables.rows.selection import Selection
 
@@ -31,7 +31,7 @@ class Filter:
         """As a user would type it."""
         if self.bound:
             return self.column + self.bound.comparison + self.values[0]
-        return self.column + ("!=" if self.negated else "=") + ",".join(self.values)
+        return self.column + ("!=" if self.negated else "=") + as_typed(self.values)
 
 
 def passes(selection: Selection, rule: Filter) -> Flags:
@@ -135,8 +135,7 @@ def _how_to_mend(selection: Selection, name: str, option: str, unreadable: Flags
     column = selection[name]
     if (unreadable | column.missing() | ~among).all():
         return "Give a bound of the column's own kind, as in year>=2024, date>=2024-07-01 or date>=2024-W27."
-    items = column.items
-    labels = dict.fromkeys(cells.text(items[code]) for code in np.unique(column.codes[unreadable])[:_MOST_ADVISED])
+    labels = column.take(unreadable).used_texts()[:_MOST_ADVISED]
     return f"Correct it, or leave such rows out with {mention(option, Filter(name, tuple(labels), negated=True))}."
 
 

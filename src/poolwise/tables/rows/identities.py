@@ -19,7 +19,7 @@ Key: TypeAlias = tuple[Ints, int]
 _DATE_WITH_YEAR = re.compile(r"(19|20)\d\d[-/.]\d\d?[-/.]\d|\w[-/., ]+\w+[-/., ]+(19|20)\d\d\b")
 _DATES_SAMPLED = 20
 # A gap between two numbers matters: 1_11 is not 11_1.
-_GAP_BESIDE_A_LETTER = re.compile(r"[ _-]+(?=[^\W\d_])|(?<=[^\W\d_])[ _-]+(?=\d)")
+_GAP_BESIDE_A_LETTER = re.compile(r"(?<![ _-])[ _-]+(?=[^\W\d_])|(?<=[^\W\d_])[ _-]+(?=\d)")
 _GAP_BETWEEN_NUMBERS = re.compile(r"(?<=\d)[ _-]+(?=\d)")
 _NEEDLESS_ZEROS = re.compile(r"(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+$", re.MULTILINE)
 
@@ -62,7 +62,7 @@ def holds_dates(column: Column) -> bool:
 def spells_a_day_twice(name: str, column: Column) -> bool:
     if not (holds_dates(column) or headings.mentions(name, headings.TIME)):
         return False
-    texts = set(map(cells.text, _used(column).values))
+    texts = column.used_texts()
     if len(texts) < 2:
         return False
     from poolwise.tables.parsing.dates import readings

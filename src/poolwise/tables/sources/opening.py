@@ -45,6 +45,8 @@ def contents_of(data: Any) -> tuple[bytes, str]:
         piped = isinstance(data, str)
         name = "Standard input" if piped else str(getattr(data, "name", "The file"))
         return _read_stream(sys.stdin.buffer if piped else data, name), name
+    if "\0" in str(path):
+        raise InputError(f"{quoted(path)} is no path, since it holds a null character.", "data", "Check the path.")
     try:
         if path.stat().st_size > MAX_FILE:
             raise _too_large(path.name)
@@ -153,7 +155,7 @@ def open_loaded(source: Loaded, wanted: Sequence[str], sheet: str | None, encodi
         from poolwise.tables.sources.delimited import open_delimited
 
         if not raw or raw.isspace():
-            raise InputError(f"{name} is empty.", "data", "It needs a header row and one row a pool.")
+            raise InputError(f"{name} is empty.", "data", "It needs a header row, and rows below that.")
         return open_delimited(raw, name, wanted, encoding, source.bytes_beside)
     table = _from_memory(source.data)
     table.name = name

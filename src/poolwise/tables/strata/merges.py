@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
-from poolwise.tables.parsing.labels import Labels, Match
+from poolwise.tables.parsing.labels import Labels, Match, as_typed
 from poolwise.tables.strata.grouping import Merge
 
 
 def _check_spellings(merge: Merge, name: str, match: Match, named: set[str]) -> None:
     for value, spellings in match.other_spellings.items():
         if others := [label for label in spellings if label not in named]:
-            together = f"{merge.new}={','.join([*merge.old, *others])}"
-            apart = f"{others[0]}={others[0]}"
+            together = f"{merge.new}={as_typed([*merge.old, *others])}"
+            apart = f"{others[0]}={as_typed(others[:1])}"
             raise InputError(
                 f"Column {quoted(name)} has {listed(others)}, which may be {quoted(value)} spelled another way.",
                 "merge",

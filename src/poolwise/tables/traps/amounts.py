@@ -10,6 +10,9 @@ from poolwise.tables.rows.selection import Selection
 from poolwise.tables.sources.table import Table
 from poolwise.tables.traps.layout import TrapLayout
 
+# Within these, a catch per unit of effort and its square are finite.
+_LEAST_EFFORT, _MOST_EFFORT = 1e-12, 1e12
+
 
 def unknown_catch(selection: Selection, layout: TrapLayout, counts: Floats, species: str | None) -> Flags:
     """The rows that lack the count of a species caught elsewhere. Their visits cannot count as a catch of 0."""
@@ -46,9 +49,11 @@ def read_amounts(selection: Selection, layout: TrapLayout, species_column: str |
     effort = np.ones(len(selection))
     for field in (layout.nights, layout.trap_count):
         values = read_field(selection, field, whole=False, among=counted)
-        effort *= values
         if isinstance(field, str):
             selection.check(field, counted & ~(values >= 0), "is no effort", selection.or_leave_out("Fill it in"))
+            is_absurd = (values > _MOST_EFFORT) | ((values > 0) & (values < _LEAST_EFFORT))
+            selection.check(field, counted & is_absurd, "is no possible effort", selection.or_leave_out("Correct it"))
+        effort *= np.where(counted, values, 1)
     return counts, effort, counted
 
 

@@ -157,7 +157,9 @@ def _choose_visits(
 
 def _with_own_names(grouping: Grouping, layout: TrapLayout) -> Grouping:
     """Coordinates come from the pool table alone."""
-    date, year, week = (name and layout.own_name(name) for name in (grouping.date, grouping.year, grouping.week))
+    date, year, week = (
+        layout.own_name(name) if name else None for name in (grouping.date, grouping.year, grouping.week)
+    )
     by = tuple(map(layout.own_name, grouping.by))
     return replace(grouping, by=by, date=date, year=year, week=week, lat=None, lon=None)
 

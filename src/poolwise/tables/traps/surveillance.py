@@ -65,9 +65,7 @@ def _has_fewer_traps(selection: Selection, layout: Layout, trap_layout: TrapLayo
 
 def _check_common_species(kinds: Column, rows: int, listed_in_traps: Column, wide: bool) -> None:
     """`kinds` holds the pools' rows and then the catches."""
-    ours, theirs = (
-        [cells.text(kinds.items[code]) for code in np.unique(part)] for part in np.split(kinds.codes, [rows])
-    )
+    ours, theirs = (kinds.recoded(codes).used_texts() for codes in np.split(kinds.codes, [rows]))
     known = {cells.key(name) for name in (*theirs, *listed_in_traps.items)}
     if theirs and known.isdisjoint(map(cells.key, ours)):
         advice = mention("catch", "SPECIES=COLUMN") if wide else mention("merge", "NAME=NAME_IN_TRAP_TABLE")

@@ -9,6 +9,7 @@ from poolwise.numerics.arrays import Flags, Floats, Ints
 
 # Catches may be fractions, whose sum a spreadsheet shows rounded.
 _TOLERANCE = 0.051
+_BATCH = 4096
 
 
 class Evidence(IntEnum):
@@ -65,11 +66,17 @@ class Addition:
         running = [values[rows].cumsum() for values in self.values]
         runs, head = [], 0
         while head < len(rows):
-            end = int(np.searchsorted(running[0], running[0][head] + self.values[0][rows[head]] - _TOLERANCE))
-            if end == len(rows) or not self._agree(rows[[head]], [sums[[end]] - sums[head] for sums in running]):
-                return []
-            runs.append(rows[head : end + 1])
-            head = end + 1
+            # Most tables fail at their first row, so the rows are tried as sums a batch at a time.
+            start, heads = head, np.arange(head, min(head + _BATCH, len(rows)))
+            ends = np.searchsorted(running[0], running[0][heads] + self.values[0][rows[heads]] - _TOLERANCE)
+            ends = ends.clip(heads, len(rows) - 1)
+            adds_up = (ends > heads) & self._agree(rows[heads], [sums[ends] - sums[heads] for sums in running])
+            while head < start + len(heads):
+                if not adds_up[head - start]:
+                    return []
+                end = int(ends[head - start])
+                runs.append(rows[head : end + 1])
+                head = end + 1
         return runs
 
     def evidence(self, rows: Ints, labels: Ints, parts: Flags, groupings: Sequence[Ints]) -> Ints:

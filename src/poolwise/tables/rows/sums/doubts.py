@@ -62,7 +62,7 @@ def _error(table: Table, doubt: Doubt, row: int) -> InputError:
     column = table.label_column(doubt.position)
     labels = list(dict.fromkeys(map(cells.text, column.items))) if column else []
     keep = "give it another label"
-    if 0 < len(labels) <= _MOST_LISTED and not any("," in label for label in labels):
+    if 0 < len(labels) <= _MOST_LISTED:
         # A blank goes first. At the end, its comma would pass for the sentence's.
         labels.sort(key=lambda label: label != "")
         keep = f"give {mention('where', Filter(title, tuple(labels)))} to list the labels to keep"
