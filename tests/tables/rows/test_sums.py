@@ -11,6 +11,7 @@ from helpers import FAULTS
 from reading_tools import advised, read, refusal, tally
 
 import poolwise
+from poolwise.tables.rows.sums.addition import Addition
 
 COUNTS = {"pools": "pools", "positives": "positives", "size": 10}
 ZONES = "zone,pools,positives\nA,20,2\nB,20,3\n"
@@ -102,6 +103,16 @@ def test_sums_in_the_trap_table():
     assert abundance("trap,catch\na,10\nb,30\nSum,40\n") == 20
     drop, keep = advised(refusal(abundance, "trap,catch\na,10\nb,50\n,60\n"), "--traps-where")
     assert [abundance("trap,catch\na,10\nb,50\n,60\n", traps_where=rule) for rule in (drop, keep)] == [30, 40]
+
+
+def test_runs_with_their_sums_beyond_one_batch():
+    rng = random.Random(1)
+    runs = [[rng.randint(1, 9) for _ in range(rng.randint(1, 4))] for _ in range(3000)]
+    values = np.array([value for run in runs for value in (sum(run), *run)], dtype=float)
+    every_row = np.ones(len(values), dtype=bool)
+    assert [values[run[1:]].tolist() for run in Addition([values]).runs_with_sums(every_row)] == runs
+    values[-1] += 0.5
+    assert not Addition([values]).runs_with_sums(every_row)
 
 
 def test_a_sum_below_a_million_rows():

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from poolwise.progress import in_parallel
+from poolwise.tables.parsing.column import Column
 from poolwise.tables.sources.frames import PolarsTable, any_of
-from poolwise.tables.sources.table import Table
+from poolwise.tables.sources.table import Table, holds_stem
 
 # The pattern of plain rows grows with the header, and must stay within the regex engine's limit.
 _WIDEST_SCAN = 500
@@ -26,9 +27,21 @@ def _each_holds(pattern: str, parts: Sequence[bytes]) -> Iterator[bool]:
 
 @dataclass
 class ScannedText(PolarsTable):
-    """`data` is a lazy scan of the `parts`."""
+    """`data` is a lazy scan of the `parts`. A column that has been read is kept, since each reading scans them all."""
 
     parts: Sequence[bytes] = field(default=(), repr=False)
+    loaded: dict[int, Column] = field(default_factory=dict, repr=False)
+
+    def columns(self, positions: list[int]) -> list[Column]:
+        if new := [position for position in dict.fromkeys(positions) if position not in self.loaded]:
+            self.loaded.update(zip(new, super().columns(new), strict=True))
+        return [self.loaded[position] for position in positions]
+
+    def columns_holding(self, stems: Sequence[str]) -> dict[int, Column]:
+        if len(self.loaded) < len(self.header):
+            return super().columns_holding(stems)
+        # The distinct values are far fewer than the rows.
+        return {place: column for place, column in sorted(self.loaded.items()) if holds_stem(column.values, stems)}
 
     def _text_positions(self, stems: Sequence[str]) -> list[int]:
         return super()._text_positions(stems) if any(_each_holds(any_of(stems), self.parts)) else []
