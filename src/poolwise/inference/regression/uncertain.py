@@ -4,11 +4,13 @@ With the nodes weighted by their posterior, its gradient is the mean score, and 
 variance of the score (Louis, 1982).
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from poolwise.inference.regression.blended import BlendedPools
 from poolwise.inference.regression.linear_model import LinearModel
 from poolwise.inference.regression.plain import (
     RegressionFit,
@@ -28,44 +30,29 @@ from poolwise.numerics.ascent import Expansion, ascend
 _MOST_TERMS = 2 * 10**8
 # A node with this share of the posterior at the start of an ascent is left out of it.
 _NEGLIGIBLE = 1e-10
-_TERMS_AT_ONCE, _FEWEST_AT_ONCE, _ENOUGH_GAIN = 2**16, 8, 1e-6
+_ENOUGH_GAIN = 1e-6
 # A ridge that lasts up to this order is no accident of the rule.
 _ORDER_OF_A_RIDGE = 14
 
 
-def _mixed(parts: list[Expansion], log_weights: Floats) -> tuple[Expansion, Floats]:
-    """The log of the weighted sum of likelihoods, and each one's share of it."""
-    terms, log_scale = relative_exp(log_weights + [part.value for part in parts])
+def _mixed(logs: Floats, derivatives: Callable[[Floats], tuple[Floats, Floats]]) -> tuple[Expansion, Floats]:
+    """The log of a sum of likelihoods, and each one's share. `derivatives` gives their scores and mean Hessian."""
+    terms, log_scale = relative_exp(logs)
     shares = terms / terms.sum()
-    scores, hessians = np.array([part.gradient for part in parts]), np.array([part.hessian for part in parts])
+    scores, mean_hessian = derivatives(shares)
     deviations = scores - shares @ scores
-    hessian = np.tensordot(shares, hessians, 1) + (deviations.T * shares) @ deviations
-    return Expansion(float(log_scale + np.log(terms.sum())), shares @ scores, hessian), shares
-
-
-def _of_whole_pools(model: LinearModel, nodes: Nodes, beta: Floats) -> tuple[Expansion, Floats]:
-    """The same for many nodes at once, where each row is a pool of its own."""
-    observations, x = model.observations, model.x
-    known = observations.tests.assay.at(*(None if each is None else each[:, None] for each in nodes[1:]))
-    found = replace(observations, tests=replace(observations.tests, assay=known)).log_likelihood(model.link(beta @ x))
-    terms, log_scale = relative_exp(np.log(nodes.weights) + found.value.sum(axis=1))
-    shares, scores = terms / terms.sum(), found.score @ x.T
-    deviations = scores - shares @ scores
-    hessian = (x * (shares @ found.curvature)) @ x.T + (deviations.T * shares) @ deviations
+    hessian = mean_hessian + (deviations.T * shares) @ deviations
     return Expansion(float(log_scale + np.log(terms.sum())), shares @ scores, hessian), shares
 
 
 def _with_shares(model: LinearModel, nodes: Nodes, beta: Floats) -> tuple[Expansion, Floats]:
     """The integrated likelihood, and each node's share of the posterior."""
-    if model.observations.has_retests or model.observations.pool is not None:
-        parts = [replace(model, observations=known).expand(beta) for known in model.observations.at_each(nodes)]
-        return _mixed(parts, np.log(nodes.weights))
-    step = max(_TERMS_AT_ONCE // model.x.shape[1], _FEWEST_AT_ONCE)
-    found = [
-        _of_whole_pools(model, nodes.take(slice(at, at + step)), beta) for at in range(0, len(nodes.weights), step)
-    ]
-    total, shares = _mixed([part for part, _ in found], np.zeros(len(found)))
-    return total, np.concatenate([share * within for share, (_, within) in zip(shares, found, strict=True)])
+    if not model.observations.has_retests and model.observations.pool is None:
+        by_node = BlendedPools(model, nodes, beta)
+        return _mixed(by_node.values + np.log(nodes.weights), by_node.derivatives)
+    parts = [replace(model, observations=known).expand(beta) for known in model.observations.at_each(nodes)]
+    values, scores, hessians = map(np.array, zip(*parts, strict=True))
+    return _mixed(values + np.log(nodes.weights), lambda shares: (scores, np.tensordot(shares, hessians, 1)))
 
 
 def _expand(model: LinearModel, nodes: Nodes, beta: Floats) -> Expansion:
