@@ -20,9 +20,15 @@ from poolwise.progress import track
 # Points for one SD, and at most. Many rows leave the SDs little doubt, and get fewer.
 _POINTS, _MOST_POINTS, _FEWEST_POINTS, _POINTS_TIMES_ROWS = 64, 512, 32, 4 * 10**6
 _DEGREES_OF_FREEDOM, _WIDER = 4, 1.15
+# A fall in the log density.
 _NEGLIGIBLE = 30
-_STANDARD_STEPS = np.linspace(-9, 9, 25)
-_FINE_STEPS, _HALVINGS, _STEEP, _SLIGHT, _LEAST_GROWTH = 721, 6, 0.7, 8, -0.9
+# A shape is worked out at these SDs from the mode, and interpolated to so many.
+_STANDARD_STEPS, _FINE_STEPS = np.linspace(-9, 9, 25), 721
+# A step is halved up to so many times while its log density departs from the normal's by the second, unless it has
+# fallen by the third.
+_HALVINGS, _STEEP, _SLIGHT = 6, 0.7, 8
+# Keeps log(1 + v dw) finite.
+_LEAST_GROWTH = -0.9
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,8 @@ def posterior(weak: WeakFit) -> Mixture:
     from scipy.stats import qmc
 
     likelihood, first = weak.likelihood, weak.latent
-    if not (count := len(first.theta)):
+    count = len(first.theta)
+    if not count:
         return Mixture(likelihood, np.zeros((1, 0)), np.ones(1), np.zeros(0), first.laplace.u[None])
     prior = weak_spreads(likelihood.spreads)
 

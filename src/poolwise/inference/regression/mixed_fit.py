@@ -149,8 +149,11 @@ class MixedFit:
 
     def _between(self, theta: Floats, effects: Sequence[Effect], rows: int) -> Floats:
         """The SD between clusters at each row's covariates."""
-        pairs = zip(effects, self.random.factors(theta), strict=True)
-        return np.sqrt(sum((((f.T @ e.z) ** 2).sum(axis=0) for e, f in pairs if not e.one_sd), np.zeros(rows)))
+        variance = np.zeros(rows)
+        for effect, factor in zip(effects, self.random.factors(theta), strict=True):
+            if not effect.one_sd:
+                variance += ((factor.T @ effect.z) ** 2).sum(axis=0)
+        return np.sqrt(variance)
 
     def predict(self, x: Floats, effects: Sequence[Effect], whom: str, level: float) -> Floats:
         """Three rows: the prevalence and its limits, for `known` clusters, a `new` one, or the `population`.
@@ -161,7 +164,7 @@ class MixedFit:
 
         link, mixture, tail = LINKS[self.summary.link], self._mixture, (1 - level) / 2
         probabilities = np.array([0.5, tail, 1 - tail])
-        own = [each if each.one_sd or whom == "known" else replace(each, z=0 * each.z) for each in effects]
+        own = [each if each.one_sd or whom == "known" else replace(each, z=np.zeros_like(each.z)) for each in effects]
         moments = self.moments(x, own)
         between = np.array([self._between(theta, effects, len(x)) for theta in mixture.thetas])
 

@@ -1,7 +1,7 @@
 """Profile-likelihood limits and tests for coefficients, for a likelihood that may be far from a parabola."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -40,11 +40,14 @@ class Profile:
             value, gradient, hessian = self.expand(start + others @ move)
             return Expansion(value, gradient @ others, others.T @ hessian @ others)
 
-        objective = Objective(expand, lambda step: float(np.abs(others @ step @ self.x).max()))
+        def length(step: Floats) -> float:
+            return float(np.abs(others @ step @ self.x).max())
+
         no_move = np.zeros(others.shape[1])
-        height = (
-            ascend(replace(objective, enough=_ENOUGH_GAIN), no_move).value if len(no_move) else expand(no_move).value
-        )
+        if len(no_move):
+            height = ascend(Objective(expand, length, enough=_ENOUGH_GAIN), no_move).value
+        else:
+            height = expand(no_move).value
         return float(np.sqrt(2 * max(self.summit.value - height, 0)))
 
     def limit(self, term: int, z: float) -> float:
@@ -58,7 +61,10 @@ class Profile:
                 break
             if deviate < abs(z) and shift >= furthest:
                 return float(np.copysign(np.inf, z))
-            inside, outside = ((shift, deviate), outside) if deviate < abs(z) else (inside, (shift, deviate))
+            if deviate < abs(z):
+                inside = shift, deviate
+            else:
+                outside = shift, deviate
             if outside is None:
                 # A shift that falls short again is on a flattening slope, and so grows as fast as it may.
                 is_first = shift == abs(z) * error and _MOST_GROWTH * deviate > abs(z)

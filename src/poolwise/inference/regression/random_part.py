@@ -12,7 +12,7 @@ from poolwise.inference.latent.spreads import Spreads
 from poolwise.inference.regression.plain import whitening
 from poolwise.numerics.arrays import Floats
 
-MOST_SHARED, _MOST_CROSSINGS = 2000, 2 * 10**7
+_MOST_SHARED, _MOST_CROSSINGS = 2000, 2 * 10**7
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class RandomPart:
     def of(cls, effects: Sequence[Effect], names: Sequence[list[str]]) -> "RandomPart":
         order = sorted(range(len(effects)), key=lambda place: (effects[place].levels == 1, -effects[place].size))
         shared = sum(effects[place].size for place in order[1:])
-        if shared > MOST_SHARED or (order and shared * effects[order[0]].size > _MOST_CROSSINGS):
+        if shared > _MOST_SHARED or (order and shared * effects[order[0]].size > _MOST_CROSSINGS):
             raise InputError(
-                f"Beside its largest random term, a formula may have {MOST_SHARED:,} effects, and their number times "
+                f"Beside its largest random term, a formula may have {_MOST_SHARED:,} effects, and their number times "
                 f"that term's may be {_MOST_CROSSINGS:,}. Here are {shared:,} beside {effects[order[0]].size:,}.",
                 "formula",
                 "Leave a random term out.",

@@ -204,7 +204,7 @@ def replay(counts: Counts, positions: Positions, periods: Ints, ahead: int) -> l
     own = _Rivals(counts, positions)
     pooled = _Rivals(
         counts.merged(positions.period, len(every_period)),
-        Positions(0 * every_period, every_period, {}, None, positions.calendar),
+        Positions(np.zeros_like(every_period), every_period, {}, None, positions.calendar),
     )
     trials = []
     for lead, fields in enumerate(_priors(counts, positions, periods, ahead)):

@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from poolwise.model.positions import Positions
-from poolwise.numerics.arrays import Floats, Ints, sums
+from poolwise.numerics.arrays import Floats, Ints
 
 # The latent model's mean is kept within this many SDs of the exact posterior's.
 _LEEWAY = 0.5
 _WEIGHT_OF_MORE_NOISE = 1 / 3
+_MOST_STEPS_IN_A_YEAR = 53
 
 
 class Moments(NamedTuple):
@@ -68,8 +69,8 @@ class EarlierYears:
         calendar = positions.calendar
         assert calendar
         step, periods = calendar.step[positions.period], len(calendar.step)
-        is_week_53 = step == 52
-        run = positions.series * 53 + step
+        is_week_53 = step == _MOST_STEPS_IN_A_YEAR - 1
+        run = positions.series * _MOST_STEPS_IN_A_YEAR + step
         self._order = np.argsort(run * periods + positions.period)
         keys = (run * periods + positions.period)[self._order]
         wanted = (run - is_week_53) * periods
@@ -80,7 +81,7 @@ class EarlierYears:
         total = np.zeros(len(values))
         for year in range(self.count.max()):
             strata = np.flatnonzero(self.count > year)
-            total += sums(strata, values[self._order[self._start[strata] + year]], len(values))
+            total[strata] += values[self._order[self._start[strata] + year]]
         return np.where(self.count > 0, total, np.nan)
 
     def mean(self, values: Floats) -> Floats:

@@ -30,8 +30,8 @@ class SmoothedRows:
         self.mains: dict[str, Smoothing | None] = {}
         self._has_time = has_time
         for group in track(groups, "Smoothing"):
-            smoothing = None
-            if can_smooth(own := counts.take(group.rows)):
+            own, smoothing = counts.take(group.rows), None
+            if can_smooth(own):
                 smoothing = Smoothing(own, group.positions)
                 self._parts.append((group.rows, smoothing))
             self.mains.setdefault(group.target, smoothing)
@@ -45,7 +45,11 @@ class SmoothedRows:
         rows = [rows for rows, _ in self._parts]
         method = method.fitted(self._counts)
         parts = [smoothing.estimates(method) for _, smoothing in self._parts]
-        if len(rest := np.setdiff1d(np.arange(self._counts.strata), np.concatenate([np.zeros(0, np.intp), *rows]))):
+        is_left = np.ones(self._counts.strata, dtype=bool)
+        for smoothed in rows:
+            is_left[smoothed] = False
+        rest = np.flatnonzero(is_left)
+        if len(rest):
             rows.append(rest)
             parts.append(otherwise.fitted(self._counts).apply(self._counts.take(rest)))
         names = dict.fromkeys(name for part in parts for name in part.columns)

@@ -90,9 +90,8 @@ class PredictedPrior(Prior):
         prior = cls(mean, sd, np.full(len(mean), overall), np.zeros(len(mean)))
         tested = np.flatnonzero(counts.cells > 0)
         sample = tested[:: len(tested) // _STRATA_SAMPLED + 1]
-        return replace(
-            prior, outbreak_share=np.full(len(mean), prior.take(sample)._most_outbreaks(counts.take(sample)))
-        )
+        share = prior.take(sample)._most_outbreaks(counts.take(sample))
+        return replace(prior, outbreak_share=np.full(len(mean), share))
 
     @property
     def fields(self) -> Floats:
@@ -127,9 +126,8 @@ class PredictedPrior(Prior):
         likelihoods = relative_exp(likelihood_table(tempered, u), axis=1)[0]
         evidence = []
         for mean, sd in zip(*self._components(), strict=True):
-            prior = relative_exp(-((u - mean[:, None]) ** 2) / (2 * np.maximum(sd, _GRID_STEP)[:, None] ** 2), axis=1)[
-                0
-            ]
+            z = (u - mean[:, None]) / np.maximum(sd, _GRID_STEP)[:, None]
+            prior = relative_exp(-z * z / 2, axis=1)[0]
             evidence.append(np.einsum("su,su->s", prior, likelihoods) / prior.sum(axis=1))
         logs = np.log(np.maximum(_weights(_OUTBREAK_SHARES).T @ np.array(evidence), TINY)).sum(axis=1)
         return float(_OUTBREAK_SHARES[logs >= logs.max() - _SHARE_DROP].max())

@@ -64,7 +64,7 @@ def cuts_of(calendar: Calendar | None, tested: Ints, used: Ints) -> list[Seasons
     year = calendar.steps_in_a_year
     if year is None:
         years = np.arange(used.max() + 1)
-        return [Seasons(0 * years, years, years * calendar.weeks_in_a_period, every)]
+        return [Seasons(np.zeros_like(years), years, years * calendar.weeks_in_a_period, every)]
     pause_from, pause = _longest_pause(calendar, tested)
     forecast = used[used > tested.max()]
     # A forecast into the off-season belongs to the season before it.
@@ -88,8 +88,8 @@ def missing_strata(positions: Positions, is_tested: Flags, ahead: int) -> tuple[
     """The series and periods that deserve a prediction, and are not among the strata.
 
     A series that was tested in a season gets all of that season's periods or, if it was seldom tested, those
-    between its own first and last. One that was tested in the last season
-    (or in the last year, if sampling never stops) also gets the `ahead` periods after the last test.
+    between its own first and last. One that was tested in the last season (or in the last year, if sampling never
+    stops) also gets the `ahead` periods after the last test.
     """
     calendar = positions.calendar
     assert calendar

@@ -75,11 +75,11 @@ class ProtocolObservations(Observations):
         entries = np.flatnonzero(is_first[protocol.member] | ~is_pool)
         test, home, is_pool = protocol.test[entries], unit[protocol.member[entries]], is_pool[entries]
         span = np.bincount(test, minlength=protocol.tests)[test]
-        shares = (sums(home, each / span, len(first_member)) for each in (1, protocol.positive[test]))
+        pools, positives = (sums(home, each / span, len(first_member)) for each in (1, protocol.positive[test]))
         of_one_unit, linking = is_pool & (span == 1), span > 1
         return cls(
             np.ones(protocol.individuals) if individuals is None else individuals,
-            Tests(next(shares), next(shares), protocol.assay),
+            Tests(pools, positives, protocol.assay),
             unit,
             protocol=protocol,
             unit_tests=(test[of_one_unit], home[of_one_unit]),

@@ -24,9 +24,9 @@ def twins(protocol: Protocol, among: Flags) -> Ints:
     count, kept = protocol.individuals, among[protocol.test]
     member, test = protocol.member[kept], protocol.test[kept]
     tests_each = np.bincount(member, minlength=count)
-    table = np.tile(
-        np.where(tests_each, protocol.tests, protocol.tests + 1 + np.arange(count)), (tests_each.max() or 1, 1)
-    )
+    # A row for each place in an individual's list of tests. One in no test is filled with a number of its own.
+    filler = np.where(tests_each, protocol.tests, protocol.tests + 1 + np.arange(count))
+    table = np.tile(filler, (max(tests_each.max(), 1), 1))
     if len(table) == 1:
         table[0, member] = test
     else:

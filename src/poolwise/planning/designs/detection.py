@@ -19,7 +19,7 @@ from poolwise.errors import MAX_POOLS, InputError, mention
 from poolwise.model.accuracy import Doubt
 from poolwise.model.assay import Assay
 from poolwise.model.scale import hazard
-from poolwise.numerics.arrays import Flags, Floats, Ints
+from poolwise.numerics.arrays import TINY, Flags, Floats, Ints
 from poolwise.numerics.binomial import binomial_table
 from poolwise.numerics.roots import first_true
 from poolwise.planning.costs import ROUNDING_SLACK, Costs
@@ -32,13 +32,12 @@ _SDS, _MOST_COUNTS = 12.0, 300
 _SIZES_AT_ONCE_IF_FINITE = 200
 # A confidence that equals the goal, as 95 of 100 individuals do, must not miss it by a rounding error.
 _CONFIDENCE_SLACK = 1e-13
-_TINY = 1e-300
 
 
 def log_miss_chance(prevalence: Any, size: Any, assay: Assay) -> Floats:
     """The log of the chance that one pool is no find, taken from whichever chance is the more precise."""
     found, missed = replace(assay, specificity=1.0).chances(size, hazard(prevalence))
-    return np.where(found < 0.5, np.log1p(-np.minimum(found, 0.5)), np.log(np.maximum(missed, _TINY)))
+    return np.where(found < 0.5, np.log1p(-np.minimum(found, 0.5)), np.log(np.maximum(missed, TINY)))
 
 
 def false_alarm_chance(pools: Any, assay: Assay) -> Floats:

@@ -104,8 +104,6 @@ def _from_belief(options: PriorOptions) -> Result:
         reason = f"must lie above {mention('guess')}, and below {sure:g}, where even a flat prior would say more"
         options.refuse(PriorOptions.at_most, reason=reason)
     belief = from_belief(guess, at_most, sure)
-    words, plot = (
-        belief_words(belief, guess, at_most, sure),
-        Plot(partial(belief_picture, belief, guess, at_most, sure)),
-    )
+    words = belief_words(belief, guess, at_most, sure)
+    plot = Plot(partial(belief_picture, belief, guess, at_most, sure))
     return Result(words.title, belief_table(belief), summary=words.summary, method=signed(words.basis), figures=(plot,))
