@@ -9,16 +9,22 @@ Item = TypeVar("Item")
 Done = TypeVar("Done")
 
 listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("listener", default=None)
+_is_worker = ContextVar("is_worker", default=False)
+
+_FEWEST_IN_PARALLEL, _MOST_THREADS = 4, 4
 
 
 def in_parallel(work: Callable[[Item], Done], items: Sequence[Item], task: str) -> Iterator[Done]:
-    """`work` on each item, in order and tracked. NumPy lets go of the GIL, so threads help with many blocks."""
-    if len(items) < 4:
+    """`work` on each item, in order and tracked. NumPy lets go of the GIL, so threads help with many blocks.
+
+    Work within such work is done in turn, since the cores are already taken.
+    """
+    if len(items) < _FEWEST_IN_PARALLEL or _is_worker.get():
         yield from map(work, track(items, task))
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), initializer=_is_worker.set, initargs=(True,))
     try:
         for future in track([threads.submit(work, item) for item in items], task):
             yield future.result()

@@ -1,9 +1,20 @@
-"""NumPy's handling of floating-point events, which a caller may have changed for its own work."""
+"""How NumPy works for poolwise, whatever a caller has set for its own work."""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-usual_floats = np.errstate(divide="warn", over="warn", invalid="warn", under="ignore")
-"""Decorates each public function with NumPy's defaults: far tails are meant to underflow to 0.
+from poolwise.numerics.blas import one_blas_thread
 
-Worker threads start from those defaults anyway.
-"""
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+
+
+def usual_floats(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Decorates each public function with one BLAS thread, and NumPy's defaults for floating-point events.
+
+    Far tails are meant to underflow to 0. Worker threads start from those defaults anyway.
+    """
+    with_defaults = np.errstate(divide="warn", over="warn", invalid="warn", under="ignore")(function)
+    return one_blas_thread()(with_defaults)
