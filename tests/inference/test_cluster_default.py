@@ -41,7 +41,7 @@ def brute_force(y, n, size, levels):
     likelihood = np.zeros(len(logit))
 
     def blurred(logs, sd):
-        return np.log(np.exp(np.interp(mu[:, None] + sd * z, mu, logs)) @ weight + 1e-300)
+        return np.log(weight @ np.exp(np.interp(mu + sd * z[:, None], mu, logs).clip(-600)) + 1e-300)
 
     sites = {count: stats.binom.logpmf(count, n, 1 - special.expit(-mu) ** size).clip(-300) for count in set(y)}
     for x in np.arange(0.04, np.arcsinh(20), 0.08):

@@ -73,9 +73,14 @@ ETA = np.arange(-40, 25, 0.02)
 
 def smoothed(log_values, sd):
     """log E[exp(f(eta + sd Z))] on the even grid, by direct convolution."""
-    kernel = stats.norm.pdf(np.arange(-(reach := int(7 * sd / 0.02) + 1), reach + 1) * 0.02 / sd)
-    padded = np.pad(np.exp(log_values), reach, mode="edge")
-    return np.log(np.convolve(padded, kernel / kernel.sum(), "valid") + 1e-300)
+    # For these smooth functions, nodes a quarter of an SD apart and at most 0.1 lose nothing.
+    stride = int(np.clip(sd / 4 / 0.02, 1, 5))
+    reach = stride * (int(7 * sd / 0.02 / stride) + 1)
+    kernel = special.softmax(-((np.arange(-reach, reach + 1, stride) * 0.02 / sd) ** 2) / 2)
+    padded, found = np.pad(np.exp(log_values.clip(-600)), reach, mode="edge"), np.empty(len(log_values))
+    for start in range(stride):
+        found[start::stride] = np.convolve(padded[start::stride], kernel, "valid")
+    return np.log(found + 1e-300)
 
 
 def site_logs(y, n, size, **assay):
@@ -190,7 +195,8 @@ def test_strata_totals_and_priors():
         [small.with_columns(g=pl.lit("a")), INPUT.filter(dataset="all_negative").with_columns(g=pl.lit("b"))]
     )
     a, b, total = poolwise.estimate(both, by="g", cluster="village", totals=True, clusters_across="g=different")
-    assert a["upper"] == only(poolwise.estimate(small, cluster="village"))["upper"]
+    # Sums over a batch of strata round differently from those over one.
+    assert a["upper"] == close(only(poolwise.estimate(small, cluster="village"))["upper"], 1e-14)
     assert (b["estimate"], b["lower"], b["note"], total["pools"]) == (0, 0, "no positives", len(both))
     tight = only(poolwise.estimate(small, cluster="village", sd_prior="100,0,0.01", intercept_prior="100,0,100"))
     plain = only(poolwise.estimate(small, prior="beta:1e-6,1e-6", estimator="median", interval="equal-tailed"))

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from poolwise.inference.clusters.innermost import Innermost
+from poolwise.inference.clusters.moments import logit_of_mean
 from poolwise.inference.clusters.nested_likelihood import NestedLikelihood
 from poolwise.inference.clusters.nesting import Nesting
 from poolwise.inference.clusters.priors import ClusterPrior, total_sd
 from poolwise.inference.strata.priors import default_beta
-from poolwise.model.logit_normal import logit_mean
 from poolwise.numerics.arrays import Floats, relative_exp
 from poolwise.numerics.grids import Grid
 
@@ -66,15 +67,20 @@ class _Axis(NamedTuple):
         return Grid.between(self.low, self.high, self.median, even_within * self.quartile_range, points)
 
 
+def margin_of(mass: Floats, axis: int) -> Floats:
+    """The sum over every other axis."""
+    return mass.sum(axis=tuple(other for other in range(mass.ndim) if other != axis))
+
+
 def _normalised(logs: Floats) -> Floats:
     mass = relative_exp(logs)[0]
     return mass / mass.sum()
 
 
-def _evaluated(nesting: Nesting, prior: ClusterPrior, grids: list[Grid]) -> JointPosterior:
+def _evaluated(nesting: Nesting, innermost: Innermost, prior: ClusterPrior, grids: list[Grid]) -> JointPosterior:
     *log_sd_grids, mu_grid = grids
     mu, sds = mu_grid.points, [np.exp(grid.points) for grid in log_sd_grids[::-1]]
-    likelihood = NestedLikelihood(nesting, mu, sds)
+    likelihood = NestedLikelihood(nesting, innermost, mu, sds, sharpest={})
     log_likelihood = likelihood.log_likelihood()
     log_steps = sum(np.meshgrid(*(np.log(grid.step) for grid in log_sd_grids), indexing="ij", sparse=True))
     log_sd_mass = prior.log_sd_density(sds) + log_steps
@@ -84,8 +90,9 @@ def _evaluated(nesting: Nesting, prior: ClusterPrior, grids: list[Grid]) -> Join
         mass = to_cover = _normalised(logs + prior.intercept.log_density(mu) + np.log(mu_grid.step))
     else:
         # Beta(1, b) on the mean P has the density P (1 - P)^b in logit P, whose steps follow from those of mu.
-        logit = logit_mean(mu, total_sd(sds))
-        log_mean, log_rest = -np.logaddexp(0, -logit), -np.logaddexp(0, logit)
+        logit = logit_of_mean(mu, total_sd(sds))
+        log_mean = np.minimum(logit, 0) - np.log1p(np.exp(-np.abs(logit)))
+        log_rest = log_mean - logit
         logs += np.log(np.gradient(logit, mu, axis=-1, edge_order=1) * mu_grid.step) + log_mean
         mass = _normalised(logs + default_beta(nesting.typical_size) * log_rest)
         to_cover = (mass + _normalised(logs + log_rest)) / 2
@@ -112,19 +119,19 @@ def _grids(axes: list[_Axis], sd_points: int, mu_points: int) -> list[Grid]:
 
 def joint_posterior(nesting: Nesting, prior: ClusterPrior, finer: int = 1) -> JointPosterior:
     """`finer` multiplies the number of points for each SD."""
-    levels = len(nesting.parents)
+    levels, innermost = len(nesting.parents), Innermost.of(nesting)
     sd_limits, mu_limits = _LONG_LIMITS if prior.intercept else _LIMITS
     limits = [sd_limits] * levels + [mu_limits]
     axes = [_Axis(*sd_limits, median=-0.5, quartile_range=1.0)] * levels
     axes.append(_Axis(*mu_limits, median=nesting.overall[0], quartile_range=0.5))
     for _ in range(_MOST_PASSES):
         grids = _grids(axes, *_COARSE_POINTS)
-        mass = _evaluated(nesting, prior, grids).to_cover
-        margins = [np.moveaxis(mass, axis, 0).reshape(mass.shape[axis], -1).sum(axis=1) for axis in range(mass.ndim)]
+        mass = _evaluated(nesting, innermost, prior, grids).to_cover
+        margins = [margin_of(mass, axis) for axis in range(mass.ndim)]
         found = [_closer(*each) for each in zip(grids, margins, limits, strict=True)]
         axes = [axis for axis, _ in found]
         if all(suited for _, suited in found):
             break
     is_vague = prior.intercept and axes[-1].high - axes[-1].low > _VAGUE_RANGE
     sd_points, mu_points = (_VAGUE_POINTS if is_vague else _FINE_POINTS)[levels - 1]
-    return _evaluated(nesting, prior, _grids(axes, finer * sd_points, mu_points))
+    return _evaluated(nesting, innermost, prior, _grids(axes, finer * sd_points, mu_points))

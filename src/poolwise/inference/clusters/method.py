@@ -10,19 +10,21 @@ from poolwise.errors import InputError, mention
 from poolwise.inference.clusters.joint_grid import joint_posterior
 from poolwise.inference.clusters.mean_likelihood import mean_likelihood
 from poolwise.inference.clusters.nesting import Nesting
+from poolwise.inference.clusters.own_prevalence import cluster_quantiles
 from poolwise.inference.clusters.priors import ClusterPrior
-from poolwise.inference.clusters.summaries import cluster_quantiles, prevalence_and_iccs
+from poolwise.inference.clusters.summaries import prevalence_and_iccs
 from poolwise.inference.strata.estimators import MEDIAN
 from poolwise.inference.strata.method import Estimates, Method
 from poolwise.inference.strata.notes import Note, outcome_notes
 from poolwise.model.counts import Counts
 from poolwise.model.tabulated import Tabulated
 from poolwise.numerics.arrays import Floats, Ints
-from poolwise.progress import track
+from poolwise.progress import in_parallel
 
 MAX_CLUSTERS = 100_000
 _ESTIMATE, _LOWER, _UPPER, _PROB_BELOW = range(4)
 _LEAST_PROBABILITY = 1e-12
+_TASK = "Fitting clusters"
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,45 @@ def estimate_means(counts: Counts, method: Method) -> Estimates:
 def with_clusters_integrated(counts: Counts, members: list[Ints], strata: int, prior: ClusterPrior) -> Counts:
     """The strata's counts, each with the likelihood of its mean prevalence. See `estimate_clusters`."""
     groups = [group for group in _tested_clusters(counts, members[0], strata) if len(group)]
-    tables = [
-        mean_likelihood(_nesting(counts, members, group), prior)[1] for group in track(groups, "Fitting clusters")
-    ]
+
+    def table_of(group: Ints) -> Tabulated:
+        return mean_likelihood(_nesting(counts, members, group), prior)[1]
+
+    tables = list(in_parallel(table_of, groups, _TASK))
     return _with_likelihoods(counts.merged(members[0], strata), tables)
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    """One stratum. It has a `table` under a prior on the mean, and `quantiles` under one on the intercept.
+
+    Those have the rows estimate, lower, upper and prob_below, as has each level of `own` for its clusters.
+    """
+
+    table: Tabulated | None
+    quantiles: Floats
+    iccs: Floats
+    own: dict[int, Floats]
+
+
+def _fitted(nesting: Nesting, outcome: Note, method: Method, prior: ClusterPrior, own_levels: Sequence[int]) -> _Fitted:
+    if prior.intercept:
+        posterior, table = joint_posterior(nesting, prior), None
+    else:
+        grid, table = mean_likelihood(nesting, prior)
+        posterior = grid.posterior
+    prevalence, correlations = prevalence_and_iccs(posterior, with_prevalence=prior.intercept is not None)
+    iccs = np.array([icc.quantile(_probabilities(method.level, "both")) for icc in correlations])
+    is_plain = method.interval == "equal-tailed" and not prior.intercept
+    wanted = _Quantiles.of(method, Note(0) if is_plain else outcome)
+    quantiles, own = np.full(4, np.nan), {}
+    if prevalence:
+        quantiles[:_PROB_BELOW] = wanted.settled(prevalence.quantile(wanted.probabilities))
+        quantiles[_PROB_BELOW] = prevalence.cdf(method.threshold or 0.5)
+    for level in own_levels:
+        limits, prob_below = cluster_quantiles(nesting, posterior, level, wanted.probabilities, method.threshold)
+        own[level] = np.vstack([wanted.settled(limits), prob_below])
+    return _Fitted(table, quantiles, iccs, own)
 
 
 def estimate_clusters(
@@ -133,27 +170,18 @@ def estimate_clusters(
     quantiles = np.full((4, strata), np.nan)
     own = {level: np.full((4, members[level + 1].max() + 1), np.nan) for level in own_levels}
     iccs, outcomes = np.full((len(members) - 1, 3, strata), np.nan), outcome_notes(whole)
-    tables = []
-    for stratum in track(np.flatnonzero(whole.cells > 0).tolist(), "Fitting clusters"):
+
+    def fitted(stratum: int) -> _Fitted:
         nesting = _nesting(counts, members, groups[stratum])
-        if prior.intercept:
-            posterior = joint_posterior(nesting, prior)
-        else:
-            grid, table = mean_likelihood(nesting, prior)
-            posterior = grid.posterior
-            tables.append(table)
-        prevalence, correlations = prevalence_and_iccs(posterior, with_prevalence=prior.intercept is not None)
-        iccs[:, :, stratum] = [icc.quantile(_probabilities(method.level, "both")) for icc in correlations]
-        is_plain = method.interval == "equal-tailed" and not prior.intercept
-        wanted = _Quantiles.of(method, Note(0 if is_plain else int(outcomes[stratum])))
-        if prevalence:
-            quantiles[:_PROB_BELOW, stratum] = wanted.settled(prevalence.quantile(wanted.probabilities))
-            quantiles[_PROB_BELOW, stratum] = prevalence.cdf(method.threshold or 0.5)
+        return _fitted(nesting, Note(int(outcomes[stratum])), method, prior, own_levels)
+
+    tested, tables = np.flatnonzero(whole.cells > 0).tolist(), []
+    for stratum, fit in zip(tested, in_parallel(fitted, tested, _TASK), strict=True):
+        quantiles[:, stratum], iccs[:, :, stratum] = fit.quantiles, fit.iccs
+        if fit.table:
+            tables.append(fit.table)
         for level, rows in own.items():
-            limits, prob_below = cluster_quantiles(nesting, posterior, level, wanted.probabilities, method.threshold)
-            clusters = np.unique(members[level + 1][groups[stratum]])
-            rows[:_PROB_BELOW, clusters] = wanted.settled(limits)
-            rows[_PROB_BELOW, clusters] = prob_below
+            rows[:, np.unique(members[level + 1][groups[stratum]])] = fit.own[level]
 
     if prior.intercept:
         found = _as_estimates(quantiles, whole, method)

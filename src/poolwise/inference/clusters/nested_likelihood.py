@@ -8,25 +8,22 @@ Each L is tabulated on a grid of the logit, so for each value of the SD that exp
 """
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from poolwise.inference.clusters.innermost import LOGIT_REACH, Innermost, logit_grid
 from poolwise.inference.clusters.nesting import Nesting
-from poolwise.model.kernel import likelihood_table
-from poolwise.model.scale import U_ZERO
+from poolwise.inference.clusters.smoother import Smoother
 from poolwise.numerics.arrays import EVERY, NEGLIGIBLE_LOG, Floats, relative_exp
-from poolwise.numerics.gaussian import Smoother
-from poolwise.numerics.grids import Focus, Grid
+from poolwise.numerics.grids import Grid
+from poolwise.progress import in_parallel
 
-LOGIT_REACH = 600.0
 # A level's grid reaches this many of its largest SDs beyond mu.
 _SDS_COVERED = 10
-# Every grid has steps of 0.2 within 2.5 of the overall logit. Sharper likelihoods get this share of their width,
-# but no less than 1/300 of the range that they span.
-_BASE_SCALE, _BASE_STEP = 2.5, 0.2
-_STEP_PER_WIDTH, _MOST_FINE_STEPS, _FEWEST_FINE_STEPS = 0.35, 300, 24
-# A likelihood is resolved if it is this many steps wide.
-_RESOLVED_WIDTH = 1.2
+# So many numbers stay in the processor's cache.
+_ELEMENTS_AT_ONCE = 2**16
 _LEAST_LIKELIHOOD = 1e-200
 # SDs with less posterior mass than this are not passed back down.
 _NEGLIGIBLE_MASS = 1e-7
@@ -35,56 +32,43 @@ _NEGLIGIBLE_MASS = 1e-7
 class NestedLikelihood:
     """The likelihood on a grid of mu and of each level's SD. `sds` runs from the outermost level.
 
-    `grids` has one for each level. `sharpest` is the least width that anything may have on that of level `sharp_level`.
+    `grids` has one for each level. `sharpest` gives, for any outer level, a width that its grid must resolve.
     A table has a row for each cluster of a level: its likelihood on that level's grid, over its greatest value.
     """
 
     def __init__(
-        self, nesting: Nesting, mu: Floats, sds: list[Floats], sharpest: float = 1.0, sharp_level: int = 0
+        self, nesting: Nesting, innermost: Innermost, mu: Floats, sds: list[Floats], sharpest: dict[int, float]
     ) -> None:
         self._parents, self._innermost = nesting.parents, len(sds) - 1
-        self._smoothing: list[list[Floats]] = []
+        self._copies = np.ones(nesting.counts.strata) if nesting.copies is None else nesting.copies
+        reaches = _SDS_COVERED * np.hypot.accumulate([sd[-1] for sd in sds])
+        spans = [(max(mu[0] - reach, -LOGIT_REACH), min(mu[-1] + reach, LOGIT_REACH)) for reach in reaches]
         self.grids: list[Grid] = []
-        parent_logits, reach = mu, 0.0
-        for level, sd in enumerate(sds):
-            reach = np.hypot(reach, _SDS_COVERED * sd[-1])
-            span = max(mu[0] - reach, -LOGIT_REACH), min(mu[-1] + reach, LOGIT_REACH)
+        for level, span in enumerate(spans[:-1]):
             logit, width = nesting.rough_logits(level)
-            widest = sharpest if level == sharp_level else 1.0
-            if level == self._innermost:
-                self.grid = _logit_grid(span, nesting.overall[0], logit, np.minimum(width, widest))
-            else:
-                # Variation further in blurs a cluster's likelihood, the less the more children it has.
-                blur = sds[level + 1][0] / np.sqrt(np.bincount(nesting.parents[level + 1]))
-                self.grid = _logit_grid(
-                    span, nesting.overall[0], logit, np.minimum(np.hypot(width, blur), min(widest, 1))
-                )
-            self.grids.append(self.grid)
-            smoother = Smoother(self.grid, parent_logits)
-            self._smoothing.append([smoother.matrix(value).T for value in sd])
-            if level == 0:
-                self._is_narrow = [smoother.is_narrow(value) for value in sd]
-                self._point_below_mu = np.clip(np.searchsorted(self.grid.points, mu) - 1, 0, len(self.grid.points) - 2)
-            parent_logits = self.grid.points
-        self._tabulate(nesting, logit, width)
+            # Variation further in blurs a cluster's likelihood, the less the more children it has.
+            blur = sds[level + 1][0] / np.sqrt(np.bincount(nesting.parents[level + 1]))
+            width = np.minimum(np.hypot(width, blur), min(sharpest.get(level, 1), 1))
+            self.grids.append(logit_grid(span, nesting.overall[0], logit, width))
+        innermost = innermost.within(spans[-1])
+        self.grids.append(innermost.grid)
+        self._table, self._table_row = innermost.table, innermost.row
 
-    def _tabulate(self, nesting: Nesting, logit: Floats, width: Floats) -> None:
-        """The innermost table, with one row for clusters of equal counts; and the matrices that sum children."""
+        parent_logits = [mu, *(grid.points for grid in self.grids[:-1])]
+        smoothers = [Smoother(grid, logits) for grid, logits in zip(self.grids, parent_logits, strict=True)]
+        self._smoothing = [smoother.matrices(sd) for smoother, sd in zip(smoothers, sds, strict=True)]
+        self._is_narrow = smoothers[0].is_narrow(sds[0])
+        outermost = self.grids[0].points
+        self._point_below_mu = np.clip(np.searchsorted(outermost, mu) - 1, 0, len(outermost) - 2)
+
+    @cached_property
+    def _sum_children(self) -> list[Any]:
+        """For each level, the matrix that adds the rows of its table within each parent."""
         from scipy.sparse import csr_array
 
-        # A cluster sharper than the grid is blunted to it; the spread between such clusters dwarfs the change.
-        resolved_width = _RESOLVED_WIDTH * np.interp(logit, self.grid.points, self.grid.step)
-        counts = nesting.counts.scaled(np.minimum(1, (width / resolved_width) ** 2))
-        solved, representative = counts.distinct()
-        self._table_row = np.searchsorted(solved, representative)
-        u = np.log(np.logaddexp(0, np.maximum(self.grid.points, U_ZERO)))
-        self._table = relative_exp(likelihood_table(counts.take(solved), u), axis=1)[0]
-
-        table_rows = [np.arange(len(parent)) for parent in self._parents[:-1]] + [self._table_row]
-        self._sum_children = [
-            csr_array((np.ones(len(parent)) if nesting.copies is None else nesting.copies, (parent, rows)))
-            for parent, rows in zip(self._parents, table_rows, strict=True)
-        ]
+        *outer, innermost = self._parents
+        of_outer = [csr_array((np.ones(len(parent)), (parent, np.arange(len(parent))))) for parent in outer]
+        return [*of_outer, csr_array((self._copies, (innermost, self._table_row)))]
 
     def log_likelihood(self) -> Floats:
         """Up to a constant, with axes (innermost SD, ..., outermost SD, mu)."""
@@ -92,10 +76,10 @@ class NestedLikelihood:
 
     def of_each_cluster(self) -> Floats:
         """For one level: the log likelihoods, each up to a constant, with axes (cluster, SD, mu)."""
-        return np.stack(list(self._given_mu(self._table)), axis=1)[self._table_row]
+        return np.concatenate(list(self._given_mu(self._table))).swapaxes(0, 1)[self._table_row]
 
     def cluster_masses(self, posterior: Floats) -> Floats:
-        """Each innermost cluster's posterior on `grid`, from that of the SDs and mu."""
+        """Each innermost cluster's posterior on the last grid, from that of the SDs and mu."""
         return self._cluster_masses(posterior, self._innermost, self._table)
 
     def outer_masses(self, posterior: Floats, level: int) -> Iterator[tuple[tuple[int, ...], Floats]]:
@@ -119,33 +103,39 @@ class NestedLikelihood:
 
     def _given_parent(self, level: int, table: Floats, sd_index: int) -> tuple[Floats, Floats]:
         """E[L_c(y + sd Z)] for each cluster, and log L_parent(y) for each parent."""
-        smoothed = np.maximum(table @ self._smoothing[level][sd_index], _LEAST_LIKELIHOOD)
+        smoothed = table @ self._smoothing[level][sd_index]
+        np.maximum(smoothed, _LEAST_LIKELIHOOD, out=smoothed)
         return smoothed, self._sum_children[level] @ np.log(smoothed)
 
     def _given_mu(self, table: Floats) -> Iterator[Floats]:
-        """For each SD, log E[L_c(mu + sd Z)] for each outermost cluster.
+        """log E[L_c(mu + sd Z)], a few SDs at a time, with the axes (SD, outermost cluster, mu).
 
         Far down a steep tail, the polynomial that stands in for a narrow Gaussian can go negative. The truth is
         then at least about half the lesser of the two values beside it.
         """
         beside = np.minimum(table[:, self._point_below_mu], table[:, self._point_below_mu + 1])
         least = np.maximum(beside / 2, _LEAST_LIKELIHOOD)
-        for matrix, is_narrow in zip(self._smoothing[0], self._is_narrow, strict=True):
-            floor: Floats | float = _LEAST_LIKELIHOOD
-            if is_narrow.any():
-                floor = least if is_narrow.all() else np.where(is_narrow, least, _LEAST_LIKELIHOOD)
-            smoothed = table @ matrix
-            yield np.log(np.maximum(smoothed, floor, out=smoothed), out=smoothed)
+        at_once = max(_ELEMENTS_AT_ONCE // least.size, 1)
+        for start in range(0, len(self._is_narrow), at_once):
+            some = slice(start, start + at_once)
+            smoothed, is_narrow = table @ self._smoothing[0][some], self._is_narrow[some, None]
+            if is_narrow.all():
+                np.maximum(smoothed, least, out=smoothed)
+            elif is_narrow.any():
+                np.maximum(smoothed, least * is_narrow, out=smoothed)
+            yield np.log(smoothed, out=smoothed)
 
     def _log_likelihood(self, level: int, table: Floats) -> Floats:
         if level == 0:
-            copies = self._sum_children[0].toarray()[0] if self._innermost == 0 else np.ones(len(table))
-            return np.stack([copies @ logs for logs in self._given_mu(table)])
-        by_sd = []
-        for sd_index in range(len(self._smoothing[level])):
+            copies = np.bincount(self._table_row, self._copies) if self._innermost == 0 else np.ones(len(table))
+            return np.concatenate([copies @ logs for logs in self._given_mu(table)])
+
+        def at_sd(sd_index: int) -> Floats:
             parents, log_scales = relative_exp(self._given_parent(level, table, sd_index)[1], axis=1)
-            by_sd.append(self._log_likelihood(level - 1, parents) + log_scales.sum())
-        return np.stack(by_sd)
+            return self._log_likelihood(level - 1, parents) + log_scales.sum()
+
+        sd_indices = range(len(self._smoothing[level]))
+        return np.stack(list(in_parallel(at_sd, sd_indices, "Averaging over clusters")))
 
     def _cluster_masses(self, posterior: Floats, level: int, table: Floats) -> Floats:
         """A cluster's posterior is its likelihood times the smoothed posterior of its parent without it."""
@@ -162,17 +152,3 @@ class NestedLikelihood:
             without_it = np.where(own > np.exp(NEGLIGIBLE_LOG), of_parents[self._parents[level]] / own, 0)
             prior += without_it @ self._smoothing[level][sd_index].T
         return prior * table[rows]
-
-
-def _logit_grid(span: tuple[float, float], centre: float, logit: Floats, width: Floats) -> Grid:
-    """The base grid, made finer over any likelihoods that it would not resolve."""
-    foci = [Focus(centre, _BASE_SCALE, _BASE_STEP)]
-    step = _STEP_PER_WIDTH * width
-    is_sharp = step < _BASE_STEP * np.hypot(1, (logit - centre) / _BASE_SCALE)
-    if is_sharp.any():
-        low, high = (logit - 2 * width)[is_sharp].min(), (logit + 2 * width)[is_sharp].max()
-        finest = max(step[is_sharp].min(), (high - low) / _MOST_FINE_STEPS)
-        # A second focus must be finer than the first.
-        finest = min(finest, 0.9 * _BASE_STEP)
-        foci.append(Focus((low + high) / 2, max(high - low, _FEWEST_FINE_STEPS * finest) / 2, finest))
-    return Grid.dense_at(*span, foci)
