@@ -18,15 +18,21 @@ def compared(positives, pools, size, **options):
 
 
 def test_every_reference_row():
+    by_method = {}
     for row in reference("difference"):
-        one, two = counts_of(row, "1"), counts_of(row, "2")
-        data = {name: one[name] + two[name] for name in one} | {"g": [1] * len(one["size"]) + [2] * len(two["size"])}
-        found = only(
-            poolwise.compare(
-                data, between="g", positives="positives", pools="pools", interval=row["interval"], level=row["level"]
-            )
-        )
-        assert (found["lower"], found["upper"]) == close((float(row["lower"]), float(row["upper"])), 1e-6), row
+        by_method.setdefault((row["interval"], row["level"]), []).append(row)
+    for (interval, level), rows in by_method.items():
+        data = {"case": [], "g": [], "size": [], "pools": [], "positives": []}
+        for case, row in enumerate(rows):
+            for side in "12":
+                counts = counts_of(row, side)
+                for name, values in counts.items():
+                    data[name] += values
+                data["case"] += [case] * len(counts["size"])
+                data["g"] += [side] * len(counts["size"])
+        options = {"positives": "positives", "pools": "pools", "interval": interval, "level": level}
+        for found, row in zip(poolwise.compare(data, by="case", between="g", **options), rows, strict=True):
+            assert (found["lower"], found["upper"]) == close((float(row["lower"]), float(row["upper"])), 1e-6), row
 
 
 @pytest.mark.parametrize(
@@ -142,3 +148,26 @@ def test_it_says_where_clusters_put_its_limits_in_doubt():
     assert "are clustered" in poolwise.compare(batches, **options).notices[-1]
     lone = poolwise.compare({"r": ["A", "B"], "site": [1, 2], "x": [1, 15]}, **options, cluster="site")
     assert "one cluster (2 do)" in lone.notices[-1]
+
+
+@pytest.mark.parametrize("bound", ["upper", "lower"])
+def test_a_one_sided_limit_at_a_half_is_that_of_a_level_just_above(bound):
+    table = {"g": ["a", "b"], "y": [9, 2]}
+    found = [
+        only(poolwise.compare(table, between="g", positives="y", pools=30, size=20, bound=bound, level=level))
+        for level in (0.5, 0.5001)
+    ]
+    for name in (bound, f"ratio_{bound}"):
+        assert found[0][name] == close(found[1][name], 1e-3)
+
+
+def test_a_pair_among_thousands_has_the_answer_that_it_has_alone():
+    random = np.random.default_rng(1)
+    table = {"g": np.arange(130), "y": random.binomial(12, random.random(130) ** 2), "s": random.integers(1, 50, 130)}
+    options = {"between": "g", "positives": "y", "pools": 12, "size": "s"}
+    together = list(poolwise.compare(table, **options))
+    for row in together[::1100]:
+        pair = [int(row["first"]), int(row["second"])]
+        alone = only(poolwise.compare({name: values[pair] for name, values in table.items()}, **options))
+        for name in ("lower", "upper", "ratio_lower", "ratio_upper"):
+            assert row[name] == close(alone[name], 1e-6)

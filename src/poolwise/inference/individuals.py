@@ -62,6 +62,7 @@ def chances_infected(observations: Observations, hazard: Floats, weights: Floats
             total += _over_accuracy(observations, doubt, hazard[some], stratum, weights[some])
         else:
             total += (weights[some] * _at_known_accuracy(observations, hazard[some])[0]).sum(axis=0)
+    # Adding 0 turns -0 into 0.
     return total.round(_DIGITS).clip(0, 1) + 0.0
 
 

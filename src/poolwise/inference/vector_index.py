@@ -108,7 +108,7 @@ def _summed_index(
     index = (abundance * rate).sum(axis=1)
     # With no positive pool the index is 0, and the rates' upper limits weigh the species.
     weight = np.where((index > 0)[:, None], rate, upper)
-    shape = 1 / catches.relative_variance(weight * (abundance > 0))
+    shape = 1 / catches.relative_variance(np.where(abundance > 0, weight, 0))
     limits = [index]
     for sign, limit in ((-1, lower), (1, upper)):
         margins = abundance * np.maximum(sign * (limit - rate), 0)
@@ -136,7 +136,9 @@ def index_table(catches: Catches, rates: tuple[Floats, Floats, Floats], z: float
     table = np.stack(
         [_summed_index(catches, abundance * choice, (rate, lower, upper), z, tied) for choice in choices], axis=2
     )
-    missed = -np.log(normal_cdf(-abs(z))) / nights * upper * (abundance == 0)
+    # A Poisson catch of this mean is 0 as often as the tail beyond z.
+    unseen_catch = -np.log(normal_cdf(-abs(z)))
+    missed = np.where(abundance == 0, unseen_catch / nights * upper, 0)
     table[2] = np.maximum(table[2], np.column_stack([missed, missed.max(axis=1)]))
     caught, blank = abundance > 0, np.isnan(rates[0])
     no_index = np.column_stack([caught & blank, caught.any(axis=1) & ~(caught & ~blank).any(axis=1)])

@@ -85,10 +85,10 @@ def compare_groups(
 ) -> Comparison:
     """`correlations` are those of each pair's estimates, where the groups share clusters."""
     found = compare_pairs(method, counts, first, second, correlations)
-    prior_decides = found["prior_decides"] == 1
+    prior_decides = found.prior_decides == 1
     # A prior that the user chose is their own evidence. The default one is nobody's.
     if isinstance(method.prior, DefaultPrior):
-        found["prob_greater"][prior_decides] = np.nan
+        found.prob_greater[prior_decides] = np.nan
     needs_a_variance = method.interval not in ("guarded", "equal-tailed", "likelihood")
     test = homogeneity_test(counts, family, int(family.max()) + 1)
     if correlations is not None:
@@ -98,13 +98,13 @@ def compare_groups(
     return Comparison(
         first,
         second,
-        np.where(np.isnan(found["first"]), estimates[first], found["first"]),
-        np.where(np.isnan(found["second"]), estimates[second], found["second"]),
-        difference_limits=(found["lower"], found["upper"]),
-        ratio_limits=(found["ratio_lower"], found["ratio_upper"]),
-        prob_greater=found["prob_greater"],
+        np.where(np.isnan(found.first_estimate), estimates[first], found.first_estimate),
+        np.where(np.isnan(found.second_estimate), estimates[second], found.second_estimate),
+        difference_limits=(found.lower, found.upper),
+        ratio_limits=(found.ratio_lower, found.ratio_upper),
+        prob_greater=found.prob_greater,
         prior_decides=prior_decides,
-        likelihood_stands_in=(found["saturated"] == 1) & needs_a_variance,
+        likelihood_stands_in=(found.saturated == 1) & needs_a_variance,
         homogeneity=tuple(values[family[first]] for values in test),
         correlations=correlations,
     )

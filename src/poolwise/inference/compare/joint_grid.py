@@ -56,7 +56,8 @@ class JointGrid:
     def _peak(self, logs: Floats) -> Floats:
         """The prevalences at which a table is highest. A paraboloid through its highest points refines them."""
         # On a level stretch that runs to an end of the range, the end wins.
-        at_ends = np.isin(np.arange(len(logs)), (0, len(logs) - 1)) * _LEVEL_WITH
+        at_ends = np.zeros(len(logs))
+        at_ends[[0, -1]] = _LEVEL_WITH
         best = np.unravel_index(np.argmax(logs + at_ends[:, None] + at_ends), logs.shape)
         peak, near = self.u[[0, 1], best], np.nonzero(logs > logs[best] - _NEAR_THE_PEAK)
         free = [side for side in (0, 1) if not at_ends[best[side]]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from poolwise.inference.strata.score import ScoreTest, mir_parts, wald_parts
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Flags, Floats, Ints
 from poolwise.numerics.normal import limit_z, normal_cdf
-from poolwise.progress import track
+from poolwise.progress import in_parallel, track
 
 _SCORE_TESTS = {
     "skew-score": ScoreTest(skew=True),
@@ -26,7 +27,10 @@ _SCORE_TESTS = {
 _SYMMETRIC = {"wald": wald_parts, "mir": mir_parts}
 PAIR_INTERVALS = ("guarded", "equal-tailed", *_SCORE_TESTS, "likelihood", *_SYMMETRIC)
 MOST_PAIRS_WITH_DOUBT = 2000
-_PAIRS_AT_A_TIME, _CELLS_AT_A_TIME = 1500, 2**17
+_TASK = "Comparing"
+# A one-sided level of a half has z = 0, but the sign of z says which limit is meant.
+_NEAR_ZERO = 1e-6
+_PAIRS_AT_A_TIME, _CELLS_AT_A_TIME = 2500, 2**18
 # How much surer than the likelihood the posterior may be. The skew of a group with one positive pool accounts for
 # up to 0.25, and a group whose pools are too few to be positive at the other's prevalence brings nearly 0.5.
 _MOST_UNSUPPORTED = 0.3
@@ -42,12 +46,14 @@ def check_interval(method: Method) -> None:
 
 
 class Pairs:
-    """A block of pairs of tested groups, whose estimates have that correlation."""
+    """A block of pairs of tested groups, whose estimates have those correlations."""
 
-    def __init__(self, method: Method, counts: Counts, first: Ints, second: Ints, correlation: float = 0.0) -> None:
+    def __init__(
+        self, method: Method, counts: Counts, first: Ints, second: Ints, correlation: Floats | float = 0.0
+    ) -> None:
         self._correlation = correlation
         # The standard error of a difference, over that for independent groups, if the two are equally precise.
-        self._error_ratio = float(np.sqrt(1 - correlation))
+        self._error_ratio: Floats | float = np.sqrt(1 - correlation)
         groups, which = np.unique(np.concatenate([first, second]), return_inverse=True)
         self._method, self._fit = method, method.fit(counts.take(groups))
         self._first, self._second = which[: len(first)], which[len(first) :]
@@ -66,7 +72,7 @@ class Pairs:
         return self.convolution.prob_greater()
 
     def joint_estimates(self) -> Floats:
-        """Two rows, where each group's estimate depends on the other's results. Otherwise NaN."""
+        """A row for each side. NaN unless each group's estimate depends on the other's results."""
         return np.full((2, len(self._first)), np.nan)
 
     def _signed_root(self) -> Floats:
@@ -94,7 +100,7 @@ class Pairs:
             return contrast.back(self.convolution.limit(contrast, z))
         if contrast is DIFFERENCE and name not in ("guarded", "likelihood"):
             return self._classical_difference(name or "", z)
-        profile = profile_limit(fit, first, second, contrast, z * self._error_ratio)
+        profile = profile_limit(fit, first, second, contrast, z, self._error_ratio)
         return contrast.back(self.convolution.limit(contrast, z, profile) if name == "guarded" else profile)
 
     def _classical_difference(self, name: str, z: float) -> Floats:
@@ -125,7 +131,7 @@ class Pairs:
 
     def limits(self, contrast: Contrast) -> tuple[Floats, Floats]:
         level, bound, count = self._method.level, self._method.bound, len(self._first)
-        z = limit_z(level, bound)
+        z = limit_z(level, bound) or _NEAR_ZERO
         least, most = (-1.0, 1.0) if contrast is DIFFERENCE else (0.0, np.inf)
         lower = np.full(count, least) if bound == "upper" else self.limit(contrast, -z)
         return lower, np.full(count, most) if bound == "lower" else self.limit(contrast, z)
@@ -162,65 +168,71 @@ class PairOfOneAssay(Pairs):
         return contrast.back(np.array([max(limits) if z > 0 else min(limits)]))
 
 
-def _pairs_of_one_assay(method: Method, counts: Counts, first: Ints, second: Ints) -> Iterator[tuple[Ints, Pairs]]:
-    tested = ((counts.cells[first] > 0) & (counts.cells[second] > 0)).nonzero()[0]
-    if len(tested) > MOST_PAIRS_WITH_DOUBT:
-        cause = f"That makes {len(tested):,} pairs; with an uncertain accuracy the limit is {MOST_PAIRS_WITH_DOUBT:,}."
-        raise InputError(cause, "between", f"Give {mention('reference')}, or fewer strata.")
-    if len(groups := np.union1d(first[tested], second[tested])):
-        shared = SharedAssay(method.fit(counts.take(groups)))
-        for row in track(tested.tolist(), "Comparing"):
-            yield np.array([row]), PairOfOneAssay(method, shared, *np.searchsorted(groups, [first[row], second[row]]))
+class Findings(NamedTuple):
+    """One entry a pair, and NaN where a group was not tested. The flags are 0 or 1. See `Pairs` for their meanings."""
+
+    lower: Floats
+    upper: Floats
+    ratio_lower: Floats
+    ratio_upper: Floats
+    prob_greater: Floats
+    prior_decides: Floats
+    saturated: Floats
+    first_estimate: Floats
+    second_estimate: Floats
+
+
+def _findings(pairs: Pairs) -> Floats:
+    """A row for each field of `Findings`."""
+    prob_greater = pairs.prob_greater()
+    limits = *pairs.limits(DIFFERENCE), *pairs.limits(RATIO)
+    flags = pairs.prior_decides(prob_greater), pairs.saturated
+    return np.array([*limits, prob_greater, *flags, *pairs.joint_estimates()])
+
+
+def _tested(counts: Counts, first: Ints, second: Ints) -> Ints:
+    """The pairs in which both groups were tested."""
+    return ((counts.cells[first] > 0) & (counts.cells[second] > 0)).nonzero()[0]
+
+
+def _blocks(counts: Counts, pairs: Ints) -> list[Ints]:
+    step = int(np.clip(_CELLS_AT_A_TIME // max(counts.cells.max(), 1), 1, _PAIRS_AT_A_TIME))
+    return [pairs[start : start + step] for start in range(0, len(pairs), step)]
 
 
 def pair_blocks(method: Method, counts: Counts, first: Ints, second: Ints) -> Iterator[tuple[Ints, Pairs]]:
     """The pairs in which both groups were tested, a block at a time, with their places."""
-    tested = ((counts.cells[first] > 0) & (counts.cells[second] > 0)).nonzero()[0]
-    step = int(np.clip(_CELLS_AT_A_TIME // max(counts.cells.max(), 1), 1, _PAIRS_AT_A_TIME))
-    for start in track(range(0, len(tested), step), "Comparing"):
-        rows = tested[start : start + step]
+    for rows in track(_blocks(counts, _tested(counts, first, second)), _TASK):
         yield rows, Pairs(method, counts, first[rows], second[rows])
 
 
-def _correlated_blocks(
-    method: Method, counts: Counts, first: Ints, second: Ints, correlations: Floats
-) -> Iterator[tuple[Ints, Pairs]]:
-    """Likewise, but a block is one pair, since each has its own correlation."""
-    tested = ((counts.cells[first] > 0) & (counts.cells[second] > 0)).nonzero()[0]
-    for row in track(tested.tolist(), "Comparing"):
-        rows = np.array([row])
-        yield rows, Pairs(method, counts, first[rows], second[rows], correlations[row])
+def _of_one_assay(method: Method, counts: Counts, first: Ints, second: Ints) -> Iterator[Floats]:
+    if len(first) > MOST_PAIRS_WITH_DOUBT:
+        cause = f"That makes {len(first):,} pairs; with an uncertain accuracy the limit is {MOST_PAIRS_WITH_DOUBT:,}."
+        raise InputError(cause, "between", f"Give {mention('reference')}, or fewer strata.")
+    groups = np.union1d(first, second)
+    shared = SharedAssay(method.fit(counts.take(groups)))
+
+    def of_pair(pair: list[int]) -> Floats:
+        return _findings(PairOfOneAssay(method, shared, *pair))
+
+    return in_parallel(of_pair, np.searchsorted(groups, np.column_stack([first, second])).tolist(), _TASK)
 
 
 def compare_pairs(
     method: Method, counts: Counts, first: Ints, second: Ints, correlations: Floats | None = None
-) -> dict[str, Floats]:
-    names = (
-        "lower",
-        "upper",
-        "ratio_lower",
-        "ratio_upper",
-        "prob_greater",
-        "prior_decides",
-        "saturated",
-        "first",
-        "second",
-    )
-    table = np.full((len(names), len(first)), np.nan)
+) -> Findings:
+    def of_block(rows: Ints) -> Floats:
+        correlation = 0.0 if correlations is None else correlations[rows]
+        return _findings(Pairs(method, counts, first[rows], second[rows], correlation))
+
+    table = np.full((len(Findings._fields), len(first)), np.nan)
+    tested = _tested(counts, first, second)
+    if not len(tested):
+        return Findings(*table)
     if counts.doubt:
-        blocks = _pairs_of_one_assay(method, counts, first, second)
-    elif correlations is None:
-        blocks = pair_blocks(method, counts, first, second)
+        found = _of_one_assay(method, counts, first[tested], second[tested])
     else:
-        blocks = _correlated_blocks(method, counts, first, second, correlations)
-    for rows, pairs in blocks:
-        prob_greater = pairs.prob_greater()
-        table[:, rows] = (
-            *pairs.limits(DIFFERENCE),
-            *pairs.limits(RATIO),
-            prob_greater,
-            pairs.prior_decides(prob_greater),
-            pairs.saturated,
-            *pairs.joint_estimates(),
-        )
-    return dict(zip(names, table, strict=True))
+        found = in_parallel(of_block, _blocks(counts, tested), _TASK)
+    table[:, tested] = np.hstack(list(found))
+    return Findings(*table)

@@ -8,7 +8,7 @@ from poolwise.inference.strata.fit import Fit
 from poolwise.model.counts import Counts
 from poolwise.model.peaks import drop_point
 from poolwise.model.scale import U_ONE, U_ZERO, prevalence
-from poolwise.numerics.arrays import Floats, Ints, sums
+from poolwise.numerics.arrays import EVERY, Floats, Ints, Rows, sums
 from poolwise.numerics.roots import maximise
 
 # With this many infected individuals expected, a prevalence is as good as 0.
@@ -19,18 +19,26 @@ _LEAST_SHARE = 1e-6
 _ANGLES, _ANGLES_FOR_SEVERAL_PEAKS, _PREVALENCES = 5, 17, 129
 
 
-def profile_limit(fit: Fit, first: Ints, second: Ints, contrast: Contrast, z: float) -> Floats:
+def profile_limit(
+    fit: Fit, first: Ints, second: Ints, contrast: Contrast, z: float, error_ratio: Floats | float = 1.0
+) -> Floats:
     """The furthest contrast, on its scale, at which the two log likelihoods have fallen by z ** 2 / 2 in all.
 
     One group falls by (z cos a)^2 / 2 and the other by (z sin a)^2 / 2, each going as far as that allows, and the
     angle a is the one that parts them most. Groups with no positives or only positives then need no rule of their own.
+    Each pair's z is multiplied by its `error_ratio`.
     """
 
     def moved(groups: Ints, share: Floats, upward: bool) -> Floats:
-        rows = np.broadcast_to(groups, share.shape).ravel()
-        deviate = abs(z) * np.where(share > _LEAST_SHARE, share, 0).ravel()
-        u = drop_point(fit.likelihood.take(rows), fit.peaks.take(rows), deviate, upward)
-        return contrast.scale(prevalence(u)).reshape(share.shape)
+        deviate = abs(z) * error_ratio * np.where(share > _LEAST_SHARE, share, 0)
+        of_pair: Rows = EVERY
+        if (deviate == deviate[:, :1]).all():
+            # The search starts from the same angles for every pair, so each group need move only once.
+            groups, of_pair = np.unique(groups, return_inverse=True)
+            deviate = deviate[:, : len(groups)]
+        rows = np.broadcast_to(groups, deviate.shape).ravel()
+        u = drop_point(fit.likelihood.take(rows), fit.peaks.take(rows), deviate.ravel(), upward)
+        return contrast.scale(prevalence(u)).reshape(deviate.shape)[:, of_pair]
 
     def reach(angle: Floats) -> Floats:
         return np.sign(z) * (moved(first, np.cos(angle), z > 0) - moved(second, np.sin(angle), z < 0))

@@ -6,11 +6,12 @@ That is a product of two tables, each of a group's prevalences by the nodes of G
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from poolwise.inference.compare.joint_grid import JointGrid
+from poolwise.inference.compare.tiles import EVERY_ACCURACY, Box, Tiles
 from poolwise.inference.strata.fit import Fit
 from poolwise.model.accuracy_quadrature import ORDERS, has_settled, too_sharp
 from poolwise.model.integrands import integrand_of
@@ -24,9 +25,9 @@ _SHARES = np.array([normal_cdf(z) for z in np.linspace(-6, 6, 241)])
 _EVEN_POINTS, _UNSEEN, _APART = 160, 1e-5, 1e-9
 # Each node's log likelihood is smooth, so it is worked out at every so-manyth point, and is a cubic between.
 _STRIDE = 8
-_MOST_NODES, _NODES_AT_ONCE, _TABLES_KEPT = 50_000, 512, 200
-# A node whose best is this far below the best node's is left out.
-_NEGLIGIBLE = 18.0
+_MOST_NODES, _TILES_KEPT, _MATRICES_KEPT = 50_000, 20_000, 256
+# A node whose best is this far below the best node's is left out. Its neighbours are looked at down to the second.
+_NEGLIGIBLE, _WORTH_A_LOOK = 18.0, 24.0
 _SWEEPS, _NO_GAIN = 200, 1e-6
 # How far one order may lie from the next, which is then used and is far nearer.
 _TOLERANCE = 0.01
@@ -70,42 +71,59 @@ class SharedAssay:
 
     def __init__(self, fit: Fit) -> None:
         assert fit.counts.doubt
-        self.fit, self._doubt, self._pools, self._grids = (
-            fit,
-            fit.counts.doubt,
-            integrand_of(fit.counts),
-            _grids(fit),
-        )
+        self.fit, self._doubt = fit, fit.counts.doubt
+        self._pools, self._grids = integrand_of(fit.counts), _grids(fit)
         self._knots = np.append(0, np.arange(1, self._grids.shape[1], _STRIDE))
-        self._at_knots = lru_cache(_TABLES_KEPT)(self._evaluated)
+        self._tiles = cache(self._tiled)
+        self._on_tile = lru_cache(_TILES_KEPT)(self._evaluated)
+        self._to_grid = lru_cache(_MATRICES_KEPT)(self._cubics)
 
-    def _evaluated(self, group: int, order: int) -> Floats:
-        """The log likelihood and its slope, as (2, knot, node)."""
-        nodes, u = self._doubt.nodes(order), self._grids[group, self._knots]
+    def _tiled(self, order: int) -> Tiles:
+        nodes = self._doubt.nodes(order)
         if len(nodes.weights) > _MOST_NODES:
             raise too_sharp()
-        parts = (nodes.take(slice(at, at + _NODES_AT_ONCE)) for at in range(0, len(nodes.weights), _NODES_AT_ONCE))
-        return np.concatenate([self._pools(np.array([group]), u, part) for part in parts], axis=-1)[:, 0]
+        return Tiles(nodes)
 
-    def _tables(self, groups: Ints, order: int) -> tuple[list[Floats], Floats]:
-        """Each group's log likelihood as (u, node), and the log weights, for the nodes that matter."""
-        at_knots = [self._at_knots(group, order) for group in groups.tolist()]
-        log_weights = np.log(self._doubt.nodes(order).weights)
-        best = log_weights + sum(values.max(axis=0) for values, _ in at_knots)
-        kept, tables = best > best.max() - _NEGLIGIBLE, []
-        piece = np.searchsorted(self._knots[1:-1], np.arange(self._grids.shape[1]))
-        for u, found in zip(self._grids[groups], at_knots, strict=True):
-            left, right = u[self._knots[piece], None], u[self._knots[piece + 1], None]
-            values, slopes = found[:, :, kept][:, [piece, piece + 1]]
-            tables.append(hermite_cubic(values, slopes, right - left, (u[:, None] - left) / (right - left)).value)
-        return tables, log_weights[kept]
+    def _evaluated(self, group: int, order: int, tile: int) -> Floats:
+        """The log likelihood and its slope, as (2, knot, node)."""
+        tiles, u = self._tiles(order), self._grids[group, self._knots]
+        return np.array(self._pools(np.array([group]), u, tiles.nodes.take(tiles.members[tile])))[:, 0]
+
+    def _at_knots(self, groups: Ints, order: int, box: Box) -> tuple[list[Floats], Floats, Box]:
+        """Each group's `_evaluated`, and the log weights, for the nodes that matter; and a box around those.
+
+        Many pools rule out most accuracies. So the search starts in a box, which grows until it surrounds them.
+        """
+        tiles = self._tiles(order)
+        searched = tiles.touching(box)
+        while True:
+            chosen = searched.tolist()
+            nodes = np.concatenate([tiles.members[tile] for tile in chosen])
+            found = [np.dstack([self._on_tile(group, order, tile) for tile in chosen]) for group in groups.tolist()]
+            log_weights = np.log(tiles.nodes.weights[nodes])
+            best = log_weights + sum(values.max(axis=0) for values, _ in found)
+            box = tiles.around(nodes[best > best.max() - _WORTH_A_LOOK])
+            searched = np.union1d(searched, tiles.touching(box))
+            if len(searched) == len(chosen):
+                kept = best > best.max() - _NEGLIGIBLE
+                return [table[:, :, kept] for table in found], log_weights[kept], box
+
+    def _cubics(self, group: int) -> Floats:
+        """The matrix from the values at the group's knots, and then the slopes, to the values on its whole grid."""
+        u, knots = self._grids[group], len(self._knots)
+        piece = np.searchsorted(self._knots[1:-1], np.arange(len(u)))
+        left, right = u[self._knots[piece], None], u[self._knots[piece + 1], None]
+        values, slopes = np.eye(2 * knots).reshape(2, knots, -1)[:, [piece, piece + 1]]
+        return hermite_cubic(values, slopes, right - left, (u[:, None] - left) / (right - left)).value
 
     def _settled(self, groups: Ints, summed: Callable[[list[Floats], Floats], Floats]) -> Floats:
-        before = summed(*self._tables(groups, ORDERS[1]))
-        for order in ORDERS[2:]:
-            found = summed(*self._tables(groups, order))
+        before, box = None, EVERY_ACCURACY
+        for order in ORDERS[1:]:
+            at_knots, log_weights, box = self._at_knots(groups, order, box)
+            tables = [self._to_grid(group) @ np.vstack([*its]) for group, its in zip(groups, at_knots, strict=True)]
+            found = summed(tables, log_weights)
             matters = found > found.max() - _NEGLIGIBLE / 2
-            if has_settled(found[matters], before[matters], _TOLERANCE):
+            if before is not None and has_settled(found[matters], before[matters], _TOLERANCE):
                 return found
             before = found
         raise too_sharp()
