@@ -14,6 +14,7 @@ if __name__ == "__main__":
         for part in sys.argv[1:2] or [
             "peers",
             "scale",
+            "chicago",
             "joins",
             "interfaces",
             "page",
