@@ -12,6 +12,7 @@ from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.labels import Labels, label_texts, seem_to_be_dates
 from poolwise.tables.rows.dates import UNKNOWN_ORDER, distinct_dates
 from poolwise.tables.sources.table import Table
+from poolwise.tables.sources.text_codes import coded_texts
 
 NO_KEY = -1
 """The code of a blank, or of a word for nothing. It matches no row."""
@@ -47,7 +48,7 @@ def shared_codes(ours: Side, theirs: Side, day_first: bool | None) -> Keys:
 
     need_polars("A join")
     our_texts, their_texts = _key_texts(ours, theirs, day_first)
-    every_code, distinct = _coded(pl.concat([our_texts, their_texts]).fill_null("").rechunk())
+    every_code, distinct = coded_texts(pl.concat([our_texts, their_texts]).fill_null("").rechunk())
     our_codes, their_codes = np.split(every_code, [len(our_texts)])
     is_ours, is_theirs = (np.bincount(codes, minlength=len(distinct)) > 0 for codes in (our_codes, their_codes))
 
@@ -65,20 +66,6 @@ def shared_codes(ours: Side, theirs: Side, day_first: bool | None) -> Keys:
     recoded[is_missing] = NO_KEY
     keys.ours, keys.theirs = recoded[our_codes], recoded[their_codes]
     return keys
-
-
-def _coded(texts: Any) -> tuple[Ints, Any]:
-    """A code for each text, and the distinct texts. Sorting their hashes takes a third of the time of grouping them."""
-    seed = 0
-    while True:
-        hashes, codes = np.unique(texts.hash(seed).to_numpy(), return_inverse=True)
-        some_row = np.empty(len(hashes), dtype=np.intp)
-        some_row[codes] = np.arange(len(codes))
-        distinct = texts.gather(some_row)
-        if distinct.gather(codes).equals(texts):
-            return codes, distinct
-        # Two texts had one hash.
-        seed += 1
 
 
 def _look_alikes(distinct: Any) -> tuple[list[tuple[list[int], list[str]]], Ints]:

@@ -11,6 +11,7 @@ from poolwise.errors import InputError, quoted
 from poolwise.numerics.arrays import Flags, Ints
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.sources.table import LONGEST_CAUSE, Table, holds_ids, holds_stem
+from poolwise.tables.sources.text_codes import coded_texts
 
 # A shorter series is coded faster by Python than by polars.
 _SHORT_SERIES = 2000
@@ -104,18 +105,17 @@ class PolarsTable(Table):
             return replace(self._column(series.cast(pl.String)), categorical=True, order=order)
         if len(series) < _SHORT_SERIES or dtype in (pl.Object, pl.Null):
             return Column.of(series.to_list())
+        filled = series.drop_nulls()
         if dtype == pl.String:
-            # Categories of its own, so that the codes run from 0 whatever else the process has read.
-            categories = pl.Categories.random()
-            coded = series.cast(pl.Categorical(categories))
-            codes, values = coded.to_physical(), categories.to_series()
+            codes, values = coded_texts(filled)
         else:
-            values = series.drop_nulls().unique()
-            codes = series.replace_strict(values, np.arange(len(values)), default=None, return_dtype=pl.Int32)
-        items = values.to_list()
-        if series.has_nulls():
-            items.append(None)
-        return Column(codes.fill_null(len(values)).cast(pl.Int32).to_numpy(), items)
+            values = filled.unique()
+            codes = filled.replace_strict(values, np.arange(len(values)), return_dtype=pl.Int32).to_numpy()
+        if not series.has_nulls():
+            return Column(codes, values.to_list())
+        every_code = np.full(len(series), len(values), dtype=np.int32)
+        every_code[series.is_not_null().to_numpy()] = codes
+        return Column(every_code, [*values.to_list(), None])
 
     def rows(self, rows: Ints) -> list[Sequence[Any]]:
         import polars as pl
