@@ -79,7 +79,7 @@ def test_type_checkers_see_every_public_name():
     imports = [
         node for node in ast.walk(ast.parse((SOURCE / "__init__.py").read_text())) if isinstance(node, ast.alias)
     ]
-    assert {node.asname for node in imports if node.asname} == {*poolwise.__all__, "__version__"}
+    assert {node.asname for node in imports if node.asname == node.name} == {*poolwise.__all__, "__version__"}
 
 
 def test_a_group_is_parsed_and_frozen():
