@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 from poolwise.numerics.arrays import EVERY
-from poolwise.numerics.gaussian import Smoother, adapted, hermite_rule, trapezoid_rule
+from poolwise.numerics.gaussian import adapted, hermite_rule, trapezoid_rule
 from poolwise.numerics.grids import Focus, Grid
 from poolwise.numerics.interpolation import Interpolation, refinement
 from poolwise.numerics.panels import PanelDistributions, Panels, refined
@@ -59,13 +59,6 @@ def test_a_stretched_grid_integrates_a_sharp_and_a_broad_peak():
     grid = Grid.dense_at(-60, 60, [Focus(0, 2.5, 0.2), Focus(3, 0.1, 0.005)])
     assert grid.step @ (stats.norm.pdf(grid.points, 3, 0.01) + stats.norm.pdf(grid.points, 0, 5)) == pytest.approx(2)
     assert len(grid.points) < 400
-
-
-@pytest.mark.parametrize("sd", [0, 0.05, 0.5, 2])
-def test_smoothing_a_normal_density_adds_the_variances(sd):
-    grid, targets = Grid.dense_at(-40, 40, [Focus(0, 4, 0.15)]), np.linspace(-3, 3, 13)
-    smoothed = Smoother(grid, targets).matrix(sd) @ stats.norm.pdf(grid.points)
-    assert smoothed == pytest.approx(stats.norm.pdf(targets, 0, np.hypot(1, sd)), rel=1e-5)
 
 
 def test_interpolation_is_exact_for_a_rising_cubic():

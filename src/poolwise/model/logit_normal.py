@@ -4,12 +4,9 @@ import numpy as np
 
 from poolwise.numerics.arrays import Floats
 from poolwise.numerics.gaussian import Rule, trapezoid_rule
-from poolwise.numerics.interpolation import Interpolation
 
 # expit has poles at a distance of pi, so a step of 1 in the logit leaves an error of exp(-2 pi^2), or 3e-9.
 _LOGIT_STEP = 1.0
-# Among more SDs than this, the mean is interpolated.
-_EXACT_SDS = 48
 _LARGEST_EXPONENT = 700
 
 
@@ -18,19 +15,10 @@ def logit_normal_rule(sd: float, power: int = 1, logit_step: float = _LOGIT_STEP
     return trapezoid_rule(logit_step / sd, shift=power * sd)
 
 
-def _logit_mean_at(mu: Floats, sd: float) -> Floats:
+def logit_mean(mu: Floats, sd: float) -> Floats:
+    """logit E[p]."""
     z, weights = logit_normal_rule(sd)
     # By symmetry only means below a half are needed, and those keep their relative precision.
     odds_against = np.exp(np.minimum(np.abs(mu) - sd * z[:, None], _LARGEST_EXPONENT))
     mean = weights @ (1 / (1 + odds_against))
     return np.copysign(np.log(mean / (1 - mean)), mu)
-
-
-def logit_mean(mu: Floats, sd: Floats) -> Floats:
-    """logit E[p], with the axes of `sd` and then that of `mu`."""
-    if sd.ndim == 1:
-        return np.stack([_logit_mean_at(mu, value) for value in sd.tolist()])
-    knots = np.linspace(np.arcsinh(sd.min()), np.arcsinh(sd.max()), _EXACT_SDS)
-    exact = logit_mean(mu, np.sinh(knots))
-    between = Interpolation(knots[None], np.arcsinh(sd).ravel())
-    return between.of(exact.T[:, None])[:, 0].T.reshape(*sd.shape, len(mu))

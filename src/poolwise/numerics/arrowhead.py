@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poolwise.numerics.arrays import Floats, Ints
+from poolwise.numerics.blas import one_blas_thread
 
 _SMALL_BLOCK = 4
 
@@ -48,10 +49,12 @@ def _inverse(matrix: Floats) -> Floats:
 
     if not matrix.size:
         return matrix
-    factor, failure = lapack.dpotrf(matrix, lower=True)
-    if failure:
-        raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    # SciPy's own BLAS may have been loaded only just now.
+    with one_blas_thread():
+        factor, failure = lapack.dpotrf(matrix, lower=True)
+        if failure:
+            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
     inverse = lower + lower.T
     np.fill_diagonal(inverse, np.diag(lower))
     return inverse

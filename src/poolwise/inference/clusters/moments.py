@@ -30,7 +30,7 @@ def _at_knot(knot: int) -> Floats:
     sd, logits = max(np.sqrt(np.expm1(knot * _KNOT_STEP)), TINY), moment_grid().points
     z, weights = logit_normal_rule(sd, power=2)
     mean_square = weights @ expit(logits + sd * z[:, None]) ** 2
-    return np.stack([logit_mean(logits, np.array([sd]))[0], np.log(np.maximum(mean_square, TINY))])
+    return np.stack([logit_mean(logits, sd), np.log(np.maximum(mean_square, TINY))])
 
 
 def _knots_for(sds: Floats) -> tuple[Floats, Floats]:
