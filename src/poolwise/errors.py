@@ -92,6 +92,12 @@ class InputError(ValueError):
         """The same words, to be shown beside another option."""
         return InputError(self._cause, option, self._remedy)
 
+    def advising(self, remedy: str) -> "InputError":
+        """The same error with a further way on."""
+        error = InputError(self._cause, self.option, f"{self._remedy} {remedy}".strip())
+        error.words = self.words
+        return error
+
     def __str__(self) -> str:
         return self.worded(as_keyword)
 

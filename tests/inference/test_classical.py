@@ -215,3 +215,11 @@ def test_the_model_check_finds_dilution_and_only_dilution():
     assert two["exponent"] == close(np.log10(np.log(0.7) / np.log(0.9)), 1e-4)
     with refused("more than one size"):
         poolwise.check(positives=3, pools=10, size=5)
+
+
+def test_an_estimate_outside_its_interval_is_pointed_out():
+    counts = {"positives": [10, 12], "pools": [10, 30], "size": [50, 1], "interval": "exact"}
+    found = sample(**counts)
+    assert found["estimate"] < found["lower"]
+    assert "outside its interval" in found["note"]
+    assert sample(**counts, estimator="mle")["note"] is None

@@ -235,3 +235,28 @@ def test_the_2014_layout():
     )
     expected = pd.read_csv(traps).query("Zone == 'SE'")["Cx tarsalis"].mean()
     assert keyed(result, "Zone", "period", "Spp")["SE", "2014-W30", "tarsalis"]["abundance"] == close(expected, 1e-12)
+
+
+@pytest.mark.parametrize("method", [{}, {"estimator": "firth"}, {"bound": "upper"}])
+def test_no_limit_of_a_total_is_under_that_of_a_species(method):
+    random = np.random.default_rng(3)
+    zone, trap, spp = np.indices((200, 3, 2)).reshape(3, -1)
+    catch = random.negative_binomial(0.5, np.where(spp, 0.01, 0.05))
+    traps = {"zone": zone, "trap": trap, "spp": spp, "catch": catch}
+    size = np.minimum(catch, 50)[catch > 0]
+    pools = {"zone": zone[catch > 0], "spp": spp[catch > 0], "size": size}
+    pools["result"] = (random.random(len(size)) < 1 - 0.98**size).astype(int)
+    result = poolwise.vector_index(pools, traps=traps, species="spp", visit="trap", by="zone", **method)
+    frame = result.to_pandas()
+    is_total = frame["spp"] == "total"
+    for limit in ("lower", "upper"):
+        highest = frame[~is_total].groupby("zone")[limit].max()
+        totals = frame[is_total].set_index("zone")[limit].dropna()
+        assert len(totals) > 150
+        assert (totals >= highest[totals.index]).all()
+
+
+def test_a_third_spelling_joins_neither_of_two_strata():
+    pools = {"zone": ["North", "north"], "size": [10, 10], "result": [1, 0]}
+    result = poolwise.vector_index(pools, traps={"zone": ["NORTH", "North"], "catch": [70, 5]}, by="zone")
+    assert {row["zone"]: row["caught"] for row in result if row["caught"]} == {"NORTH": 70, "North": 5}

@@ -121,7 +121,7 @@ def test_populations_may_be_joined_and_none_is_lost(tmp_path):
     census.write_text(listed + "D,500\n")
     with refused("a population but no pool: .D."):
         weighted(pools, join=census, on="region")
-    census.write_text(listed + "D,0\n")
+    census.write_text(listed + "D,0\nTotal,1000000\n")
     assert weighted(pools, join=census, on="region")["upper"][-1] == weighted()["upper"][-1]
 
 

@@ -226,3 +226,31 @@ def test_what_a_map_learned_of_one_target_is_no_notice():
     result = poolwise.report(pools, **ZONES, result=["result", "other"], where="target=other", lat="lat", lon="lon")
     assert "Hot spots" in result.more_tables
     assert not [notice for notice in result.notices if "learned" in notice]
+
+
+@pytest.mark.parametrize("slip", ["oldtown", "OLD TOWN"])
+def test_areas_spelled_alike_never_share_their_figures(slip):
+    pools = {"zone": ["Old Town", slip, "South"], "date": ["2025-08-12"] * 3, "n": [20, 2, 10], "y": [8, 0, 1]}
+    options = {"by": "zone", "date": "date", "pools": "n", "positives": "y", "size": 25}
+    with refused("may be one label or two. If they are one, give --merge"):
+        poolwise.report(pools, **options)
+    merged = poolwise.report(pools, **options, merge=f"Old Town=Old Town,{slip}")
+    assert (row(merged, area="Old Town")["pools"], row(merged, area="Old Town")["positives"]) == (22, 8)
+
+
+def test_a_subtotal_takes_both_spellings_of_the_trap_table():
+    traps = TRAPS.with_columns(zone=pl.when(pl.col("trap") == "T01").then(pl.lit("ne")).otherwise("zone"))
+    with refused("give --subtotal '?North=NE,NW,ne'? instead"):
+        poolwise.report(POOLS, **(INDEX | {"traps": traps}), subtotal="North=NE,NW")
+    found = poolwise.report(POOLS, **(INDEX | {"traps": traps}), subtotal="North=NE,NW,ne")
+    clean = poolwise.report(POOLS, **INDEX, subtotal="North=NE,NW")
+    assert row(found, area="North", species="total") == row(clean, area="North", species="total")
+
+
+def test_coordinates_may_come_from_the_trap_table(full):
+    traps = TRAPS.join(POOLS.select("trap", "lat", "lon").unique(), on="trap", maintain_order="left")
+    pools, options = POOLS.drop("lat", "lon"), INDEX | {"traps": traps, "lat": "lat", "lon": "lon"}
+    with refused("If the coordinates are in the trap table, add that table with --join"):
+        poolwise.report(pools, **options)
+    found = poolwise.report(pools, **options, join=traps, on="trap")
+    assert found.more_tables["Hot spots"]["lat"].tolist() == full.more_tables["Hot spots"]["lat"].tolist()

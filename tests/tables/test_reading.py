@@ -162,6 +162,8 @@ def test_pool_ids():
     [
         ("n,result\n5,1\n", {}, "no column 'size' for --size.*'n', 'result'"),
         ("title\n\nsize,result\n5,1\n\n5,maybe\n", {}, "row 6, column 'result': 'maybe' is not a known result"),
+        ("size,result\n5,clean\n5,sick\n", {}, "not known are 'clean', 'sick'"),
+        ("day,size,result\n2025-07-15,5,1\n", {"where": "day=2025-W29"}, "a week or month of dates, write COL>=X"),
         ("size,result\n2.5,1\n", {}, "row 2, column 'size': '2.5' is not a whole number"),
         ("size,result\n-3,0\n", {}, "'-3' is not a whole number"),
         ("size,result\n,0\n", {}, "a blank is no pool size"),

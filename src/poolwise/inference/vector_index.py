@@ -9,6 +9,7 @@ rates r whose limit on one side is l, the index is V = sum(a r), and its limit o
 
 where C is the limit from the catches alone, whose mean is taken to be Gamma-distributed. An uncertain accuracy moves
 all species' rates together, so their margins a (l - r) are then added as they are, and not by their squares.
+Neither limit of the sum is less than that of one species alone.
 """
 
 from dataclasses import dataclass
@@ -139,7 +140,9 @@ def index_table(catches: Catches, rates: tuple[Floats, Floats, Floats], z: float
     # A Poisson catch of this mean is 0 as often as the tail beyond z.
     unseen_catch = -np.log(normal_cdf(-abs(z)))
     missed = np.where(abundance == 0, unseen_catch / nights * upper, 0)
-    table[2] = np.maximum(table[2], np.column_stack([missed, missed.max(axis=1)]))
+    table[2, :, :-1] = np.maximum(table[2, :, :-1], missed)
+    # The sum is at least each of its parts, and so is either of its limits.
+    table[1:, :, -1] = table[1:].max(axis=2)
     caught, blank = abundance > 0, np.isnan(rates[0])
     no_index = np.column_stack([caught & blank, caught.any(axis=1) & ~(caught & ~blank).any(axis=1)])
     no_limits = caught & ~blank & np.isnan(rates[2])

@@ -172,12 +172,12 @@ def _pairs(options: CompareOptions, groups: Column, family: Ints) -> tuple[Ints,
 
 
 def _code_of(reference: str, groups: Column) -> int:
-    """The label as it is written, or else in another case or spacing."""
+    """The label as it is written, or else the only one in another case or spacing."""
     labels = list(map(cells.text, groups.items))
     if reference in labels:
         return labels.index(reference)
     keys = list(map(cells.key, labels))
-    if cells.key(reference) in keys:
+    if keys.count(cells.key(reference)) == 1:
         return keys.index(cells.key(reference))
     cause = f"{mention('reference')} {quoted(reference)} is not one of the groups: {listed(labels)}."
     raise InputError(cause, "reference")

@@ -119,7 +119,13 @@ class Runs:
 
     def places(self, trap: str | None) -> Result:
         """The smoothed rate of each trap, or of each pair of coordinates if no column names the traps."""
-        return self._mapped(self._by_trap(trap), lat=self._options.lat, lon=self._options.lon)
+        try:
+            return self._mapped(self._by_trap(trap), lat=self._options.lat, lon=self._options.lon)
+        except InputError as error:
+            if error.option != "lat" or self._options.traps is None or self._options.join:
+                raise
+            join = f"add that table with {mention('join')} as well, and link it with {mention('on', trap)}"
+            raise error.advising(f"If the coordinates are in the trap table, {join}.") from None
 
     def shaded_areas(self) -> Result:
         return self._mapped(self._options.by, area_name=self._options.area_name)

@@ -25,6 +25,7 @@ _LEAST_PROBABILITY = 1e-9
 # These report their own progress, which they could not do from a thread.
 _SELF_REPORTING = ("exact", "mid-p")
 _MISFIT_LEVEL = 0.95
+_ROUNDING = 1e-6
 _UNBOUNDED = "unbounded"
 MOMENTS = ("mean of u", "variance of u")
 
@@ -174,6 +175,9 @@ class Method:
                 columns[name][block] = found[name]
             if _UNBOUNDED in found:
                 notes[block[found[_UNBOUNDED] > 0]] |= Note.UNBOUNDED
+        if self.estimator and self.rule and not self.rule.bayesian:
+            estimate, lower, upper = (columns[name] for name in ("estimate", "lower", "upper"))
+            notes[(estimate < lower * (1 - _ROUNDING)) | (estimate > upper * (1 + _ROUNDING))] |= Note.OUTSIDE
         if len(solved) < counts.strata:
             columns = {name: values[representative] for name, values in columns.items()}
             notes, served_by = notes[representative], served_by[representative]

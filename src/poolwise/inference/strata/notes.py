@@ -38,6 +38,8 @@ class Note(IntFlag):
     """With a sensitivity that is in doubt, every pool may be infected."""
     TOO_FEW_POSITIVES = auto()
     """The results belie the validation of the specificity."""
+    OUTSIDE = auto()
+    """The estimate lies outside the limits, which another method gave."""
 
 
 def _too_few_positives(counts: Counts, doubt: Doubt) -> Ints:

@@ -24,6 +24,7 @@ _WORDS = {
     Note.NO_POPULATION: "no population",
     Note.UNBOUNDED: UNBOUNDED,
     Note.TOO_FEW_POSITIVES: "fewer positives than false alarms alone would give: check the specificity",
+    Note.OUTSIDE: "the estimate is outside its interval, as their methods disagree here: see the mle estimator",
 }
 
 

@@ -65,12 +65,12 @@ def _verdict_without_pools(plan: ScreeningPlan) -> str:
         return f"{_schemes_without_a_row(plan)} Test individuals."
     goal = ""
     if plan.setting.least_sensitivity:
-        goal = f" and find {percent(plan.setting.least_sensitivity)} of the infected"
+        goal = f", if it must find {percent(plan.setting.least_sensitivity)} of the infected"
     elif plan.demoted:
-        goal = f" and find {percent(plan.default_floor)} of the infected"
+        goal = f", if it must find {percent(plan.default_floor)} of the infected"
     if plan.asked in ("dorfman", "best"):
-        return f"Pooling does not pay{goal} at {_prevalence(plan)}: test individuals."
-    return f"The {plan.asked} scheme does not pay{goal} at {_prevalence(plan)}, against testing individuals."
+        return f"Pooling does not pay at {_prevalence(plan)}{goal}: test individuals."
+    return f"The {plan.asked} scheme does not pay against testing individuals at {_prevalence(plan)}{goal}."
 
 
 def _is_dorfman(protocol: Protocol) -> bool:

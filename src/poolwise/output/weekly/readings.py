@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
+from poolwise.errors import InputError, mention, quoted
 from poolwise.output.contents import Contents
 from poolwise.tables.parsing import cells
+from poolwise.tables.parsing.labels import as_typed
 from poolwise.tables.parsing.periods import TOTAL, Period
 from poolwise.tables.strata.timing import Timing
 
@@ -40,6 +42,19 @@ def _key(label: str) -> str:
     return _SUM if label == TOTAL else cells.key(label)
 
 
+def _check_told_apart(column: str, labels: list[str]) -> None:
+    """Labels with one key would be given each other's figures. As a slip, one would also split an area's pools."""
+    first: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        if (other := first.setdefault(_key(label), label)) != label:
+            raise InputError(
+                f"Column {quoted(column)} has {quoted(other)} and {quoted(label)}, which may be one label or two.",
+                "merge",
+                f"If they are one, give {mention('merge', f'{other}={as_typed([other, label])}')}. If not, give them "
+                "names that differ in more than case or spacing.",
+            )
+
+
 class Lookup:
     """A result whose first `areas` label columns tell the area. One more may tell the species, and one the target."""
 
@@ -54,6 +69,8 @@ class Lookup:
         labels = [list(map(cells.text, table[name].tolist())) for name in names]
         if not self.species_column:
             labels.append([TOTAL] * len(table))
+        for name, column in zip(names, labels, strict=False):
+            _check_told_apart(name, column)
         self._keys = {label: _key(label) for column in labels for label in set(column)}
         rows = zip(timing.periods, *labels, strict=True)
         self.cells = {row: Cell(tuple(area), period, kind) for row, (period, *area, kind) in enumerate(rows) if period}

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from poolwise.errors import InputError, listed, mention, quoted
-from poolwise.numerics.arrays import Ints, group
+from poolwise.numerics.arrays import Flags, Ints, group
 from poolwise.tables.joins.joined import NO_ROW, SHADOWED, JoinedTable
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.column import Column
 from poolwise.tables.rows.account import RowAccount
 from poolwise.tables.rows.identities import identities, varies_within
 from poolwise.tables.rows.selection import Selection
+from poolwise.tables.rows.sums.words import PLAINLY_A_SUM
 
 _OUTCOMES = ("result", "positives", "positive_for")
 _KEYS_SHOWN = 3
@@ -52,6 +53,12 @@ def check_one_pool_a_result(selection: Selection, pool_id: Sequence[str]) -> Non
             )
 
 
+def _is_labelled_a_sum(join: JoinedTable) -> Flags:
+    """The joined table's rows with a key such as Total."""
+    keys = join.lookup.columns([theirs for _, theirs in join.keys])
+    return np.logical_or.reduce([key.where(lambda v: bool(PLAINLY_A_SUM.fullmatch(cells.text(v)))) for key in keys])
+
+
 def check_every_population_sampled(selection: Selection, weight: str) -> None:
     """A table of populations may list a stratum that has no pool, which a weighted total must not lose unseen."""
     strata = {selection.positions[name] for name, option in selection.wanted.items() if option == "by"}
@@ -62,6 +69,7 @@ def check_every_population_sampled(selection: Selection, weight: str) -> None:
         (populations,) = join.lookup.columns([join.added[selection.positions[weight]]])
         is_empty = np.array([cells.text(value) in ("", "0") for value in populations.items])
         rows = unmatched[~is_empty[populations.codes[unmatched]]]
+        rows = rows[~_is_labelled_a_sum(join)[rows]]
         if not len(rows):
             continue
         cause = f"Rows of {join.lookup.name} ({len(rows):,}) have a population but no pool: {_their_keys(join, rows)}."

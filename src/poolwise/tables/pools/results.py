@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from poolwise.errors import InputError, mention
+from poolwise.errors import InputError, listed, mention
 from poolwise.numerics.arrays import Flags, Floats, Ints
 from poolwise.tables.parsing import cells
 from poolwise.tables.parsing.ct import MOST_CYCLES, ct_meaning
@@ -18,6 +18,7 @@ MEANINGS = ("negative", "positive", "not tested", "pending", "inconclusive", "sk
 """A row's outcome is the place of its meaning here."""
 NEGATIVE, POSITIVE, NOT_TESTED = 0, 1, 2
 _UNKNOWN = len(MEANINGS)
+_MOST_WORDS_LISTED = 8
 _LONGEST_WORD_ADVISED = 60
 # Retests that stop at the first positive may find it at once in a pool or two.
 _POOLS_BEYOND_CHANCE = 3
@@ -98,7 +99,9 @@ def _check_known(selection: Selection, name: str, layout: Layout, is_unknown: Fl
         selection.check_values(name, problems, is_unknown)
     except InputError as error:
         error.words = list({cells.key(word): word for word in unknown.values()}.values())
-        raise
+        if len(error.words) == 1:
+            raise
+        raise error.advising(f"The words that are not known are {listed(error.words, _MOST_WORDS_LISTED)}.") from None
 
 
 def holds_no_pool(selection: Selection, size_field: Field | None) -> Flags:

@@ -1,5 +1,6 @@
 """The filters by which a user chooses rows."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from poolwise.tables.rows.bounds import Bound, judge
 from poolwise.tables.rows.selection import Selection
 
 _MOST_ADVISED = 10
+_LIKE_A_RANGE = re.compile(r"\.\.|^[<>]|^\d{4}-[Ww]?\d\d?$")
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,11 @@ def checked_passes(selection: Selection, rule: Filter, option: str, applied: Seq
             )
     if not keep.any():
         held = sorted(label for label, count in rows.items() if count)
+        may_be_a_range = any(map(_LIKE_A_RANGE.search, rule.values))
         raise InputError(
             f"{mention(option)} leaves no rows of {selection.name}. Column {quoted(rule.column)} holds {listed(held)}.",
             option,
-            "For a range, write COL>=X and COL<=Y."
-            if any(".." in v or v[:1] in ("<", ">") for v in rule.values)
-            else "",
+            "For a range, or a week or month of dates, write COL>=X and COL<=Y." if may_be_a_range else "",
         )
     for value, codes in match.similar_codes.items():
         if others := unnamed(codes):

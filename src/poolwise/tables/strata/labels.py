@@ -1,6 +1,7 @@
 """One column of labels: tidied, put in order, and matched with those of another table."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
@@ -81,7 +82,9 @@ def stacked_labels(ours: Column, theirs: Column) -> Column:
     """Two tables' labels as one column, where a label of `theirs` takes our spelling of it."""
     texts = [cells.text(value) for value in ours.items]
     exact = dict(zip(texts, ours.items, strict=True))
-    loose = {cells.key(text): text for text in exact}
+    # A third spelling of two that we keep apart could be either.
+    spellings = Counter(map(cells.key, exact))
+    loose = {key: text for text in exact if spellings[key := cells.key(text)] == 1}
     matched = []
     for value in theirs.items:
         text = cells.text(value)
