@@ -176,7 +176,7 @@ GROWTH = {
     "plan power": (300, "pools", typed("plan power --prevalence 1% --versus 1.2% --pools {n} --size 20")),
     "plan detect": (10_000, "individuals", typed("plan detect --prevalence 0.1% --population {n}")),
     "plan accept": (100, "in a pool", typed("plan accept --good 0.1% --bad 0.2% --max-size {n}")),
-    "plan screen": (100, "in a pool", typed("plan screen --prevalence 0.1% --scheme best --max-size {n}")),
+    "plan screen": (30, "in a pool", typed("plan screen --prevalence 0.1% --scheme best --max-size {n}")),
     "plan screen --risks": (5000, "specimens", on_table(specimens, "plan screen --risks data.csv -o out.csv")),
     "plan prior": (100, "pools", typed("plan prior --prevalence 0.002..0.02 --pools {n} --size 10")),
 }  # fmt: skip
