@@ -81,3 +81,21 @@ def test_with_no_infection_a_perfect_test_never_errs():
     for design in ("4x4", "3x50+4x5"):
         row = only(poolwise.risk(prevalence=0, design=design, estimator="mle"))
         assert (row["bias"], row["mse"], row["coverage"]) == (0, 0, 1)
+
+
+@pytest.mark.parametrize(("prevalence", "size"), [(0.02, 10), (0.06, 25)])
+def test_a_plan_with_an_uncertain_accuracy_has_the_figures_of_the_full_sum(prevalence, size):
+    """The plan lists only some of the outcomes, unless they near saturation as the second design's do."""
+    design = {"prevalence": prevalence, "pools": 500, "size": size, "sensitivity": "45/50"}
+    plan, full = poolwise.plan.precision(**design), poolwise.risk(**design)
+    for measure in ("width", "mse"):
+        assert plan[measure][0] == pytest.approx(full[measure][0], rel=2e-4)
+
+
+def test_a_mixed_design_gives_each_prevalence_what_it_gives_alone():
+    prevalences = [0.002, 0.03, 0.2]
+    together = poolwise.risk(prevalence=prevalences, design="6x50+4x10+2x1")
+    for row, prevalence in enumerate(prevalences):
+        alone = poolwise.risk(prevalence=prevalence, design="6x50+4x10+2x1")
+        for measure in ("bias", "mse", "coverage", "width"):
+            assert together[measure][row] == pytest.approx(alone[measure][0], rel=1e-6)

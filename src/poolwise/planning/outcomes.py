@@ -37,6 +37,10 @@ _SHARE_OF_MSE, _SHARE_OF_PREVALENCE = 1e-13, 1e-8
 # The mass function floors a chance of 0, so an impossible outcome has a probability below this, and not 0.
 _IMPOSSIBLE = 1e-200
 _LARGEST_LOG = 700
+# A stride is this fine beside the least binomial SD, among the counts that have the second probability.
+_STRIDES_IN_AN_SD, _SETS_THE_STRIDE = 2, 1e-6
+# A rule of this order has nodes out to 4.5 SDs. A share of positives below the second times the lowest is safe.
+_ORDER_FOR_THE_LEAST, _FAR_BELOW = 9, 0.7
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,26 @@ def _negligible_in_mse(prevalence: Any, individuals: Any) -> Any:
     return np.maximum(_SHARE_OF_MSE * prevalence * np.minimum(prevalence, 1 / individuals), _IMPOSSIBLE)
 
 
-def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool = True) -> Outcomes:
-    """The outcomes of many designs of one size each. The arguments broadcast, one entry a case."""
+def _every_so_many(positives: Floats, pools: Floats, probability: Floats, assay: Assay) -> Floats:
+    """Probabilities in which one count stands for its neighbours. That is the trapezoid rule, for a smooth mean.
+
+    An upper limit leaps to 1 as the share of positives nears the sensitivity, so such a design keeps every count.
+    """
+    is_likely = probability > _SETS_THE_STRIDE
+    variance = np.where(is_likely, positives * (1 - positives / pools), pools)
+    stride = np.maximum(np.sqrt(variance.min(axis=0)) // _STRIDES_IN_AN_SD, 1)
+    least_sensitivity = assay.rule(_ORDER_FOR_THE_LEAST)[1].sensitivity.min()
+    stride[(is_likely & (positives > _FAR_BELOW * least_sensitivity * pools)).any(axis=0)] = 1
+    return np.where(positives % stride == 0, stride * probability, 0)
+
+
+def one_size(
+    prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool = True, for_smooth_mean: bool = False
+) -> Outcomes:
+    """The outcomes of many designs of one size each. The arguments broadcast, one entry a case.
+
+    An uncertain accuracy makes each outcome slow to analyse, and a smooth mean such as a width then lists fewer.
+    """
     prevalence, pools, size = (a.astype(float) for a in np.broadcast_arrays(np.atleast_1d(prevalence), pools, size))
     if for_mse:
         reach, negligible = _SDS_FOR_MSE, _negligible_in_mse(prevalence, pools * size)
@@ -74,6 +96,8 @@ def one_size(prevalence: Any, pools: Any, size: Any, assay: Assay, for_mse: bool
         positives: Floats = np.arange(pools.max() + 1)[:, None] + np.zeros(len(pools))
         every = Binomial(positives, pools)
         probability = assay.averaged(lambda known: every.pmf(*known.chances(size, hazard(prevalence))))
+        if for_smooth_mean:
+            probability = _every_so_many(positives, pools, probability, assay)
     else:
         positives, probability = binomial_table(pools, *assay.chances(size, hazard(prevalence)), reach, _MOST_COUNTS)
     case, row = (probability > negligible).T.nonzero()

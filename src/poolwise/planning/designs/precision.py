@@ -77,7 +77,7 @@ class Precision:
         prevalences = self._possibly_worst(pools, size)
         truth = np.repeat(prevalences, len(size))
         every_pools, every_size = np.tile(pools, len(prevalences)), np.tile(size, len(prevalences))
-        outcomes = one_size(truth, every_pools, every_size, self.assay, for_mse=name == "mse")
+        outcomes = one_size(truth, every_pools, every_size, self.assay, for_mse=name == "mse", for_smooth_mean=True)
         # This refuses a method that is not defined for the design.
         self.method.fitted(outcomes.counts)
         if name == "mse":
