@@ -14,8 +14,9 @@ from poolwise.model.assay import LARGEST_EXPOSURE, needs_known_accuracy
 from poolwise.model.counts import Counts
 from poolwise.numerics.arrays import Floats, Ints
 
-# A protocol's coefficients are found again at each node. At the usual order they may take this many numbers.
-_USUAL_ORDER, _MOST_PROTOCOL_WORK = 21, 4 * 10**10
+# A protocol's coefficients are found again at each node. At the usual order they may take this many numbers. One
+# uncertain figure allows more groups than two, and their sharper likelihood takes a higher order.
+_MOST_PROTOCOL_WORK, _USUAL_ORDER_FOR_ONE, _USUAL_ORDER_FOR_TWO = 4 * 10**10, 162, 21
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ def integrand_of(counts: Counts) -> Integrand:
     if not counts.polynomials:
         return IndependentPools(counts)
     assert counts.doubt
-    if counts.polynomials.coefficients.work * len(counts.doubt.nodes(_USUAL_ORDER).weights) > _MOST_PROTOCOL_WORK:
+    order = _USUAL_ORDER_FOR_TWO if counts.doubt.sensitivity and counts.doubt.specificity else _USUAL_ORDER_FOR_ONE
+    if counts.polynomials.coefficients.work * len(counts.doubt.nodes(order).weights) > _MOST_PROTOCOL_WORK:
         raise needs_known_accuracy("The likelihood of so many large arrays or retested pools")
     return counts.polynomials.at_nodes

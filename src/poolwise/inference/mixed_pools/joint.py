@@ -14,7 +14,7 @@ from poolwise.model.protocols.structure import linked, twins
 from poolwise.numerics.arrays import Flags, Floats, Ints, group, runs
 from poolwise.numerics.derivatives import Derivatives
 
-_ELEMENTS_AT_ONCE = 2**18
+_ELEMENTS_AT_ONCE = 2**16
 _MOST_STEPS, _LONGEST_STEP = 300, 0.3
 # The search ends once a step promises less than the first, or has been halved to the second without a gain.
 _NO_GAIN, _LEAST_SHARE = 1e-6, 1e-5
