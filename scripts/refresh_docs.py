@@ -5,16 +5,17 @@ name in its first line, and a `csv` block under the name after its fence. The po
 run, and those of a `console` block get their output. The tests check that running this would change nothing.
 """
 
-import os
+import contextlib
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from click.testing import CliRunner
 from reference_pages import command_pages, with_columns
+
+from poolwise.cli.commands import root
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "docs" / "reference"
@@ -31,14 +32,20 @@ def in_example_folder():
     return folder
 
 
+def run(arguments, folder="."):
+    """The command line in this process, which saves loading the libraries for each example. It must succeed."""
+    with contextlib.chdir(folder):
+        done = CliRunner().invoke(root, list(map(str, arguments)), prog_name="poolwise", catch_exceptions=False)
+    if done.exit_code:
+        raise RuntimeError(f"{arguments}\n{done.stderr}")
+    return done
+
+
 def output_of(command, folder):
     """The README's first command installs and then runs; only the run is repeated here."""
     words = shlex.split(command.replace("\\\n", " ").rpartition("&&")[2], comments=True)
     arguments = [str(ROOT / word) if word.startswith("src/") else word for word in words[1:]]
-    settings = {"cwd": folder, "env": os.environ | {"PYTHONUTF8": "1"}, "capture_output": True, "encoding": "utf-8"}
-    done = subprocess.run([sys.executable, "-m", "poolwise", *arguments], **settings)
-    if done.returncode:
-        raise RuntimeError(f"{command}\n{done.stderr}")
+    done = run(arguments, folder)
     lines = done.stdout.splitlines()
     return "".join(f"{line}\n" for line in lines[:MOST_LINES] + ["..."] * (len(lines) > MOST_LINES)) + done.stderr
 

@@ -99,6 +99,20 @@ class Page:
         return path
 
 
+@contextlib.contextmanager
+def opened_page(browser, address):
+    """It fails a test in which a script breaks, or anything is asked of another computer."""
+    context, problems = browser.new_context(base_url=address), []
+    opened = context.new_page()
+    opened.set_default_timeout(60_000)
+    opened.on("pageerror", lambda error: problems.append(error))
+    opened.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or problems.append(sent.url))
+    opened.on("dialog", lambda dialog: dialog.accept())
+    yield Page(opened)
+    context.close()
+    assert not problems
+
+
 def text_of(markup):
     return " ".join(html.unescape(re.sub(r"<pre.*?</pre>|<[^>]+>", " ", markup, flags=re.DOTALL)).split())
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from helpers import cli, csv_rows, sample
+from refresh_docs import run
 
 import poolwise
 from poolwise.api.registry import COMMANDS, PLAN
@@ -70,7 +71,7 @@ def test_a_config_file_holds_options_and_flags_override_it(tmp_path):
 
 @pytest.mark.parametrize("command", [[], *(entry.name.split() for entry in (*COMMANDS, PLAN))], ids=" ".join)
 def test_every_help_has_an_example(command):
-    assert f"Example:\n    {' '.join(['poolwise', *command])} " in cli(*command, "--help").stdout
+    assert f"Example:\n    {' '.join(['poolwise', *command])} " in run([*command, "--help"]).stdout
 
 
 def test_the_main_job_imports_nothing_heavy(tmp_path):

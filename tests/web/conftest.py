@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from web_helpers import Page, serving
+from web_helpers import opened_page, serving
 
 
 @pytest.fixture(scope="session")
@@ -24,13 +24,5 @@ def browser():
 
 @pytest.fixture
 def page(browser, address):
-    """It fails a test in which a script breaks, or anything is asked of another computer."""
-    context, problems = browser.new_context(base_url=address), []
-    opened = context.new_page()
-    opened.set_default_timeout(60_000)
-    opened.on("pageerror", lambda error: problems.append(error))
-    opened.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or problems.append(sent.url))
-    opened.on("dialog", lambda dialog: dialog.accept())
-    yield Page(opened)
-    context.close()
-    assert not problems
+    with opened_page(browser, address) as opened:
+        yield opened

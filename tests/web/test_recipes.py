@@ -8,9 +8,8 @@ import tomllib
 import click
 import pytest
 import tomli_w
-from helpers import cli
-from refresh_docs import PAGES
-from web_helpers import EXAMPLES
+from refresh_docs import PAGES, run
+from web_helpers import EXAMPLES, opened_page
 
 from poolwise.api.registry import COMMANDS
 from poolwise.cli.flags import parameters_of
@@ -40,6 +39,20 @@ def as_config(entry, arguments, folder):
     return {name: value for name, value in saved.items() if name != "output"} | options
 
 
+@pytest.fixture(scope="module")
+def shared_page(browser, address):
+    """One for all recipes, and without pictures, since each new page or picture takes longer than most recipes."""
+    with opened_page(browser, address) as page:
+        page.browser.route("**/figure/*", lambda route: route.abort())
+        yield page
+
+
+@pytest.fixture
+def page(shared_page):
+    yield shared_page
+    shared_page.browser.evaluate("() => localStorage.clear()")
+
+
 @pytest.mark.parametrize(("entry", "arguments", "configs"), list(recipes()))
 def test_a_recipe_gives_the_same_csv(page, tmp_path, entry, arguments, configs):
     shutil.copytree(EXAMPLES, folder := tmp_path / "files")
@@ -53,5 +66,5 @@ def test_a_recipe_gives_the_same_csv(page, tmp_path, entry, arguments, configs):
         if option.is_file and (file := options.get("file" if name == "data" else name)):
             page.drop(name, folder / file)
     assert "Download" in (shown := page.run()), shown
-    expected = cli(*entry.name.split(), *arguments, "--format", "csv", cwd=folder)
+    expected = run([*entry.name.split(), *arguments, "--format", "csv"], folder)
     assert page.download("CSV", tmp_path).read_text(encoding="utf-8") == expected.stdout, expected.stderr
