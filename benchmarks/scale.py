@@ -17,7 +17,7 @@ def processes(folder):
     path, out = folder / "data.csv", ["-o", folder / "out.csv"]
 
     def measured(name, *arguments):
-        return name, *time_and_memory(command_line(*arguments))
+        return name, *sorted(time_and_memory(command_line(*arguments)) for _ in range(3))[1]
 
     for strata, name in ((30_000, "1 million rows, 30,000 strata"), (300_000, "10 million rows, 300,000 strata")):
         words = {
@@ -44,7 +44,7 @@ def processes(folder):
             )
         options = (
             "--size total --result test_code --species spp --catch total --visit trap_id --visit trap_date --by zone "
-            "--date trap_date"
+            "--date trap_date --repeats once"
         )
         for ending in ("xlsx", "html"):
             files = [folder / "wnv-s.csv", "--traps", folder / "culex.csv", "-o", folder / f"out.{ending}"]

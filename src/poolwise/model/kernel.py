@@ -141,7 +141,7 @@ class Kernel:
 
     def shared_value(self, points: SharedPoints) -> Floats:
         rest, by_kinds = self._split(points)
-        total = rest.value(points.each_u)
+        total = rest.value(points.each_u) if rest.factors else points.tilt(rest.power, rest.rate, rest.constant)
         for factor, kinds in by_kinds:
             total += factor.shared_value(kinds, points)
         return total

@@ -53,6 +53,16 @@ class SharedPoints:
     def each_t(self) -> Floats:
         return np.exp(self.u).take(self.which, axis=1)
 
+    def tilt(self, power: float, rate: Floats, constant: Floats | None) -> Floats:
+        """power * u - rate * t + constant, as (points, columns). It is built in place, as such tables are large."""
+        total = np.exp(self.u).take(self.which, axis=1)
+        total *= -rate
+        if constant is not None:
+            total += constant
+        for row, u in zip(total, power * self.u, strict=True):
+            row += u.take(self.which)
+        return total
+
     @cached_property
     def columns_by_set(self) -> list[Ints]:
         order, ends = np.argsort(self.which), np.bincount(self.which).cumsum().tolist()

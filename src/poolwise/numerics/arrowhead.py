@@ -9,7 +9,7 @@ With A[i] = D[i]^-1 C[i], the shared part of its inverse is V = (H - sum of C[i]
 and the shared rows is -A[i] V, and block i's own is D[i]^-1 + A[i] V A[i]'. The work is linear in the blocks.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from poolwise.numerics.arrays import Floats, Ints
 from poolwise.numerics.blas import one_blas_thread
 
 _SMALL_BLOCK = 4
+_FEWEST_FOR_SPARSE, _SPARSE_SHARE = 150, 0.02
 
 
 class Arrowhead(NamedTuple):
@@ -68,19 +69,32 @@ def _inverses(blocks: Floats) -> Floats:
     return np.linalg.inv(blocks)
 
 
+def _sparse_if_quicker(matrix: Floats) -> Any:
+    """Nested clusters each meet one outer cluster, so nearly all of A is 0."""
+    if matrix.shape[1] < _FEWEST_FOR_SPARSE:
+        return matrix
+    filled = np.flatnonzero(matrix != 0)
+    if len(filled) > _SPARSE_SHARE * matrix.size:
+        return matrix
+    from scipy.sparse import csr_array
+
+    return csr_array((matrix.take(filled), np.divmod(filled, matrix.shape[1])), shape=matrix.shape)
+
+
 class Inverse:
     """The inverse of an arrowhead. `given_shared` is D^-1, `regression` is A, and `shared` is V."""
 
     def __init__(self, matrix: Arrowhead) -> None:
         self.given_shared = _inverses(matrix.own)
         self.regression = self.given_shared @ matrix.cross
-        self._stacked = self.regression.reshape(len(matrix.own) * matrix.own.shape[1], len(matrix.shared))
-        self.shared = _inverse(matrix.shared - matrix.cross.reshape(self._stacked.shape).T @ self._stacked)
+        shape = len(matrix.own) * matrix.own.shape[1], len(matrix.shared)
+        self._stacked = _sparse_if_quicker(self.regression.reshape(shape))
+        self.shared = _inverse(matrix.shared - self._stacked.T @ matrix.cross.reshape(shape))
 
     def times(self, vectors: Floats) -> Floats:
         """For one vector, or a column for each."""
         columns = vectors.reshape(len(vectors), -1)
-        own, shared = np.split(columns, [len(self._stacked)])
+        own, shared = np.split(columns, [self._stacked.shape[0]])
         shared = self.shared @ (shared - self._stacked.T @ own)
         within_blocks = self.given_shared @ own.reshape(*self.given_shared.shape[:2], columns.shape[1])
         own = within_blocks.reshape(own.shape) - self._stacked @ shared

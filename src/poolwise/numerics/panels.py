@@ -22,8 +22,6 @@ _MOST_HALVINGS = 40
 _MOST_PANELS = 256
 _QUANTILE_TOLERANCE = 1e-7
 _EXP_RANGE = (-700, 50)
-# BLAS spreads larger products over threads, which on a busy machine costs many times what it saves.
-_PANELS_AT_A_TIME = 256
 _FEW_POINTS = 256
 
 
@@ -112,7 +110,7 @@ def refined(
 class PanelDistributions:
     """The distributions that refined panels describe. `mass_below` lies before each one's first panel.
 
-    Methods take arrays whose last axis runs over `rows` of the distributions.
+    `values` are taken over, and changed. Methods take arrays whose last axis runs over `rows` of the distributions.
     """
 
     def __init__(self, panels: Panels, values: Floats, mass_below: Floats) -> None:
@@ -134,10 +132,10 @@ class PanelDistributions:
 
         self.integral: Floats = cumulative[-1]
         self._masses, self._cumulative = masses / self.integral, cumulative / self.integral
-        self._density_in_x = values * (self._half / self.integral[panels.owner])
+        self._density_in_x = np.multiply(values, self._half / self.integral[panels.owner], out=values)
         self._mass_before = self._cumulative[row - 1, panels.owner]
-        self._coefficients = np.empty((len(row), 2, _NODES + 1))
-        self._has_coefficients = np.zeros(len(row), dtype=bool)
+        self._coefficients = np.empty((0, 2, _NODES + 1))
+        self._place_of_coefficients = np.full(len(row), -1)
 
     @property
     def probability_below(self) -> Floats:
@@ -148,17 +146,16 @@ class PanelDistributions:
 
         They are worked out when first asked for, which for most panels is never.
         """
-        if not self._has_coefficients[panel].all():
-            is_wanted = np.zeros_like(self._has_coefficients)
-            is_wanted[panel] = True
-            new = (is_wanted & ~self._has_coefficients).nonzero()[0]
-            for start in range(0, len(new), _PANELS_AT_A_TIME):
-                panels = new[start : start + _PANELS_AT_A_TIME]
-                # Going through the Chebyshev series, which decays, keeps the power form well conditioned.
-                series = _TO_SERIES @ self._density_in_x.take(panels, axis=1)
-                self._coefficients[panels] = (series.T @ _TO_INTEGRAL_AND_DENSITY.T).reshape(-1, 2, _NODES + 1)
-            self._has_coefficients[new] = True
-        return self._coefficients.take(panel, axis=0)
+        place = self._place_of_coefficients[panel]
+        if place.min(initial=0) < 0:
+            new = np.bincount(panel[place < 0]).nonzero()[0]
+            # Going through the Chebyshev series, which decays, keeps the power form well conditioned.
+            series = _TO_SERIES @ self._density_in_x.take(new, axis=1)
+            coefficients = (series.T @ _TO_INTEGRAL_AND_DENSITY.T).reshape(-1, 2, _NODES + 1)
+            self._place_of_coefficients[new] = len(self._coefficients) + np.arange(len(new))
+            self._coefficients = np.concatenate([self._coefficients, coefficients])
+            place = self._place_of_coefficients[panel]
+        return self._coefficients.take(place, axis=0)
 
     def _mass_and_density(self, panel: Ints, x: Floats) -> tuple[Floats, Floats]:
         """Within a panel: the mass from -1 to x, and the density of x."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -71,7 +72,7 @@ class ResultTable:
         (lower,), (upper,) = self.named(Role.LOWER, of=estimate), self.named(Role.UPPER, of=estimate)
         return self[lower], self[upper]
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
         """The columns that say what a row is about."""
         return self.named(Role.STRATUM, Role.TIME)

@@ -1,8 +1,6 @@
 """What `estimate` has found, before it is put into a table and words."""
 
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
 
 from poolwise.inference.strata.method import Estimates
 from poolwise.model.assay import Assay
@@ -35,7 +33,7 @@ class Estimation:
 
 def common_assay(counts: Counts) -> Assay | None:
     """The test that all of the pools had, if there is one."""
-    assay = counts.assay
-    if not len(counts.pools) or np.ptp(assay.sensitivity) or np.ptp(assay.specificity):
+    se, sp = counts.sensitivity, counts.specificity
+    if not len(se) or (se != se[0]).any() or (sp != sp[0]).any():
         return None
-    return replace(assay, sensitivity=float(np.max(assay.sensitivity)), specificity=float(np.max(assay.specificity)))
+    return Assay(float(se[0]), float(sp[0]), counts.dilution, counts.doubt)

@@ -63,6 +63,16 @@ def text(value: Any) -> str:
     return _ZONED_MIDNIGHT.sub("", tidy) if " 00:00:00" in tidy else tidy
 
 
+def texts(values: Iterable[Any]) -> list[str]:
+    """The `text` of each. Labels can run to millions, and one search shows that they need no tidying, as is usual."""
+    values = list(values)
+    if set(map(type, values)) == {str}:
+        joined = f" {' '.join(values)} "
+        if joined.isascii() and joined.isprintable() and "  " not in joined and " 00:00:00" not in joined:
+            return values
+    return list(map(text, values))
+
+
 def is_missing(value: Any) -> bool:
     return text(value).casefold() in MISSING
 

@@ -29,7 +29,7 @@ _DATE_LIKE = re.compile(r"\d[-/.] ?\d\d?[-/.] ?\d|\d\W*[^\W\d]{3,10}\W*\d\d|[^\W
 
 def label_texts(values: Iterable[Any]) -> list[str]:
     """Each value's label. Where a column has both 33 and 33.0, they are one."""
-    texts = list(map(cells.text, values))
+    texts = cells.texts(values)
     decimals = [place for place, text in enumerate(texts) if text.endswith(_NEEDLESS_ENDINGS)]
     present = set(texts) if decimals else set()
     for place in decimals:

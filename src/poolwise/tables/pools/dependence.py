@@ -95,7 +95,8 @@ def _dependence(name: str, column: Column, outcome: Ints, rare: float | None) ->
         blank = column.blank_values() | ((column.values == 0) & of_the_test)
     else:
         placeholders = cells.PLACEHOLDERS | _NO_SIGNAL if of_the_test else cells.PLACEHOLDERS
-        blank = np.array([cells.text(value).replace(" ", "").casefold() in placeholders for value in column.values])
+        words = "\n".join(cells.texts(column.values)).replace(" ", "").casefold().split("\n")
+        blank = np.fromiter(map(placeholders.__contains__, words), bool, labels)
     if word := filled_only_for(tally[~blank].sum(axis=0), tally[blank].sum(axis=0), of_the_test):
         return f"is filled in only for {word} pools"
     tally = tally[tally.any(axis=1)]

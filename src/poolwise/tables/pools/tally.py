@@ -92,32 +92,29 @@ class Pools:
         # A cell is one number, whose digits are its unit, its size and its assay.
         size = np.asarray(self.size).astype(np.int32)
         sizes = int(size.max(initial=0)) + 1
-        assay, se, sp = _distinct_assays(self.assay)
         cell = np.multiply(unit, sizes, dtype=np.int32 if units * sizes < 2**31 else np.int64)
         cell += size
-        if len(se) > 1:
+        if np.ndim(self.assay.sensitivity) or np.ndim(self.assay.specificity):
+            assay, se, sp = _distinct_assays(self.assay)
             # There may be too many assays for a third digit, until the first two have been renumbered.
             cell, unit_and_size = renumber(cell, units * sizes)
             cells, pools, positives = _tallied(cell * len(se) + assay, self.pools, self.positives)
             cells, assay = unit_and_size[cells // len(se)], cells % len(se)
+            se, sp = se[assay], sp[assay]
         else:
             cells, pools, positives = _tallied(cell, self.pools, self.positives)
-            assay = np.zeros(len(cells), dtype=np.int8)
+            # One number serves all cells, and takes no more room than one.
+            accuracy = np.array([[self.assay.sensitivity], [self.assay.specificity]], dtype=float)
+            se, sp = np.broadcast_to(accuracy, (2, len(cells)))
         if pools.sum() > MAX_POOLS:
             raise InputError(
                 f"There are over {MAX_POOLS:.0e} pools, which is the limit.", "pools", f"Check {mention('pools')}."
             )
-        unit, size = np.divmod(cells, sizes)
-        counts = Counts(
-            units,
-            unit.astype(np.intp),
-            size.astype(float),
-            pools,
-            positives,
-            se[assay],
-            sp[assay],
-            self.assay.dilution,
-            self.assay.doubt,
-        )
+        # Each is written straight in its final type, as there may be millions.
+        del cell
+        unit_of_cell = np.floor_divide(cells, sizes, out=np.empty(len(cells), np.intp))
+        size_of_cell = np.remainder(cells, sizes, out=np.empty(len(cells)))
+        test = self.assay.dilution, self.assay.doubt
+        counts = Counts(units, unit_of_cell, size_of_cell, pools, positives, se, sp, *test)
         counts.assay.check_sizes(counts.size)
         return counts

@@ -41,7 +41,8 @@ class ScannedText(PolarsTable):
         if len(self.loaded) < len(self.header):
             return super().columns_holding(stems)
         # The distinct values are far fewer than the rows.
-        return {place: column for place, column in sorted(self.loaded.items()) if holds_stem(column.values, stems)}
+        columns = sorted(self.loaded.items())
+        return {place: column for place, column in columns if holds_stem(column.values, stems, are_distinct=True)}
 
     def _text_positions(self, stems: Sequence[str]) -> list[int]:
         return super()._text_positions(stems) if any(_each_holds(any_of(stems), self.parts)) else []

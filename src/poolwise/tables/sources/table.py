@@ -19,9 +19,9 @@ LONGEST_CAUSE = 120
 """How much of a library's own error a message repeats."""
 
 
-def holds_stem(values: Any, stems: Sequence[str]) -> bool:
+def holds_stem(values: Any, stems: Sequence[str], are_distinct: bool = False) -> bool:
     try:
-        distinct = set(values)
+        distinct = values if are_distinct else set(values)
     except TypeError:
         return False
     text = "\n".join([value for value in distinct if isinstance(value, str)]).lower()

@@ -39,16 +39,16 @@ def tidy_labels(column: Column, typed: bool) -> Column:
     items = column.items
     originals = [items[code] for code in used.tolist()]
     texts = label_texts(originals)
-    original = dict(zip(texts, originals, strict=True))
-    has_blank = "" in original
-    original.pop("", None)
-    labels = list(original)
-    labels = [labels[place] for place in cells.natural_order(labels)]
-    rank = {label: code for code, label in enumerate([*labels, ""])}
+    labels = Column.of(texts)
+    filled = [code for code, label in enumerate(labels.values) if label]
+    in_order = np.array(filled, dtype=np.intp)[cells.natural_order([labels.values[code] for code in filled])]
+    rank = np.full(len(labels.values), len(filled), dtype=np.int32)
+    rank[in_order] = np.arange(len(filled))
     recoded = np.zeros(len(items), dtype=np.int32)
-    recoded[used] = np.fromiter(map(rank.__getitem__, texts), np.int32, len(texts))
-    values = _label_values(labels, original, typed)
-    return Column(recoded[column.codes], [*values, None] if has_blank else values)
+    recoded[used] = rank[labels.codes]
+    original = {text: value for text, value in zip(texts, originals, strict=True) if text} if typed else {}
+    values = _label_values(np.array(labels.values, dtype=object)[in_order].tolist(), original, typed)
+    return Column(recoded[column.codes], [*values, None] if len(filled) < len(rank) else values)
 
 
 def stratum_column(name: str, column: Column, typed: bool) -> Column:

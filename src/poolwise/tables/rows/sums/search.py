@@ -31,7 +31,7 @@ class Search:
         measured = {name: option for name, option in selection.wanted.items() if option in MEASURES}
         self.columns = {position: selection[name] for name, position in positions.items()}
         self.measures = {positions[name]: option for name, option in measured.items()}
-        self.numbers = {positions[name]: selection.parsed_numbers(name)[0] for name in measured}
+        self._measured = list(measured)
         self.result = next((position for position, option in self.measures.items() if option == "result"), None)
         is_counts = "positives" in self.measures.values()
         # Beside counts of pools, the size in a row of sums may be a sum, a mean or the usual size.
@@ -41,6 +41,10 @@ class Search:
         self.has_paired_counts = is_counts and len(added) > 1
         self.sums = np.zeros(self.length, dtype=bool)
         self.doubts: list[Doubt] = []
+
+    @cached_property
+    def numbers(self) -> dict[int, Floats]:
+        return {self.selection.positions[name]: self.selection.parsed_numbers(name)[0] for name in self._measured}
 
     def _values(self, position: int) -> Floats:
         column, values = self.columns[position], self.numbers[position]
