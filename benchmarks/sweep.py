@@ -55,7 +55,10 @@ OUTPUT = sometimes("-o out.csv", "-o out.xlsx", "-o out.html")
 CHICAGO = "chicago.csv --size 'NUMBER OF MOSQUITOES'"
 CHICAGO_WEEKS = "--year 'SEASON YEAR' --week WEEK"
 COLLINS = "collins.csv --size total --result test_code"
-COLLINS_TRAPS = "--traps collins-traps.csv --catch total --species spp --visit trap_id --visit trap_date --repeats once"
+COLLINS_TRAPS = (
+    "--traps collins-traps.csv --catch total --species spp --visit trap_id --visit trap_date --visit zone "
+    "--repeats once"
+)
 VECTORSURV = "vectorsurv.csv --size num_count --result test_status_name --where test_target_acronym=WNV"
 SEAFOOD = "seafood.csv --positives numPos --pools 13 --size 5"
 RETESTS = "retests.csv --test-id test --individual-id animal"

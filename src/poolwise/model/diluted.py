@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,9 +10,17 @@ from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
 from poolwise.model.observation import Tests
 from poolwise.model.shared_points import Kinds, SharedPoints, SumOverCells
-from poolwise.model.terms import aligned
-from poolwise.numerics.arrays import Floats, Rows
+from poolwise.numerics.arrays import Floats, Ints, Rows, run_starts
 from poolwise.numerics.derivatives import Derivatives
+
+
+class _Cells(NamedTuple):
+    """All strata's cells end to end, with the `first` of each stratum."""
+
+    tests: Tests
+    weight: Floats
+    stratum: Ints
+    first: Ints
 
 
 @dataclass(frozen=True)
@@ -61,12 +70,24 @@ class Diluted(SumOverCells):
     def shared_slope(self, kinds: Kinds, points: SharedPoints) -> Floats:
         return kinds.total(lambda t: self._one_pool_each(kinds).derivatives(t).first, points)
 
+    @cached_property
+    def _unpadded(self) -> _Cells:
+        is_kept = self.pools > 0
+        # A stratum with no pool keeps one empty cell, so that it has a sum.
+        is_kept[:1] = True
+        stratum, cell = is_kept.T.nonzero()
+        kept = cell, stratum
+        tests = Tests(self.pools[kept], self.positives[kept], self.assay.indexed(kept), self.size[kept])
+        return _Cells(tests, self.weight[kept], stratum, run_starts(stratum))
+
     def value(self, t: Floats) -> Floats:
-        return self.derivatives(t).value
+        tests, weight, stratum, first = self._unpadded
+        response, negatives = tests.response(weight * t[..., stratum]), tests.pools - tests.positives
+        logs = tests.positives * np.log(response.positive) + negatives * np.log(response.negative)
+        return np.add.reduceat(logs, first, axis=-1)
 
     def derivatives(self, t: Floats) -> Derivatives:
-        assay = self.assay if t.ndim == 1 else self.assay.indexed((slice(None), None))
-        tests = Tests(aligned(self.pools, t), aligned(self.positives, t), assay, aligned(self.size, t))
-        exposure = aligned(self.weight, t) * t
+        tests, weight, stratum, first = self._unpadded
+        exposure = weight * t[..., stratum]
         found = tests.pool_by_pool(exposure).through(Derivatives(exposure, exposure, exposure))
-        return Derivatives(*(part.sum(axis=0) for part in found))
+        return Derivatives(*(np.add.reduceat(part, first, axis=-1) for part in found))

@@ -24,6 +24,8 @@ from poolwise.numerics.normal import normal_cdf
 LARGEST_DILUTED = 10_000
 _LEAST_HAZARD, _LARGEST_HAZARD, _LEAST_LOG = 1e-150, 100.0, -600.0
 _TERMS_AT_ONCE = 2**16
+# In smaller pools, too few numbers of infected members are unlikely for it to pay to leave them out.
+_LARGEST_SUMMED_WHOLE = 50
 
 
 class Dilution(ABC):
@@ -119,25 +121,36 @@ def _terms(dilution: Dilution, size: int) -> tuple[Floats, Floats]:
 
 def _of_one_size(dilution: Dilution, size: int, t: Floats) -> Floats:
     p = -np.expm1(-t)
-    likely = slice(int(likely_counts(size, p.max())[1]) + 1)
+    likely = slice(int(likely_counts(size, p.max())[1]) + 1 if size > _LARGEST_SUMMED_WHOLE else None)
     exponents, parts = _terms(dilution, size)
     logs = exponents[likely] @ np.stack([np.ones(len(t)), np.log(p), -t])
     return parts[:, likely] @ np.exp(np.maximum(logs, _LEAST_LOG, out=logs), out=logs)
 
 
+def _by_size(dilution: Dilution, sizes: Floats, t: Floats) -> Floats:
+    """`t` has a row for each of the sizes. The answer has the fields of `Retention` along a new first axis."""
+    if (sizes != np.floor(sizes)).any():
+        cause = f"{mention('dilution')} needs each pool's own size."
+        raise InputError(cause, "dilution", f"Give {mention('size')} in place of {mention('individuals')}.")
+    whole = sizes.astype(np.intp)
+    order = np.argsort(whole, kind="stable")
+    found, starts = np.empty((len(Retention._fields), *t.shape)), run_starts(whole[order]).tolist()
+    for start, stop in zip(starts, [*starts[1:], len(t)], strict=False):
+        k, rows = int(whole[order[start]]), order[start:stop]
+        hazards, step = t[rows].ravel(), _TERMS_AT_ONCE // (k + 1)
+        parts = [_of_one_size(dilution, k, hazards[first : first + step]) for first in range(0, len(hazards), step)]
+        found[:, rows] = np.hstack(parts).reshape(len(found), len(rows), -1)
+    return found
+
+
 def retention(dilution: Dilution, size: Any, exposure: Any) -> Retention:
     """The arguments broadcast."""
-    size, exposure = np.broadcast_arrays(size, exposure)
-    order = np.argsort(size.ravel(), kind="stable")
-    sizes, t = size.ravel()[order], (exposure / size).ravel()[order].clip(_LEAST_HAZARD, _LARGEST_HAZARD)
-    found, starts = np.empty((len(Retention._fields), len(t))), run_starts(sizes).tolist()
-    for start, stop in zip(starts, [*starts[1:], len(t)], strict=False):
-        if sizes[start] % 1:
-            cause = f"{mention('dilution')} needs each pool's own size."
-            raise InputError(cause, "dilution", f"Give {mention('size')} in place of {mention('individuals')}.")
-        k = int(sizes[start])
-        step = _TERMS_AT_ONCE // (k + 1)
-        for first in range(start, stop, step):
-            part = slice(first, min(first + step, stop))
-            found[:, order[part]] = _of_one_size(dilution, k, t[part])
-    return Retention(*found.reshape(len(found), *size.shape))
+    t = np.clip(np.divide(exposure, size), _LEAST_HAZARD, _LARGEST_HAZARD)
+    if not t.size:
+        return Retention(*np.empty((len(Retention._fields), *t.shape)))
+    # The axes along which the size is constant go last, so that each size is sorted once for all of its hazards.
+    size = np.array(size, ndmin=t.ndim)
+    axes = np.argsort(np.equal(size.shape, 1), kind="stable")
+    t = t.transpose(axes)
+    found = _by_size(dilution, size.ravel(), t.reshape(size.size, -1))
+    return Retention(*(field.reshape(t.shape).transpose(np.argsort(axes)) for field in found))

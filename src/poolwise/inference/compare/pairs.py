@@ -124,10 +124,12 @@ class Pairs:
 
     def clearly_greater(self, z: float) -> Flags:
         """Whether the difference's lower limit is above 0, found without solving for it where that can be."""
-        if self._method.interval != "guarded":
+        if self._method.interval not in ("guarded", "equal-tailed"):
             return self.limit(DIFFERENCE, -z) > 0
-        by_likelihood = profile_limit(self._fit, self._first, self._second, DIFFERENCE, -z) > 0
-        return by_likelihood & (self.convolution.prob_greater() > normal_cdf(z))
+        is_greater = self.convolution.prob_greater() > normal_cdf(z)
+        if self._method.interval == "guarded":
+            is_greater &= profile_limit(self._fit, self._first, self._second, DIFFERENCE, -z) > 0
+        return is_greater
 
     def limits(self, contrast: Contrast) -> tuple[Floats, Floats]:
         level, bound, count = self._method.level, self._method.bound, len(self._first)
