@@ -240,9 +240,7 @@ def test_areas_spelled_alike_never_share_their_figures(slip):
 
 def test_a_subtotal_takes_both_spellings_of_the_trap_table():
     traps = TRAPS.with_columns(zone=pl.when(pl.col("trap") == "T01").then(pl.lit("ne")).otherwise("zone"))
-    with refused("give --subtotal '?North=NE,NW,ne'? instead"):
-        poolwise.report(POOLS, **(INDEX | {"traps": traps}), subtotal="North=NE,NW")
-    found = poolwise.report(POOLS, **(INDEX | {"traps": traps}), subtotal="North=NE,NW,ne")
+    found = poolwise.report(POOLS, **(INDEX | {"traps": traps}), subtotal="North=NE,NW")
     clean = poolwise.report(POOLS, **INDEX, subtotal="North=NE,NW")
     assert row(found, area="North", species="total") == row(clean, area="North", species="total")
 
@@ -254,3 +252,32 @@ def test_coordinates_may_come_from_the_trap_table(full):
         poolwise.report(pools, **options)
     found = poolwise.report(pools, **options, join=traps, on="trap")
     assert found.more_tables["Hot spots"]["lat"].tolist() == full.more_tables["Hot spots"]["lat"].tolist()
+
+
+def three_areas(pools_of_b=3, catch_of_b=100):
+    """In one week. B alone has positives."""
+    pools = {"zone": ["A", "B", "C"], "date": ["2025-08-12"] * 3, "n": [3, pools_of_b, 3], "y": [0, pools_of_b // 2, 0]}
+    traps = {"zone": ["A", "B", "C"], "date": ["2025-08-12"] * 3, "catch": [100, catch_of_b, 100]}
+    options = {"pools": "n", "positives": "y", "size": 25, "threshold": 1, "subtotal": "AB=A,B"}
+    return poolwise.report(pools, traps=traps, **ZONES, **options)
+
+
+def test_no_all_clear_where_more_were_tested_than_caught():
+    summary = three_areas(catch_of_b=5).summary
+    assert "under the threshold of 1 wherever it was measured in full" in summary
+    assert "The index in B rests on a catch that is smaller than the number tested" in summary
+
+
+def test_a_subtotal_that_lacks_an_area_says_so():
+    assert row(three_areas(), area="AB")["prob_over"] is not None
+    found = three_areas(pools_of_b=0)
+    for area in ("AB", "All"):
+        assert row(found, area=area)["prob_over"] is None
+        assert "covers strata that lack pools or traps" in row(found, area=area)["note"]
+    assert found.more_tables["Season"]["incomplete"].tolist() == ["B, AB, All"]
+
+
+def test_areas_of_one_name_keep_their_own_chances():
+    pools = {"zone": ["(blank)", None], "date": ["2025-08-12"] * 2, "y": [9, 0]}
+    found = poolwise.report(pools, **ZONES, pools=20, positives="y", size=10, threshold="1%")
+    assert re.search(r"in \(blank\) \([\d.]+%; over 99% likely to be truly over", found.summary)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from poolwise.errors import Spelling
 from poolwise.model.assay import Assay
+from poolwise.numerics.arrays import Flags
 from poolwise.numerics.floats import usual_floats
 from poolwise.output.figures.pictures import Picture, Plot
 from poolwise.output.inputs import Source
@@ -28,6 +29,7 @@ class Contents:
     `more_tables` under their titles, which must be fit to name a worksheet. The page shows all the `figures`; `plot()`
     and a picture file give the first. `notices` may hold mentions of options. `_assay` is the test behind any
     verdicts, if all pools had the same. `_pending` has the stratum of each pool that awaits its result.
+    `_lacks_a_part` marks the rows whose vector index may be too low for want of pools or catches.
     """
 
     title: str
@@ -42,6 +44,7 @@ class Contents:
     more_tables: Mapping[str, ResultTable] = field(default_factory=dict)
     _assay: Assay | None = None
     _pending: Strata | None = None
+    _lacks_a_part: Flags | None = None
     template: ClassVar[str] = "report.html"
 
     def __post_init__(self) -> None:

@@ -160,3 +160,22 @@ def test_a_column_of_effort_is_not_ignored_unasked():
     stops("--nights Nights", traps, pools=PIPIENS)
     assert effort(traps, PIPIENS, nights="Nights") == (175, 5)
     assert effort(traps, PIPIENS, nights=1) == (175, 2)
+
+
+def two_species_in(*traps):
+    """Each pair of names is one trap's two rows."""
+    table = {"trap": traps, "date": ["2025-08-12"] * len(traps), "species": ["a", "b"] * (len(traps) // 2)}
+    table["catch"] = list(range(10, 10 + len(traps)))
+    pools = {"species": ["a", "b"], "size": [5, 5], "result": [1, 0]}
+    return poolwise.vector_index(pools, traps=table, species="species", visit=["trap", "date"])
+
+
+@pytest.mark.parametrize("slip", ["R-1.", "Ŕ-1"])
+def test_a_full_stop_or_an_accent_adds_no_night(slip):
+    with refused("may be the visit written 'R-1'"):
+        two_species_in("R-1", slip, "R-2", "R-2")
+
+
+def test_blank_traps_do_not_become_one():
+    with refused("column 'trap': a blank does not say which rows are one visit"):
+        two_species_in("A", "A", "B", "B", None, None, None, None)

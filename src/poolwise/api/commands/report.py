@@ -5,7 +5,7 @@ from poolwise.api.commands.report_runs import Runs
 from poolwise.api.options.traps import TrapOptions
 from poolwise.api.options.weekly import ReportOptions
 from poolwise.api.steps.maps import check_areas_have_a_use
-from poolwise.errors import InputError, listed, mention, options_renamed, quoted
+from poolwise.errors import InputError, listed, mention, quoted
 from poolwise.output.figures.pictures import Map, Plot
 from poolwise.output.notices import topic_of
 from poolwise.output.result import Result
@@ -101,8 +101,7 @@ def _subtotals(options: ReportOptions, runs: Runs, readings: Readings) -> list[S
         options.refuse(ReportOptions.subtotal, reason="names a label twice", remedy="Put each in one subtotal.")
     if len(set(names) - labels.keys()) < len(names):
         options.refuse(ReportOptions.subtotal, reason="takes a name that is in use", remedy="Choose another.")
-    with options_renamed({"merge": "subtotal"}):
-        merged = runs.readings(runs.subtotal_merges())
+    merged = runs.readings(runs.subtotal_merges())
     return [Subtotal(each.new, set(map(cells.key, each.old)), merged) for each in options.subtotal]
 
 

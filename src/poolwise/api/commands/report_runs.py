@@ -103,7 +103,7 @@ class Runs:
             old = [label for label in subtotal.old if cells.key(label) not in made]
             old += [label for merge in inner for label in (merge.new, *merge.old)]
             merges = [merge for merge in merges if merge not in inner]
-            merges.append(replace(subtotal, old=tuple(dict.fromkeys(old)), column=options.by[0]))
+            merges.append(replace(subtotal, old=tuple(dict.fromkeys(old)), column=options.by[0], any_spelling=True))
         return tuple(merges)
 
     def _by_trap(self, trap: str | None) -> tuple[str, ...]:

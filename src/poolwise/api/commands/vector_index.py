@@ -110,6 +110,7 @@ def vector_index(options: VectorIndexOptions) -> Result:
             rollup_words(options.totals, options.history, target_name(options)),
         ),
         figures=(Plot(partial(index_picture, method.level, options.threshold, bool(options.species))),),
+        _lacks_a_part=np.isposinf(found.ceiling if options.species else found.ceiling[:, 0]).ravel(),
         **context(*read.selections, notices=notices + words.unmatched_notices(strata, surveyed)),
     )
     quantity = "Smoothed vector index" if rates.methods[0].prior.per_stratum else "Vector index"

@@ -21,8 +21,8 @@ from poolwise.tables.parsing.column import Column
 from poolwise.tables.strata.strata import Strata
 
 INDEX_UNIT = "infected vectors per trap night"
-GAPS = _UNTESTED, _UNEVEN = "caught but not tested", "covers strata that lack pools or traps"
-"""The notes of an index that lacks a part."""
+OVERDRAWN, UNEVEN = "more tested than caught", "covers strata that lack pools or traps"
+_UNTESTED = "caught but not tested"
 _EXAMPLES = 3
 
 
@@ -89,8 +89,8 @@ def index_notes(found: VectorIndex, caught: Floats, species: Column) -> Texts:
         add_note(notes[:, -1], (has_it & ~(caught[:, :-1] == 0)).any(axis=1), text)
     add_note(notes, caught == 0, "not caught")
     add_note(notes, np.isnan(caught), "no trap data")
-    add_note(notes, found.overdrawn, "more tested than caught")
-    add_note(notes, found.uneven, _UNEVEN)
+    add_note(notes, found.overdrawn, OVERDRAWN)
+    add_note(notes, found.uneven, UNEVEN)
     return notes
 
 

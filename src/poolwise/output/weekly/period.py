@@ -1,6 +1,7 @@
 """The period that a report is about: its season, and the areas in the order of their lines."""
 
 import datetime as dt
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ import numpy as np
 from poolwise.errors import InputError
 from poolwise.output.display import BLANK
 from poolwise.output.figures.years import Years
-from poolwise.output.narrative.vector_index import GAPS
+from poolwise.output.narrative.vector_index import UNEVEN
 from poolwise.output.weekly.readings import Area, Cell, Interval, Readings
 from poolwise.tables.parsing import cells, weeks
 from poolwise.tables.parsing.periods import TOTAL, Period, period_label
@@ -33,6 +34,8 @@ class Line:
     area: Area
     kind: str
     readings: Readings
+    members: tuple[Area, ...] = ()
+    """The areas that were merged for a subtotal."""
 
     @property
     def name(self) -> str:
@@ -99,9 +102,23 @@ class ThisPeriod:
     def measured(self, line: Line) -> Interval:
         return line.readings.measured(self.cell(line))
 
+    def _is_uneven(self, line: Line, period: Period) -> bool:
+        """A subtotal's areas were merged before its index was found, which hides one that only one table has."""
+        index = self.readings.index
+        return index is not None and any(index.is_in_one_table_only(Cell(area, period)) for area in line.members)
+
     def is_incomplete(self, line: Line, period: Period) -> bool:
-        """Whether an index lacks a species that was caught, or an area that only one table has."""
-        return any(gap in (line.readings.record.get(Cell(line.area, period), "note", "") or "") for gap in GAPS)
+        """Whether an index lacks a species that was caught, a part of the catch, or an area that only one table has."""
+        return line.readings.record.lacks_a_part(Cell(line.area, period)) or self._is_uneven(line, period)
+
+    def prob_over(self, line: Line) -> float:
+        return math.nan if self._is_uneven(line, self.period) else line.readings.prob_over(self.cell(line))
+
+    def note(self, line: Line, cell: Cell) -> str | None:
+        own = line.readings.record.get(cell, "note", "not tested")
+        if self._is_uneven(line, cell.period) and line.readings.measured(cell).is_known and UNEVEN not in (own or ""):
+            return f"{own}; {UNEVEN}" if own else UNEVEN
+        return own
 
     def label(self, period: Period) -> str:
         return period_label(self.unit, period)
@@ -121,6 +138,8 @@ def _lines(areas: list[Area], readings: Readings, subtotals: list[Subtotal]) -> 
     columns, ordered = len(areas[0]), []
     for subtotal in subtotals:
         if members := [line for line in lines if cells.key(line.area[0]) in subtotal.members]:
-            ordered += [*members, Line((subtotal.name, *[TOTAL] * (columns - 1)), SUBTOTAL, subtotal.readings)]
+            label = subtotal.name, *[TOTAL] * (columns - 1)
+            merged = tuple(line.area for line in members if line.kind == AREA)
+            ordered += [*members, Line(label, SUBTOTAL, subtotal.readings, merged)]
             lines = [line for line in lines if cells.key(line.area[0]) not in subtotal.members]
     return [*ordered, *lines, Line((TOTAL,) * columns, ALL, readings)]

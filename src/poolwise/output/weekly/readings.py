@@ -107,6 +107,15 @@ class Lookup:
         """Of a single area, with its species together."""
         return self._pending[self._key_of(cell)]
 
+    def lacks_a_part(self, cell: Cell) -> bool:
+        row, lacks = self._rows.get(self._key_of(cell)), self.result._lacks_a_part
+        return row is not None and lacks is not None and bool(lacks[row])
+
+    def is_in_one_table_only(self, cell: Cell) -> bool:
+        """Of an index: whether there are pools but no traps, or a catch but no pools."""
+        is_trapped = self.get(cell, "trap_nights") > 0
+        return not is_trapped if self.get(cell, "pools", 0) else bool(self.get(cell, "caught") > 0)
+
     def get(self, cell: Cell, column: str, otherwise: Any = math.nan) -> Any:
         row, columns = self._rows.get(self._key_of(cell)), self.result.table.values
         return otherwise if row is None or column not in columns else columns[column].item(row)

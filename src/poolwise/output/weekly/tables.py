@@ -58,10 +58,10 @@ def _row(now: ThisPeriod, line: Line, cell: Cell) -> dict[str, Any]:
         row |= _with_limits("vector_index", readings.measured(cell))
     if now.threshold:
         # The threshold is for the species together.
-        row["prob_over"] = readings.prob_over(cell) if cell.species == TOTAL else math.nan
+        row["prob_over"] = now.prob_over(line) if cell.species == TOTAL else math.nan
     row |= _with_limits("smoothed", readings.smoothed(cell))
     row |= {name: readings.change(cell, name) for name in ("prob_rising", "prob_above_usual")}
-    row |= {"note": record.get(cell, "note", "not tested"), PERIOD: now.label(now.period)}
+    row |= {"note": now.note(line, cell), PERIOD: now.label(now.period)}
     return row | {"per": now.per, "level": now.level} | ({"threshold": now.threshold} if now.threshold else {})
 
 

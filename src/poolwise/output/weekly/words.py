@@ -6,6 +6,7 @@ import math
 
 from poolwise.errors import listed, mention, quoted
 from poolwise.output.display import chance, counted, level_text, rounded, shown
+from poolwise.output.narrative.vector_index import OVERDRAWN
 from poolwise.output.notices import Topic, topic_of
 from poolwise.output.table import ResultTable
 from poolwise.output.weekly.period import AREA, Line, ThisPeriod
@@ -129,13 +130,13 @@ def _threshold(now: ThisPeriod) -> str:
     if not ranked:
         return ""
     threshold = f"the threshold of {shown(float(limit), 6)}{_unit(now, is_rate=False)}"
-    chances = {line.name: line.readings.prob_over(now.cell(line)) for line in ranked}
+    chances = {line: now.prob_over(line) for line in ranked}
 
     def where(line: Line) -> str:
         return "overall" if line is now.overall else f"in {_named(now, line)}"
 
     def details(line: Line) -> str:
-        truly = "" if math.isnan(chances[line.name]) else f"; {chance(chances[line.name])} likely to be truly over"
+        truly = "" if math.isnan(chances[line]) else f"; {chance(chances[line])} likely to be truly over"
         figures = f"({_amount(now, now.measured(line).value)}{truly})"
         return f"{where(line)} {figures}" if len(now.lines) > 1 else figures
 
@@ -146,11 +147,11 @@ def _threshold(now: ThisPeriod) -> str:
         text += " wherever it was measured in full"
     elif len(ranked) > 1:
         text += " everywhere"
-    if not (known := [line for line in ranked if not math.isnan(chances[line.name])]):
+    if not (known := [line for line in ranked if not math.isnan(chances[line])]):
         return f"{text}."
-    nearest = max(known, key=lambda line: chances[line.name])
+    nearest = max(known, key=lambda line: chances[line])
     highest = f"highest {where(nearest)}, at " if len(now.lines) > 1 else ""
-    return f"{text}. The chance that it is truly over is {highest}{chance(chances[nearest.name])}."
+    return f"{text}. The chance that it is truly over is {highest}{chance(chances[nearest])}."
 
 
 def caveats(now: ThisPeriod) -> tuple[str, ...]:
@@ -167,9 +168,15 @@ def caveats(now: ThisPeriod) -> tuple[str, ...]:
     tested = [line for line in areas if line not in untested]
     if len(now.lines) > 1 and (untrapped := [_named(now, line) for line in tested if not now.measured(line).is_known]):
         found.append(f"There is no {quantity(now)} for {_joined(untrapped)}.")
-    if short := [_named(now, line) for line in tested if now.is_incomplete(line, now.period)]:
-        where = f" in {_joined(short)}" if len(now.lines) > 1 else ""
-        found.append(f"The index{where} lacks a species that was caught but has no result, so it may be too low.")
+    short = [line for line in tested if now.is_incomplete(line, now.period)]
+    overdrawn = [line for line in short if OVERDRAWN in (now.note(line, now.cell(line)) or "")]
+    for lines, lack in (
+        (overdrawn, "rests on a catch that is smaller than the number tested"),
+        ([line for line in short if line not in overdrawn], "lacks a species that was caught but has no result"),
+    ):
+        if lines:
+            where = f" in {_joined([_named(now, line) for line in lines])}" if len(now.lines) > 1 else ""
+            found.append(f"The index{where} {lack}, so it may be too low.")
     if _count(now, "positives") == _count(now, "pools"):
         found.append("Every pool was positive, so the true level may be far higher than any figure here.")
     return tuple(found)

@@ -27,6 +27,7 @@ RESULT_WORDS = {word: meaning for meaning, words in _WORDS.items() for word in w
 
 _INVISIBLE = re.compile("[\0\xad\u200b\ufeff]")
 _SPACING = re.compile(r"[\s_\ufeff\u200b]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _NEEDLESS_DECIMALS = re.compile(r"(\d+)[.,]0{1,2}")
 _ZONED_MIDNIGHT = re.compile(r" 00:00:00(?:Z|[+-]\d\d:?\d\d)?$")
 _DIGITS = re.compile(r"(\d+)")
@@ -81,6 +82,11 @@ def key(value: Any) -> str:
     """What is left of a name or word when case and spacing are ignored."""
     folded = _SPACING.sub("", unicodedata.normalize("NFKC", text(value))).casefold()
     return without_needless_decimals(folded)
+
+
+def unaccented(words: str) -> str:
+    """Also with full-width letters and the like as plain ones."""
+    return words if words.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", words))
 
 
 def without_needless_decimals(cell: str) -> str:

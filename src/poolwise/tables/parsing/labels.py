@@ -87,14 +87,14 @@ def _is_surely(value: str, label: str) -> bool:
 
 
 def look_alikes(labels: Sequence[str]) -> tuple[str, str] | None:
-    """Two labels that differ only in case, spaces, underscores or a closing full stop, or that spell one day."""
+    """Two labels that differ only in case, accents, spacing or a closing full stop, or that spell one day."""
     seen: dict[Hashable, str] = {}
     # Parsing every label for a date would be slow, and a column of dates has one at its start, middle or end.
     sampled = (labels[0], labels[len(labels) // 2], labels[-1]) if labels else ()
     has_dates = any(map(written_days, sampled))
     for label in labels:
         days = written_days(label) if has_dates and ":" not in label else ()
-        likeness = days or label.casefold().replace(" ", "").replace("_", "").rstrip(".")
+        likeness = days or cells.unaccented(label).casefold().replace(" ", "").replace("_", "").rstrip(".")
         if seen.setdefault(likeness, label) != label:
             return seen[likeness], label
     return None

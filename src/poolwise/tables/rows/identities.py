@@ -1,7 +1,6 @@
 """Rows that belong together by an id, as a pool's members, a trap's visit or a cluster's pools do."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -21,6 +20,7 @@ _DATES_SAMPLED = 20
 # A gap between two numbers matters: 1_11 is not 11_1.
 _GAP_BESIDE_A_LETTER = re.compile(r"(?<![ _-])[ _-]+(?=[^\W\d_])|(?<=[^\W\d_])[ _-]+(?=\d)")
 _GAP_BETWEEN_NUMBERS = re.compile(r"(?<=\d)[ _-]+(?=\d)")
+_CLOSING_STOP = re.compile(r"(?<=\w)\.$", re.MULTILINE)
 _NEEDLESS_ZEROS = re.compile(r"(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+$", re.MULTILINE)
 
 
@@ -45,12 +45,13 @@ def identities(column: Column) -> Key:
 
 
 def loose_identities(column: Column) -> Key:
-    """Codes that are equal for ids which may be one: T1, t1, T-1 and T01, or 7 and 7.0."""
+    """Codes that are equal for ids which may be one: T1, t1, T-1, T01 and T1., or 7 and 7.0, or Rio and Río."""
     if column.numeric or not len(column.codes):
         return identities(column)
     column = _used(column)
     # Ids can run to millions, so they are all rewritten as one text, an id a line.
-    lines = unicodedata.normalize("NFKC", "\n".join(map(cells.text, column.values))).casefold()
+    lines = cells.unaccented("\n".join(cells.texts(column.values))).casefold()
+    lines = _CLOSING_STOP.sub("", lines)
     lines = _GAP_BETWEEN_NUMBERS.sub("-", _GAP_BESIDE_A_LETTER.sub("", lines))
     return _key(column, _NEEDLESS_ZEROS.sub("", lines).split("\n"))
 

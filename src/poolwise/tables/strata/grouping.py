@@ -9,11 +9,15 @@ from poolwise.tables.parsing.periods import PERIOD, Period
 
 @dataclass(frozen=True)
 class Merge:
-    """Give several labels one name, in one column or in whichever holds them."""
+    """Give several labels one name, in one column or in whichever holds them.
+
+    With `any_spelling`, a label in another case or spacing is taken too, where otherwise the run would stop and ask.
+    """
 
     new: str
     old: tuple[str, ...]
     column: str | None = None
+    any_spelling: bool = False
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,11 @@ def merged_labels(columns: Mapping[str, Column], merges: Sequence[Merge], notice
         column, match = result[name], matches[name]
         rows = labels[name].rows(column.codes)
         unused = {label for label, count in rows.items() if not count}
-        _check_spellings(merge, name, match, named | match.labels | unused)
+        if merge.any_spelling:
+            keys = set(map(cells.key, merge.old))
+            match.labels |= {label for label in rows if cells.key(label) in keys}
+        else:
+            _check_spellings(merge, name, match, named | match.labels | unused)
         if match.unseen:
             notices.append(f"No row has the label {listed(match.unseen)} that {mention('merge')} names.")
         if holders:

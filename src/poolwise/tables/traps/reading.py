@@ -214,8 +214,7 @@ def read_traps(data: Any, layout: TrapLayout, grouping: Grouping, species: str |
     kinds = selection[species_column] if species_column else None
 
     if layout.visit:
-        nameless = np.all([selection[name].missing() for name in layout.visit], axis=0)
-        selection.check(layout.visit[0], nameless, "names no visit", selection.or_leave_out("Fill it in"))
+        visits.check_all_named(selection, layout.visit, visit)
         strata = {name: column.take(keep) for name, column in merged.items()}
         named = group(rows, (named[keep], len(keep)))[0]
         visits.check_strata(selection, named, strata, counts.sum(axis=0), layout.totals)

@@ -86,6 +86,21 @@ def check_no_stray_note(selection: Selection, names: Sequence[str], seems_empty:
         selection.check(name, stands_alone & filled[name], cause, selection.or_leave_out("Complete it"))
 
 
+def check_all_named(selection: Selection, names: Sequence[str], visit: Ints) -> None:
+    """A blank names no visit in a column that tells visits apart, as that of the traps does for one date."""
+    rows, is_blank = len(selection), {name: selection[name].missing() for name in names}
+    remedy = selection.or_leave_out("Fill it in")
+    selection.check(names[0], np.all(list(is_blank.values()), axis=0), "names no visit", remedy)
+    shares_a_visit = np.bincount(visit)[visit] > 1
+    for name, blank in is_blank.items():
+        if not (blank & shares_a_visit).any():
+            continue
+        otherwise_alike = group(rows, *(identities(selection[other]) for other in names if other != name))[0]
+        tells_apart = varies_within(otherwise_alike[~blank], identities(selection[name])[0][~blank])
+        if len(tells_apart) and tells_apart.mean() > SLIPS:
+            selection.check(name, blank & shares_a_visit, "does not say which rows are one visit", remedy)
+
+
 def check_effort_kept(selection: Selection, names: Sequence[str], rules: Sequence[Filter]) -> None:
     """Before filtering: a filter on something like sex would drop the visits that caught only the other sex."""
     for rule in rules:
