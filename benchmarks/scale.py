@@ -10,6 +10,7 @@ from poolwise.api.options.estimators import ESTIMATORS
 from poolwise.inference.strata.intervals import INTERVALS
 from poolwise.thesis.printed import recomputed
 
+OF_OTHER_TOOLS = ("unpooled-wilson", "poolscreen-likelihood", "bingroup2-soc")
 FORT_COLLINS = Path(__file__).parents[2] / "shared" / "data" / "fort-collins-2025"
 
 
@@ -58,12 +59,11 @@ def methods():
     one_size = " (one size)", mixed.with_columns(size=25)
     three_sizes = " (three sizes)", mixed.with_columns(size=pl.col("size") // 17 * 15 + 10)
     # These intervals cannot take pools of any sizes.
-    tables = dict.fromkeys(("blaker", "agresti-coull", "soc"), one_size) | dict.fromkeys(
-        ("exact", "mid-p"), three_sizes
-    )
+    tables = dict.fromkeys(("blaker", "agresti-coull", "soc"), one_size)
+    tables |= dict.fromkeys(("exact", "mid-p"), three_sizes)
     choices = [{}]
     choices += [{"estimator": name} for name in list(ESTIMATORS)[1:]]
-    choices += [{"interval": name} for name in list(INTERVALS)[1:]]
+    choices += [{"interval": name} for name in list(INTERVALS)[1:] if name not in OF_OTHER_TOOLS]
     choices += [{"prior": prior} for prior in ("beta:0.5,100", "pool-beta:1,9,25", "jeffreys", "learn")]
     choices += [{"prior_absent": 0.2}]
 

@@ -41,7 +41,7 @@ class Uncertain:
             return self._stretched((self.alpha - 1) / (self.alpha + self.beta - 2))
         return self.mean
 
-    def draw(self, generator: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+    def draw(self, generator: "np.random.Generator", shape: tuple[int, ...]) -> Floats:
         return self.low + (self.high - self.low) * generator.beta(self.alpha, self.beta, shape)
 
     def rule(self, order: int) -> tuple[Floats, Floats]:

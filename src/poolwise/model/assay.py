@@ -118,7 +118,7 @@ class Assay:
         pairs = zip(nodes.weights / nodes.weights.sum(), self.at_each(nodes), strict=True)
         return np.asarray(sum(weight * function(known) for weight, known in pairs))
 
-    def drawn(self, generator: np.random.Generator, shape: tuple[int, ...]) -> "Assay":
+    def drawn(self, generator: "np.random.Generator", shape: tuple[int, ...]) -> "Assay":
         """With random values for what is uncertain."""
         if not self.doubt:
             return self
