@@ -12,7 +12,6 @@ from poolwise.planning.designs.power.threshold import ListedPower, ThresholdPowe
 from poolwise.planning.designs.power.uncertain import UncertainPower
 from poolwise.planning.ranking import Table, best_options, rows_of
 from poolwise.planning.search import close_in, promising_sizes
-from poolwise.progress import track
 
 # A size whose large-sample cost is more than this many times the least is not tried.
 _MOST_ROUGH_COST = 1.6
@@ -69,7 +68,7 @@ def _sizes_to_try(curve: PowerCurve, sizes: Ints, costs: Costs, rough_pools: Flo
 
 def _cheapest(curve: PowerCurve, sizes: Ints, costs: Costs, goal: float) -> Table:
     def trial(size: Ints) -> Table:
-        first, stable = np.array([curve.pools_needed(k, goal) for k in track(size.tolist(), "Trying sizes")]).T
+        first, stable = curve.pools_needed(size, goal)
         cost = np.where(stable <= curve.most_pools, costs.of(first, size), np.inf)
         return {"pools": first, "stable_pools": stable, "size": size, "cost": cost}
 

@@ -14,10 +14,11 @@ import numpy as np
 
 from poolwise.inference.strata.method import Method
 from poolwise.model.assay import Assay
-from poolwise.numerics.arrays import Floats, Ints
+from poolwise.numerics.arrays import Flags, Floats, Ints, run_starts
 from poolwise.numerics.normal import limit_z, normal_quantile
 from poolwise.numerics.roots import first_true
 from poolwise.planning.ranking import Table
+from poolwise.progress import track
 
 USUAL_POWER = 0.8
 MOST_POOLS = 10**6
@@ -50,7 +51,7 @@ class PowerCurve(ABC):
         """The large-sample guess at the pools that reach the goal."""
 
     @abstractmethod
-    def pools_needed(self, size: int, goal: float) -> tuple[int, int]:
+    def pools_needed(self, sizes: Ints, goal: float) -> tuple[Ints, Ints]:
         """The first count that reaches the goal, and the one from which it stays; over the limit if none does."""
 
     @abstractmethod
@@ -74,8 +75,13 @@ class PowerCurve(ABC):
         pools = np.maximum(spread / np.maximum(gap, LEAST_GAP), 1) ** 2
         return np.where(gap > LEAST_GAP, pools, np.inf)
 
-    def _needed_near_a_crossing(self, size: int, goal: float, before: int, after: int) -> tuple[int, int]:
+    def _needed_near_crossings(self, sizes: Ints, goal: float, before: int, after: int) -> tuple[Ints, Ints]:
         """`pools_needed`, judged from so many counts before and after one at which the power crosses the goal."""
+        found = [self._near_a_crossing(size, goal, before, after) for size in track(sizes.tolist(), "Trying sizes")]
+        first, stable = np.hstack(found)
+        return first, stable
+
+    def _near_a_crossing(self, size: int, goal: float, before: int, after: int) -> tuple[Ints, Ints]:
         from scipy.special import ndtri
 
         known: dict[int, float] = {}
@@ -94,12 +100,16 @@ class PowerCurve(ABC):
         crossings = first_true(lambda pools, _: power(pools) >= goal, np.array([1]), np.array([self.most_pools]), guess)
         crossing = int(crossings[0])
         if crossing > _MOST_POOLS_FOR_TEETH:
-            return crossing, crossing
+            return crossings, crossings
         pools = np.arange(max(crossing - before, 1), crossing + after + 1)
-        return first_and_stable(pools, power(pools) >= goal)
+        return first_and_stable(np.zeros_like(pools), pools, power(pools) >= goal)
 
 
-def first_and_stable(pools: Ints, reached: Any) -> tuple[int, int]:
-    """Among consecutive counts: the first that reaches the goal, and the one after the last that does not."""
-    last_failure = pools[~reached].max(initial=pools[0] - 1)
-    return int(pools[np.argmax(reached)]), int(last_failure + 1)
+def first_and_stable(curve: Ints, pools: Ints, reached: Flags) -> tuple[Ints, Ints]:
+    """The first count of pools that reaches the goal, and the one after the last that does not.
+
+    The curves lie end to end, each with its counts in order. Where none reaches it, both are one past the last.
+    """
+    starts = run_starts(curve)
+    stable = np.maximum.reduceat(np.where(reached, pools[starts][curve], pools + 1), starts)
+    return np.minimum.reduceat(np.where(reached, pools, stable[curve]), starts), stable

@@ -22,13 +22,10 @@ from poolwise.planning.designs.power.curve import LEAST_GAP, MOST_POOLS, PowerCu
 from poolwise.planning.outcomes import Outcomes, one_size
 from poolwise.planning.ranking import Table
 
-_OUT_OF_REACH = MOST_POOLS + 1, MOST_POOLS + 1
 # No verdict is likely before a survey expects this many negative pools.
 _LEAST_NEGATIVES = 3
-# The large-sample guess is probed at these multiples and their reciprocals: from 0.2% off to 65 times.
-_PROBES = 1 + 2.0 ** np.arange(-9, 6.1, 0.5)
-# The critical count is found at about this many numbers of pools before any gap between them is halved.
-_FIRST_KNOTS = 256
+# The search starts from these multiples of the large-sample guess. The 0 stands for one pool.
+_LADDER = np.array([0, 0.25, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2, 4, 16, 64])
 # Verdicts turn back only near no positives or near saturation. A survey never gets there if it expects to be this
 # many standard errors away.
 _FAR_FROM_THE_ENDS = 12
@@ -83,44 +80,39 @@ class ThresholdPower(PowerCurve):
         by_z_test = self._z_test_pools(size, null * (1 - null), true * (1 - true), goal)
         return np.maximum(by_z_test, _LEAST_NEGATIVES / negative)
 
-    def _every_critical(self, pools: Ints, size: int) -> Ints:
-        """For consecutive numbers of pools. Where the critical count is the same at two, it is so between them."""
-        stride = max(len(pools) // _FIRST_KNOTS, 1)
-        knots = np.union1d(np.arange(0, len(pools), stride), [len(pools) - 1])
-        critical = np.zeros(len(pools), dtype=np.int64)
-        critical[knots] = self._critical(pools[knots], np.full(len(knots), size))
+    def _may_cross(self, critical: Ints, pools: Ints, size: Ints, goal: float) -> Flags:
+        """Whether the power could cross the goal inside each gap, whose two ends are the rows of the tables.
+
+        In a gap, the critical count lies between those at its ends. A tail moves one way with that count and the other
+        way with the pools, so two corners bound it. The same holds if negative pools are counted, which near
+        saturation gives the closer bounds.
+        """
+        by_positives = np.sort(critical, axis=0)[::-1]
+        by_negatives = pools - np.sort(pools - critical, axis=0)[::-1]
+        left, right = np.stack(
+            [self._tail(corners, pools, size) >= goal for corners in (by_positives, by_negatives)], 1
+        )
+        return (left != right).all(axis=0)
+
+    def pools_needed(self, sizes: Ints, goal: float) -> tuple[Ints, Ints]:
+        """The gaps in a ladder of numbers of pools are halved, until none could hide the first or the last crossing."""
+        rough = np.minimum(self.rough_pools(sizes, goal), MOST_POOLS)
+        ladder = np.ceil(np.outer(rough, _LADDER)).clip(1, 2 * MOST_POOLS).astype(np.int64)
+        row, pools = np.repeat(np.arange(len(sizes)), len(_LADDER)), ladder.ravel()
+        critical = self._critical(pools, sizes[row])
         while True:
-            unsettled = np.flatnonzero((np.diff(knots) > 1) & (np.diff(critical[knots]) != 0))
-            if not len(unsettled):
-                break
-            left, right = knots[unsettled], knots[unsettled + 1]
-            middle = (left + right) // 2
-            least, most = np.sort([critical[left], critical[right]], axis=0)
+            first, stable = first_and_stable(row, pools, self._tail(critical, pools, sizes[row]) >= goal)
+            is_outer = (pools < first[row]) | (pools + 1 >= stable[row])
+            left = np.flatnonzero((np.diff(row) == 0) & (np.diff(pools) > 1) & is_outer[:-1])
+            ends = np.stack([left, left + 1])
+            ends = ends[:, self._may_cross(critical[ends], pools[ends], sizes[row[left]], goal)]
+            if not ends.size:
+                return first, np.where(stable > ladder[:, -1], MOST_POOLS + 1, stable)
+            right, middle, (least, most) = ends[1], pools[ends].sum(axis=0) // 2, np.sort(critical[ends], axis=0)
             # A search that finds nothing gives one more than its upper end, so `most` itself need not be tried.
-            between = least, np.minimum(most - 1, pools[middle])
-            critical[middle] = self._critical(pools[middle], np.full(len(middle), size), between)
-            knots = np.sort(np.append(knots, middle))
-        knot_before = knots[np.searchsorted(knots, np.arange(len(pools)), "right") - 1]
-        return critical[knot_before]
-
-    def pools_needed(self, size: int, goal: float) -> tuple[int, int]:
-        rough = min(self.rough_pools(np.array([size]), goal)[0], MOST_POOLS)
-        probes = np.ceil(rough * np.append(_PROBES, 1 / _PROBES))
-        probes = np.unique(probes.clip(1, 2 * MOST_POOLS).astype(np.int64))
-        # One positive more or less bounds the teeth of the saw. Only the stretch in which those bounds straddle
-        # the goal needs a full look.
-        critical = self._critical(probes, np.full(len(probes), size))
-        floor, ceiling = np.sort([self._tail(critical + step, probes, size) for step in (-1, 1)], axis=0)
-        if ceiling[-1] < goal:
-            return _OUT_OF_REACH
-        first_hopeful = int(np.argmax(ceiling >= goal))
-        last_unsure = np.flatnonzero(floor < goal).max(initial=-1)
-        low = probes[first_hopeful - 1] if first_hopeful else 1
-        high = probes[min(last_unsure + 1, len(probes) - 1)]
-
-        pools = np.arange(low, high + 1)
-        reached = self._tail(self._every_critical(pools, size), pools, size) >= goal
-        return first_and_stable(pools, reached) if reached[-1] else _OUT_OF_REACH
+            found = self._critical(middle, sizes[row[right]], (least, np.minimum(most - 1, middle)))
+            row, pools = np.insert(row, right, row[right]), np.insert(pools, right, middle)
+            critical = np.insert(critical, right, found)
 
 
 class ListedPower(ThresholdPower):
@@ -160,5 +152,5 @@ class ListedPower(ThresholdPower):
         np.maximum.at(most, case, positives)
         return {"least_positives": least, "most_positives": most}
 
-    def pools_needed(self, size: int, goal: float) -> tuple[int, int]:
-        return self._needed_near_a_crossing(size, goal, before=_TEETH_REACH, after=_TEETH_REACH)
+    def pools_needed(self, sizes: Ints, goal: float) -> tuple[Ints, Ints]:
+        return self._needed_near_crossings(sizes, goal, before=_TEETH_REACH, after=_TEETH_REACH)

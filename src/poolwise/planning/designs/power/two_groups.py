@@ -81,5 +81,5 @@ class TwoGroupPower(PowerCurve):
         midway = (first + second) / 2
         return self._z_test_pools(size, 2 * midway * (1 - midway), first * (1 - first) + second * (1 - second), goal)
 
-    def pools_needed(self, size: int, goal: float) -> tuple[int, int]:
-        return self._needed_near_a_crossing(size, goal, before=_TEETH_BEFORE, after=_TEETH_AFTER)
+    def pools_needed(self, sizes: Ints, goal: float) -> tuple[Ints, Ints]:
+        return self._needed_near_crossings(sizes, goal, before=_TEETH_BEFORE, after=_TEETH_AFTER)

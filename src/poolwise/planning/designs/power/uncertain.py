@@ -36,5 +36,5 @@ class UncertainPower(ThresholdPower):
         ones = np.ones_like(size)
         return np.maximum(first_true(reaches, ones, self.most_pools * ones, ones), super().rough_pools(size, goal))
 
-    def pools_needed(self, size: int, goal: float) -> tuple[int, int]:
-        return self._needed_near_a_crossing(size, goal, before=_TEETH_REACH, after=_TEETH_REACH)
+    def pools_needed(self, sizes: Ints, goal: float) -> tuple[Ints, Ints]:
+        return self._needed_near_crossings(sizes, goal, before=_TEETH_REACH, after=_TEETH_REACH)
