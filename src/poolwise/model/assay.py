@@ -5,7 +5,7 @@ J = Se + Sp - 1, it tests positive with chance
 
     pi = (1 - Sp) + J (1 - exp(-x))        and so        1 - pi = (1 - Se) + J exp(-x)
 
-With dilution, an infected pool is either found or lost, in the terms of `dilution.Retention`:
+With dilution, an infected pool is either found or lost, in the terms of `dilution.retention`:
 
     pi = (1 - Sp) exp(-x) + Se found       and so        1 - pi = Sp exp(-x) + (1 - Se) found + lost
 """
@@ -172,15 +172,17 @@ class Assay:
         slope = self.youden * clean
         return Response((1 - self.specificity) + self.youden * infected, (1 - self.sensitivity) + slope, slope)
 
+    def _diluted_chances(self, found: Floats, lost: Floats, exposure: Any) -> tuple[Floats, Floats]:
+        se, sp, clean = self.sensitivity, self.specificity, np.exp(-np.minimum(exposure, LARGEST_EXPOSURE))
+        return (1 - sp) * clean + se * found, sp * clean + (1 - se) * found + lost
+
     def _diluted_response(self, dilution: Dilution, size: Any, exposure: Any) -> Response:
-        se, sp, kept = self.sensitivity, self.specificity, retention(dilution, size, exposure)
-        clean = np.exp(-np.minimum(exposure, LARGEST_EXPOSURE))
-        false_alarm = (1 - sp) * clean
-        slope = se * kept.first - false_alarm + _LEAST_CHANCE
-        decay = -(se * kept.second + false_alarm) / slope
-        decay_slope = decay**2 - (se * kept.third - false_alarm) / slope
-        negative = sp * clean + (1 - se) * kept.found + kept.lost
-        return Response(false_alarm + se * kept.found, negative, slope, decay, decay_slope)
+        found, lost, first, second, third = retention(dilution, size, exposure, derivatives=3)
+        se, false_alarm = self.sensitivity, (1 - self.specificity) * np.exp(-np.minimum(exposure, LARGEST_EXPOSURE))
+        slope = se * first - false_alarm + _LEAST_CHANCE
+        decay = -(se * second + false_alarm) / slope
+        decay_slope = decay**2 - (se * third - false_alarm) / slope
+        return Response(*self._diluted_chances(found, lost, exposure), slope, decay, decay_slope)
 
     def saturating_size(self, size: Any) -> Any:
         """What the hazard is multiplied by to say how near a pool is to its greatest chance of a positive result.
@@ -191,7 +193,12 @@ class Assay:
 
     def chances(self, size: Any, t: Any) -> tuple[Floats, Floats]:
         """Of a positive and of a negative result, where each member has the hazard t."""
-        return self.response(size, size * t)[:2]
+        exposure = size * t
+        if not self.dilution:
+            return self.response(size, exposure)[:2]
+        self.check_known()
+        found, lost = retention(self.dilution, size, exposure)
+        return self._diluted_chances(found, lost, exposure)
 
     def positive_chance(self, prevalence: Any, size: Any) -> Floats:
         return self.chances(size, hazard(prevalence))[0]

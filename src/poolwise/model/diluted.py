@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
-from poolwise.model.observation import Tests
+from poolwise.model.observation import LEAST_EXPOSURE, Tests
 from poolwise.model.shared_points import Kinds, SharedPoints, SumOverCells
-from poolwise.numerics.arrays import Floats, Ints, Rows, run_starts
+from poolwise.numerics.arrays import Floats, Ints, Rows, coded, group, run_starts
 from poolwise.numerics.derivatives import Derivatives
 
 
@@ -21,6 +21,10 @@ class _Cells(NamedTuple):
     weight: Floats
     stratum: Ints
     first: Ints
+
+
+def _chances(assay: Assay, size: Any, exposure: Floats) -> tuple[Floats, Floats]:
+    return assay.chances(size, np.maximum(exposure, LEAST_EXPOSURE) / size)
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,16 @@ class Diluted(SumOverCells):
         return Diluted(weight, size, np.ones_like(size), result, self.assay.at(se, sp))
 
     def shared_value(self, kinds: Kinds, points: SharedPoints) -> Floats:
-        return kinds.total(self._one_pool_each(kinds).value, points)
+        """Kinds that differ only in their result take their chances from one sum."""
+        result, *cell = kinds.fields
+        which, first = group(result.size, *(coded(field[0]) for field in cell))
+        weight, size, se, sp = (field[0, first] for field in cell)
+
+        def log_chance(t: Floats) -> Floats:
+            positive, negative = _chances(self.assay.at(se, sp), size, weight * t[:, first])
+            return np.log(np.where(result, positive[:, which], negative[:, which]))
+
+        return kinds.total(log_chance, points)
 
     def shared_slope(self, kinds: Kinds, points: SharedPoints) -> Floats:
         return kinds.total(lambda t: self._one_pool_each(kinds).derivatives(t).first, points)
@@ -82,8 +95,8 @@ class Diluted(SumOverCells):
 
     def value(self, t: Floats) -> Floats:
         tests, weight, stratum, first = self._unpadded
-        response, negatives = tests.response(weight * t[..., stratum]), tests.pools - tests.positives
-        logs = tests.positives * np.log(response.positive) + negatives * np.log(response.negative)
+        positive, negative = _chances(tests.assay, tests.size, weight * t[..., stratum])
+        logs = tests.positives * np.log(positive) + (tests.pools - tests.positives) * np.log(negative)
         return np.add.reduceat(logs, first, axis=-1)
 
     def derivatives(self, t: Floats) -> Derivatives:

@@ -12,7 +12,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -97,19 +97,9 @@ def retained_by_infected(dilution: Dilution, size: int) -> Floats:
     return np.append(0, dilution.retained(size / np.arange(1.0, size + 1)))
 
 
-class Retention(NamedTuple):
-    """The chances that a pool is infected and still `found`, or has `lost` it. Then the derivatives of the first."""
-
-    found: Floats
-    lost: Floats
-    first: Floats
-    second: Floats
-    third: Floats
-
-
 @lru_cache(maxsize=1024)
 def _terms(dilution: Dilution, size: int) -> tuple[Floats, Floats]:
-    """By j: what multiplies 1, log p and log(1 - p) in its log chance, and its part in each field of `Retention`."""
+    """By j: what multiplies 1, log p and log(1 - p) in its log chance, and its part in each row of `retention`."""
     infected, retained = np.arange(size + 1.0), retained_by_infected(dilution, size)
     parts = [retained]
     for _ in range(3):
@@ -119,38 +109,43 @@ def _terms(dilution: Dilution, size: int) -> tuple[Floats, Floats]:
     return np.column_stack([ways, infected, size - infected]), np.array(parts)
 
 
-def _of_one_size(dilution: Dilution, size: int, t: Floats) -> Floats:
+def _of_one_size(dilution: Dilution, size: int, t: Floats, fields: int) -> Floats:
     p = -np.expm1(-t)
     likely = slice(int(likely_counts(size, p.max())[1]) + 1 if size > _LARGEST_SUMMED_WHOLE else None)
     exponents, parts = _terms(dilution, size)
     logs = exponents[likely] @ np.stack([np.ones(len(t)), np.log(p), -t])
-    return parts[:, likely] @ np.exp(np.maximum(logs, _LEAST_LOG, out=logs), out=logs)
+    return parts[:fields, likely] @ np.exp(np.maximum(logs, _LEAST_LOG, out=logs), out=logs)
 
 
-def _by_size(dilution: Dilution, sizes: Floats, t: Floats) -> Floats:
-    """`t` has a row for each of the sizes. The answer has the fields of `Retention` along a new first axis."""
+def _by_size(dilution: Dilution, sizes: Floats, t: Floats, fields: int) -> Floats:
+    """`t` has a row for each of the sizes. The answer has the rows of `retention` along a new first axis."""
     if (sizes != np.floor(sizes)).any():
         cause = f"{mention('dilution')} needs each pool's own size."
         raise InputError(cause, "dilution", f"Give {mention('size')} in place of {mention('individuals')}.")
     whole = sizes.astype(np.intp)
     order = np.argsort(whole, kind="stable")
-    found, starts = np.empty((len(Retention._fields), *t.shape)), run_starts(whole[order]).tolist()
+    found, starts = np.empty((fields, *t.shape)), run_starts(whole[order]).tolist()
     for start, stop in zip(starts, [*starts[1:], len(t)], strict=False):
         k, rows = int(whole[order[start]]), order[start:stop]
         hazards, step = t[rows].ravel(), _TERMS_AT_ONCE // (k + 1)
-        parts = [_of_one_size(dilution, k, hazards[first : first + step]) for first in range(0, len(hazards), step)]
+        parts = [
+            _of_one_size(dilution, k, hazards[first : first + step], fields) for first in range(0, len(hazards), step)
+        ]
         found[:, rows] = np.hstack(parts).reshape(len(found), len(rows), -1)
     return found
 
 
-def retention(dilution: Dilution, size: Any, exposure: Any) -> Retention:
-    """The arguments broadcast."""
+def retention(dilution: Dilution, size: Any, exposure: Any, derivatives: int = 0) -> list[Floats]:
+    """The chances that a pool is infected and still found, or has lost it; then up to three derivatives of the first.
+
+    The arguments broadcast.
+    """
     t = np.clip(np.divide(exposure, size), _LEAST_HAZARD, _LARGEST_HAZARD)
     if not t.size:
-        return Retention(*np.empty((len(Retention._fields), *t.shape)))
+        return list(np.empty((2 + derivatives, *t.shape)))
     # The axes along which the size is constant go last, so that each size is sorted once for all of its hazards.
     size = np.array(size, ndmin=t.ndim)
     axes = np.argsort(np.equal(size.shape, 1), kind="stable")
     t = t.transpose(axes)
-    found = _by_size(dilution, size.ravel(), t.reshape(size.size, -1))
-    return Retention(*(field.reshape(t.shape).transpose(np.argsort(axes)) for field in found))
+    found = _by_size(dilution, size.ravel(), t.reshape(size.size, -1), 2 + derivatives)
+    return [field.reshape(t.shape).transpose(np.argsort(axes)) for field in found]
