@@ -216,8 +216,12 @@ class Counts:
 
     def _fingerprints(self) -> Floats:
         """A number for each stratum. The irrational constants keep unlike counts from giving the same one."""
-        design = np.sqrt(self.size + np.pi * self.pools + np.e * self.sensitivity + self.specificity)
-        return self.total(design * (self.positives + np.euler_gamma))
+        # In place, as there may be millions of cells.
+        mark = np.pi * self.pools
+        for field in (self.size, self.sensitivity, self.specificity):
+            mark += field
+        np.sqrt(mark, out=mark)
+        return np.euler_gamma * self.total(mark) + self.total(np.multiply(mark, self.positives, out=mark))
 
     def blocks(self, strata: Ints) -> list[Ints]:
         """Split strata into blocks of like width, so that padding wastes little, and of bounded size."""

@@ -67,11 +67,12 @@ def _chunks(table: ResultTable) -> Iterator[list[NDArray[Any]]]:
 
 
 def _csv_cells(values: NDArray[Any]) -> list[Any]:
+    """Numbers as they are, and all else as text. None is a blank."""
     cells = plain_values(values)
-    if values.dtype != object:
+    if values.dtype.kind in "iuf":
         return cells
-    safe = {value: _as_text_cell(value) for value in set(cells)}
-    return list(map(safe.__getitem__, cells))
+    texts = {value: None if value is None else str(_as_text_cell(value)) or None for value in set(cells)}
+    return list(map(texts.__getitem__, cells))
 
 
 def _csv_lines_by_polars(columns: list[NDArray[Any]]) -> str:
@@ -83,8 +84,7 @@ def _csv_lines_by_polars(columns: list[NDArray[Any]]) -> str:
         if values.dtype.kind in "iuf":
             series[str(position)] = pl.Series(values, nan_to_null=True)
         else:
-            texts = [None if cell is None else str(cell) or None for cell in _csv_cells(values)]
-            series[str(position)] = pl.Series(texts, dtype=pl.String)
+            series[str(position)] = pl.Series(_csv_cells(values), dtype=pl.String)
     return pl.DataFrame(series).write_csv(include_header=False)
 
 

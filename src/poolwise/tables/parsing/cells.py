@@ -95,9 +95,13 @@ def without_needless_decimals(cell: str) -> str:
     return whole[1] if whole else cell
 
 
+def as_lines(labels: Iterable[str]) -> str:
+    """A label a line. Labels can run to millions, and are rewritten soonest as one text."""
+    return "\n".join([label.replace("\n", " ") for label in labels])
+
+
 def _with_padded_numbers(labels: list[str]) -> list[str]:
-    """Labels can run to millions, so they are all rewritten as one text, a label a line."""
-    parts = _DIGITS.split("\n".join([label.replace("\n", " ") for label in labels]).casefold())
+    parts = _DIGITS.split(as_lines(labels).casefold())
     parts[1::2] = [digits.zfill(_SORTING_DIGITS) for digits in parts[1::2]]
     return "".join(parts).split("\n")
 

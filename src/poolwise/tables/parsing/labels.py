@@ -91,10 +91,14 @@ def look_alikes(labels: Sequence[str]) -> tuple[str, str] | None:
     seen: dict[Hashable, str] = {}
     # Parsing every label for a date would be slow, and a column of dates has one at its start, middle or end.
     sampled = (labels[0], labels[len(labels) // 2], labels[-1]) if labels else ()
-    has_dates = any(map(written_days, sampled))
-    for label in labels:
-        days = written_days(label) if has_dates and ":" not in label else ()
-        likeness = days or cells.unaccented(label).casefold().replace(" ", "").replace("_", "").rstrip(".")
+    plain = cells.unaccented(cells.as_lines(labels)).casefold().replace(" ", "").replace("_", "")
+    likenesses: list[Hashable] = [line.rstrip(".") for line in plain.split("\n")]
+    if any(map(written_days, sampled)):
+        days = (() if ":" in label else written_days(label) for label in labels)
+        likenesses = [day or likeness for day, likeness in zip(days, likenesses, strict=True)]
+    if len(set(likenesses)) == len(likenesses):
+        return None
+    for label, likeness in zip(labels, likenesses, strict=True):
         if seen.setdefault(likeness, label) != label:
             return seen[likeness], label
     return None

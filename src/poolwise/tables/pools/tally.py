@@ -26,11 +26,14 @@ def _tallied(cell: Ints, pools: Any, positives: Any) -> tuple[Ints, Floats, Floa
 
     Millions of rows are sorted several times sooner than they are scattered over a table of their cells.
     """
-    cells, rows = np.unique(cell, return_counts=True)
+    in_order = np.sort(cell)
+    bounds = np.flatnonzero(np.concatenate([[True], in_order[1:] != in_order[:-1], [len(cell) > 0]]))
+    cells = in_order[bounds[:-1]]
 
     def total(count: Any) -> Floats:
         if not np.ndim(count):
-            return rows * float(count)
+            rows = np.subtract(bounds[1:], bounds[:-1], dtype=float)
+            return np.multiply(rows, count, out=rows)
         counted = np.flatnonzero(count > 0)
         counted = counted[np.argsort(cell[counted])]
         return sums(np.searchsorted(cells, cell[counted]), count[counted], len(cells))
