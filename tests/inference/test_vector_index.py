@@ -144,6 +144,14 @@ def test_more_tested_than_caught_is_never_below():
     assert ["more tested than caught" in note for note in result["note"]] == [True, False, True]
 
 
+def test_a_spare_catch_in_one_zone_does_not_hide_a_short_one_from_the_total():
+    pools = {"zone": list("AB"), "size": [40, 40], "result": [0, 0]}
+    traps = {"zone": list("AAAABBBB"), "trap": range(8), "catch": [1] * 4 + [30] * 4}
+    result = poolwise.vector_index(pools, traps=traps, visit="trap", by="zone", totals=True, threshold=50)
+    assert result["verdict"].tolist() == ["inconclusive", "below", "inconclusive"]
+    assert ["more tested than caught" in (note or "") for note in result["note"]] == [True, False, True]
+
+
 def test_pools_from_other_traps_can_explain_more_tested_than_caught():
     pools = {"method": ["L", "G"], "size": [40, 40], "result": [0, 0]}
     traps = {"trap": [1, 2, 3, 4, 5], "method": list("LLLLG"), "catch": [10, 10, 10, 10, 40]}

@@ -182,3 +182,11 @@ def test_rounds_of_a_survey_do_not_add_the_same_people_twice(name):
     assert [(row[name], row["population"]) for row in totals] == [("before", 1_000_000), ("later", 1_000_000)]
     with refused("periods of time"):
         weighted(data | {"people": [5] * 6}, by=name)
+
+
+@pytest.mark.parametrize("name", ["birth_year", "Age in months"])
+def test_ages_divide_a_population_though_they_are_counted_in_time(name):
+    by_region = weighted(REGIONS, by="region")
+    by_age = weighted(REGIONS | {name: [1990, 2000, 2010]}, by=name)
+    assert by_age["population"][-1] == 1_000_000
+    assert by_age["estimate"][-1] == pytest.approx(by_region["estimate"][-1])

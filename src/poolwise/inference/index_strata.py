@@ -30,11 +30,13 @@ class TrappedStrata:
     is_total: Flags
     uneven: Flags
     """The totals that cover a stratum which only one of the tables has."""
+    has_overdrawn_part: Flags
+    """For each row and species: whether one of the strata that it covers is `overdrawn`."""
 
     @classmethod
     def of(cls, counts: Counts, catches: Catches) -> "TrappedStrata":
         none = np.zeros(catches.strata, dtype=bool)
-        return cls(counts, catches, none, none)
+        return cls(counts, catches, none, none, np.zeros(catches.caught.shape, dtype=bool))
 
     @property
     def trapped(self) -> Flags:
@@ -44,6 +46,12 @@ class TrappedStrata:
     def tested(self) -> Flags:
         return self.counts.cells.reshape(self.catches.strata, -1).sum(axis=1) > 0
 
+    @property
+    def overdrawn(self) -> Flags:
+        """For each row and species: whether more were tested than caught."""
+        caught = self.catches.caught
+        return (self.counts.individuals.reshape(caught.shape) > caught) & (self.catches.nights > 0)[:, None]
+
     def rolled_up(self, member: Ints, into: Ints, is_total: Flags) -> "TrappedStrata":
         """Stratum `member[i]` is part of row `into[i]`. `member` runs through all the strata once for each roll-up."""
         catches, species = self.catches, self.catches.species
@@ -52,9 +60,9 @@ class TrappedStrata:
         caught = np.bincount(catches.stratum[catches.visit], minlength=catches.strata) > 0
         one_sided = (self.tested & ~self.trapped) | (caught & ~self.tested)
         uneven = is_total & (np.bincount(into, one_sided[member], len(is_total)) > 0)
-        return TrappedStrata(
-            counts, catches.repeated(into.reshape(-1, catches.strata), len(is_total)), is_total, uneven
-        )
+        overdrawn_parts = np.bincount(into_cells, self.overdrawn.ravel()[member_cells], counts.strata)
+        catches = catches.repeated(into.reshape(-1, catches.strata), len(is_total))
+        return TrappedStrata(counts, catches, is_total, uneven, overdrawn_parts.reshape(-1, species) > 0)
 
 
 @dataclass(frozen=True)
@@ -119,7 +127,8 @@ def estimate_index(rates: Estimates, strata: TrappedStrata, fewer_traps: bool) -
 
     caught, tested = catches.caught, strata.counts.individuals.reshape(shape)
     untested = (caught > 0) & np.isnan(rate)
-    overdrawn = (tested > caught) & (catches.nights > 0)[:, None]
+    # Another stratum's spare catch would hide a part that the trap table lacks.
+    overdrawn = strata.overdrawn if fewer_traps else strata.has_overdrawn_part | strata.overdrawn
     uneven = strata.uneven[:, None] & ~np.isnan(index)
     # By how much the catch may understate the abundance.
     shortfall = np.where(overdrawn, np.inf, 1.0)

@@ -42,6 +42,7 @@ def test_year_and_week_or_written_periods():
         ("both weeks and months", {"d": ["2025-W03", "2025-03", "2025-03"]}, {"date": "d"}),
         ("cannot be made into months", {"d": ["2025-W03"] * 3}, {"date": "d", "period": "month"}),
         ("must be a day such as", {"d": ["2025-W03"] * 3}, {"date": "d", "as_of": "03/04/2025"}),
+        ("must be a day such as", {"d": ["2025-W03"] * 3}, {"date": "d", "as_of": "25-08-14"}),
         ("no rows up to 2024-12-31", {"d": ["2025-W03"] * 3}, {"date": "d", "as_of": 2024}),
         ("--as-of needs --date", {}, {"as_of": "2025-W03"}),
         ("swap --lat and --lon", {"a": [-105.1] * 3, "b": [40.5] * 3}, {"lat": "a", "lon": "b"}),

@@ -6,7 +6,6 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
-from datetime import date
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -327,12 +326,12 @@ def as_of(value: Any) -> AsOf:
         return AsOf(found[1], found[0])
     if text.isdecimal() and len(text) == 4 and FIRST_YEAR <= int(text) <= LAST_YEAR:
         return AsOf(Period(NO_YEAR, int(text)), "year")
-    found_days = readings(value)
-    if len(days := {found_days.day_first, found_days.month_first} - {None}) != 1 or text.isdecimal():
+    day = readings(value).sole_day
+    if not day or text.isdecimal():
         raise ValueError(
             "must be a day such as 2025-08-14, a week such as 2025-W33, a month such as 2025-08, or a year"
         )
-    return AsOf(days.pop() or date.min)
+    return AsOf(day)
 
 
 def _pair(value: Any, form: str, split_last: bool = False) -> tuple[str, Any]:
@@ -378,11 +377,10 @@ def _limit(text: str) -> float | Time:
         return _number_up_to(text, _NO_LIMIT)
     if period := written_period(text):
         return period
-    found = readings(text)
-    days = {day for day in (found.day_first, found.month_first) if day}
-    if len(days) != 1 or found.may_start_with_the_year or ":" in text:
+    day = readings(text).sole_day
+    if not day or ":" in text:
         raise ValueError("must end in a number, a day such as 2025-08-14, a week such as 2025-W33 or a month: 2025-08")
-    return days.pop()
+    return day
 
 
 def join_key(value: Any) -> tuple[str, str]:

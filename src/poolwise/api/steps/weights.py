@@ -21,6 +21,7 @@ from poolwise.tables.strata.rollups import Rollup, roll_up, summed_over
 from poolwise.tables.strata.strata import Strata
 
 _OCCASIONS = headings.TIME | {"wave", "rounds", "visits", "timepoint"}
+_AGES = frozenset({"age", "aged", "old", "birth", "born"})
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,12 @@ def check_weight_options(options: EstimateOptions) -> None:
 
 
 def _tells_time(strata: Strata, name: str) -> bool:
-    """Rounds and visits have no place on a calendar, but each is of the same people again."""
+    """Rounds and visits have no place on a calendar, but each is of the same people again.
+
+    An age in years or a year of birth does divide a population.
+    """
+    if headings.mentions(name, _AGES):
+        return False
     return strata.columns[name].time is not None or headings.mentions(name, _OCCASIONS)
 
 

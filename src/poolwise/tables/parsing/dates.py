@@ -49,6 +49,12 @@ class Readings(NamedTuple):
         """As 24-07-14 may."""
         return self.style == ("-", True)
 
+    @property
+    def sole_day(self) -> date | None:
+        """The day, if the cell can mean no other."""
+        days = {self.day_first, self.month_first} - {None}
+        return days.pop() if len(days) == 1 and not self.may_start_with_the_year else None
+
 
 def _date(year: str, month: str | int, day: str) -> date | None:
     full_year = int(year)
