@@ -1,5 +1,6 @@
 """A method applied to pairs of groups."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -193,8 +194,12 @@ def _findings(pairs: Pairs) -> Floats:
 
 
 def _tested(counts: Counts, first: Ints, second: Ints) -> Ints:
-    """The pairs in which both groups were tested."""
-    return ((counts.cells[first] > 0) & (counts.cells[second] > 0)).nonzero()[0]
+    """The pairs in which both groups were tested.
+
+    They come in squares of the table of all pairs, so that a block has few groups whose posteriors it must work out.
+    """
+    pairs, side = ((counts.cells[first] > 0) & (counts.cells[second] > 0)).nonzero()[0], math.isqrt(_PAIRS_AT_A_TIME)
+    return pairs[np.lexsort((second[pairs] // side, first[pairs] // side))]
 
 
 def _blocks(counts: Counts, pairs: Ints) -> list[Ints]:
