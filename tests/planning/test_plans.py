@@ -29,6 +29,22 @@ def test_the_first_and_the_stable_count_on_the_saw(truth, threshold, size):
     assert (row["pools"], row["stable_pools"]) == (pools[power >= 0.8][0], pools[power < 0.8][-1] + 1)
 
 
+@pytest.mark.parametrize(
+    ("truth", "threshold", "size", "goal"),
+    [(0.0547, 0.01095, 3, 0.5), (0.3, 0.12, 2, 0.9), (0.08, 0.25, 5, 0.95), (0.4, 0.2, 1, 0.7)],
+)
+def test_the_saw_of_the_default_interval_where_samples_stop_being_coarse(truth, threshold, size, goal):
+    row = only(plan.power(prevalence=truth, threshold=threshold, size=size, power=goal))
+    pools, positives = (each[1:] for each in np.tril_indices(2 * row["stable_pools"]))
+    surveys = {"survey": np.arange(len(pools)), "m": pools, "y": positives}
+    verdict = poolwise.estimate(surveys, by="survey", pools="m", positives="y", size=size, threshold=threshold)[
+        "verdict"
+    ]
+    chance = stats.binom.pmf(positives, pools, 1 - (1 - truth) ** size)
+    reached = np.bincount(pools, chance * (verdict == ("below" if truth < threshold else "above"))) >= goal
+    assert (row["pools"], row["stable_pools"]) == (np.argmax(reached), np.flatnonzero(~reached)[-1] + 1)
+
+
 def test_a_power_plan_delivers_its_verdicts():
     assay = {"sensitivity": 0.9, "specificity": 0.995}
     row = first(plan.power(prevalence=0.003, threshold=0.01, max_size=12, **assay))

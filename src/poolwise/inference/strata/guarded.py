@@ -29,8 +29,8 @@ from poolwise.numerics.normal import normal_cdf, two_sided_z
 
 # A sample is coarse if it has few negative pools, too small for the prior to lean towards 0. Enumeration set both
 # numbers: past them, coverage needs no help.
-_FEW_POOLS = 20
-_SMALL_POOL = 8
+FEW_POOLS = 20
+SMALL_POOL = 8
 # Of Gauss's rule over an uncertain accuracy. It only finds the strata that may need the floor.
 _ORDER_OF_FLOOR = 4
 
@@ -120,6 +120,6 @@ def guarded_interval(fit: Fit, level: float) -> tuple[Floats, Floats]:
         # The other strata were not integrated out, so the posterior alone may be too sure that this one has any.
         lower = np.minimum(lower, fit.likelihood_limit(-two_sided_z(level)))
     negative_pools = counts.design.total_pools - counts.design.total_positives
-    coarse = (negative_pools < _FEW_POOLS) & (counts.typical_size < _SMALL_POOL)
+    coarse = (negative_pools < FEW_POOLS) & (counts.typical_size < SMALL_POOL)
     lower = _widened_for_counts(counts, lower, alpha / 2, False, coarse)
     return lower, _widened_for_counts(counts, upper, alpha / 2, True, coarse)

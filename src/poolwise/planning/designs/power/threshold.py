@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from poolwise.inference.strata.guarded import FEW_POOLS, SMALL_POOL
 from poolwise.model.assay import Assay
 from poolwise.model.counts import Counts
-from poolwise.numerics.arrays import Flags, Floats, Ints
+from poolwise.numerics.arrays import Flags, Floats, Ints, run_starts
 from poolwise.numerics.binomial import at_least, at_most
 from poolwise.numerics.roots import first_true
 from poolwise.planning.designs.power.curve import LEAST_GAP, MOST_POOLS, PowerCurve, first_and_stable
@@ -26,6 +27,7 @@ from poolwise.planning.ranking import Table
 _LEAST_NEGATIVES = 3
 # The search starts from these multiples of the large-sample guess. The 0 stands for one pool.
 _LADDER = np.array([0, 0.25, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2, 4, 16, 64])
+_NEGATIVES_NEAR_COARSE = FEW_POOLS * np.linspace(0.4, 2.4, 241)
 # Verdicts turn back only near no positives or near saturation. A survey never gets there if it expects to be this
 # many standard errors away.
 _FAR_FROM_THE_ENDS = 12
@@ -94,11 +96,23 @@ class ThresholdPower(PowerCurve):
         )
         return (left != right).all(axis=0)
 
+    def _ladders(self, sizes: Ints, goal: float) -> tuple[Ints, Ints]:
+        """The numbers of pools to start from, in order, and which of the sizes each is for.
+
+        The critical count can fall back where the guarded interval stops taking a sample as coarse, so the rungs
+        crowd there.
+        """
+        rough, negative = np.minimum(self.rough_pools(sizes, goal), MOST_POOLS), 1 - self.other_chance(sizes)
+        near_coarse = np.outer((sizes < SMALL_POOL) / np.maximum(negative, LEAST_GAP), _NEGATIVES_NEAR_COARSE)
+        ladders = np.hstack([np.outer(rough, _LADDER), np.minimum(near_coarse, _LADDER[-1] * rough[:, None])])
+        ladders = np.sort(np.ceil(ladders).clip(1, 2 * MOST_POOLS).astype(np.int64))
+        row, rung = np.diff(ladders, prepend=0).nonzero()
+        return row, ladders[row, rung]
+
     def pools_needed(self, sizes: Ints, goal: float) -> tuple[Ints, Ints]:
         """The gaps in a ladder of numbers of pools are halved, until none could hide the first or the last crossing."""
-        rough = np.minimum(self.rough_pools(sizes, goal), MOST_POOLS)
-        ladder = np.ceil(np.outer(rough, _LADDER)).clip(1, 2 * MOST_POOLS).astype(np.int64)
-        row, pools = np.repeat(np.arange(len(sizes)), len(_LADDER)), ladder.ravel()
+        row, pools = self._ladders(sizes, goal)
+        last = np.maximum.reduceat(pools, run_starts(row))
         critical = self._critical(pools, sizes[row])
         while True:
             first, stable = first_and_stable(row, pools, self._tail(critical, pools, sizes[row]) >= goal)
@@ -107,7 +121,7 @@ class ThresholdPower(PowerCurve):
             ends = np.stack([left, left + 1])
             ends = ends[:, self._may_cross(critical[ends], pools[ends], sizes[row[left]], goal)]
             if not ends.size:
-                return first, np.where(stable > ladder[:, -1], MOST_POOLS + 1, stable)
+                return first, np.where(stable > last, MOST_POOLS + 1, stable)
             right, middle, (least, most) = ends[1], pools[ends].sum(axis=0) // 2, np.sort(critical[ends], axis=0)
             # A search that finds nothing gives one more than its upper end, so `most` itself need not be tried.
             found = self._critical(middle, sizes[row[right]], (least, np.minimum(most - 1, middle)))
