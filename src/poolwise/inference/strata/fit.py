@@ -1,6 +1,6 @@
 """One block of strata with whatever has been worked out about it, shared by estimators and intervals."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,12 @@ class Fit:
 
     def take(self, strata: Ints) -> "Fit":
         return Fit(self.counts.take(strata), self.prior.take(strata), self.absent, self.tail)
+
+    def with_prior(self, prior: Prior) -> "Fit":
+        """It keeps the likelihood, which is costly where the accuracy has to be integrated out."""
+        other = replace(self, prior=prior)
+        vars(other)["likelihood"] = self.likelihood  # where cached_property looks
+        return other
 
     @property
     def one_size(self) -> bool:

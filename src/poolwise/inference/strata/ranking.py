@@ -142,10 +142,13 @@ class RankedOutcomes:
 
     def _rank(self, stratum: Ints, positives: Ints) -> Floats:
         """-1, 0 or 1 for each outcome. MLEs tied at 0 or 1 are ranked by the individuals in positive pools."""
-        outcomes, excess = self._counts.take(stratum), positives - self._positives[stratum]
-        in_order_of_size = np.argsort(self._cell, axis=1)[stratum]
-        mle = Fit(replace(outcomes, positives=_along_rows(positives.astype(float), in_order_of_size).ravel())).mle
-        observed = self._mle[stratum]
+        observed, excess = self._mle[stratum], positives - self._positives[stratum]
+        # Where no pool was positive, every other outcome ranks higher, whether or not its MLE is above 0.
+        mle, sought = np.zeros(len(stratum)), np.flatnonzero(self._counts.total_positives[stratum] > 0)
+        if len(sought):
+            in_order_of_size = np.argsort(self._cell, axis=1)[stratum[sought]]
+            of_cells = _along_rows(positives[sought].astype(float), in_order_of_size).ravel()
+            mle[sought] = Fit(replace(self._counts.take(stratum[sought]), positives=of_cells)).mle
         by_individuals = np.sign((excess * self._size[stratum]).sum(axis=1))
         among_ties = np.where((observed == 0) | (observed == 1), by_individuals, 0)
         is_tied = (np.abs(mle - observed) <= _TIE * observed) | ~excess.any(axis=1)

@@ -90,10 +90,15 @@ class PriorChoice:
         # The prevalences share their outcomes, and each is estimated once.
         distinct, same_as = outcomes.counts.distinct()
         counts, index = outcomes.counts.take(distinct), np.searchsorted(distinct, same_as)
+        blocks = counts.blocks(np.arange(counts.strata))
+        fits = [_DEFAULT_METHOD.fit(counts.take(block)) for block in blocks]
 
         def mse(method: Method) -> Floats:
-            estimate = method.fitted(counts).point_estimates(counts)[index]
-            return outcomes.mean((estimate - prevalence[outcomes.case]) ** 2)
+            assert method.estimator
+            estimate, prior = np.empty(counts.strata), method.fitted(counts).prior
+            for block, fit in zip(blocks, fits, strict=True):
+                estimate[block] = method.estimator.compute(fit.with_prior(prior))
+            return outcomes.mean((estimate[index] - prevalence[outcomes.case]) ** 2)
 
         return mse
 
