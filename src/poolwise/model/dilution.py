@@ -109,12 +109,14 @@ def _terms(dilution: Dilution, size: int) -> tuple[Floats, Floats]:
     return np.column_stack([ways, infected, size - infected]), np.array(parts)
 
 
-def _of_one_size(dilution: Dilution, size: int, t: Floats, fields: int) -> Floats:
-    p = -np.expm1(-t)
-    likely = slice(int(likely_counts(size, p.max())[1]) + 1 if size > _LARGEST_SUMMED_WHOLE else None)
+def _of_one_size(dilution: Dilution, size: int, logs_of_p: Floats, fields: int) -> Floats:
+    """`logs_of_p` has the rows 1, log p and log(1 - p)."""
     exponents, parts = _terms(dilution, size)
-    logs = exponents[likely] @ np.stack([np.ones(len(t)), np.log(p), -t])
-    return parts[:fields, likely] @ np.exp(np.maximum(logs, _LEAST_LOG, out=logs), out=logs)
+    if size > _LARGEST_SUMMED_WHOLE:
+        likely = int(likely_counts(size, np.exp(logs_of_p[1].max()))[1]) + 1
+        exponents, parts = exponents[:likely], parts[:, :likely]
+    logs = exponents @ logs_of_p
+    return parts[:fields] @ np.exp(np.maximum(logs, _LEAST_LOG, out=logs), out=logs)
 
 
 def _by_size(dilution: Dilution, sizes: Floats, t: Floats, fields: int) -> Floats:
@@ -122,17 +124,20 @@ def _by_size(dilution: Dilution, sizes: Floats, t: Floats, fields: int) -> Float
     if (sizes != np.floor(sizes)).any():
         cause = f"{mention('dilution')} needs each pool's own size."
         raise InputError(cause, "dilution", f"Give {mention('size')} in place of {mention('individuals')}.")
-    whole = sizes.astype(np.intp)
-    order = np.argsort(whole, kind="stable")
-    found, starts = np.empty((fields, *t.shape)), run_starts(whole[order]).tolist()
+    # NumPy sorts the short integers by radix, many times sooner.
+    order = np.argsort(sizes.astype(np.min_scalar_type(int(sizes.max()))), kind="stable")
+    size, hazards, width = sizes[order], t.take(order, axis=0).ravel(), t.shape[1]
+    logs_of_p = np.stack([np.ones(t.size), np.log(-np.expm1(-hazards)), -hazards])
+    found, starts = np.empty((fields, t.size)), run_starts(size.astype(np.intp)).tolist()
     for start, stop in zip(starts, [*starts[1:], len(t)], strict=False):
-        k, rows = int(whole[order[start]]), order[start:stop]
-        hazards, step = t[rows].ravel(), _TERMS_AT_ONCE // (k + 1)
-        parts = [
-            _of_one_size(dilution, k, hazards[first : first + step], fields) for first in range(0, len(hazards), step)
-        ]
-        found[:, rows] = np.hstack(parts).reshape(len(found), len(rows), -1)
-    return found
+        k = int(size[start])
+        step = _TERMS_AT_ONCE // (k + 1)
+        for first in range(start * width, stop * width, step):
+            some = slice(first, min(first + step, stop * width))
+            found[:, some] = _of_one_size(dilution, k, logs_of_p[:, some], fields)
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    return found.reshape(fields, *t.shape).take(place, axis=1)
 
 
 def retention(dilution: Dilution, size: Any, exposure: Any, derivatives: int = 0) -> list[Floats]:

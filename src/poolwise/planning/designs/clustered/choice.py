@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poolwise.errors import MAX_POOLS, InputError
+from poolwise.numerics.arrays import TINY
 from poolwise.planning.costs import ROUNDING_SLACK
 from poolwise.planning.designs.clustered.candidates import Candidate, Candidates
 from poolwise.planning.designs.clustered.catch import ClusterDesign
@@ -29,6 +30,7 @@ _SHORTLIST, _TWO_GROUP_SHORTLIST = 7, 2
 _RESOLUTION = 0.03
 # It is rescaled so many times, each time by this factor at most.
 _MOST_STEPS, _MOST_RESCALING = 12, 4
+_STEEPEST = 3
 # A design that misses its goal with this many times the clusters guessed is held back by bias, not by noise.
 _MOST_OPTIMISM = 50
 # The search gives up if this many designs fail before any succeeds.
@@ -55,6 +57,14 @@ def _shortlist(ranked: list[Candidate], score: Callable[[Candidate], float], cou
     contenders.sort(key=lambda candidate: candidate.individuals)
     evenly_spaced = np.linspace(0, len(contenders) - 1, count - 1).round().astype(int)
     return list(dict.fromkeys([best, *(contenders[index] for index in evenly_spaced)]))
+
+
+def _steepness(tried: list[tuple[int, float]]) -> float:
+    """The power of the count by which the shortfall fell over the last two tries. In large samples it is 1."""
+    if len(tried) < 2:
+        return 1.0
+    counts, shortfalls = np.log(np.maximum(tried[-2:], TINY)).T
+    return float(np.clip((shortfalls[0] - shortfalls[1]) / (counts[1] - counts[0]), 1, _STEEPEST))
 
 
 def _next_count(count: int, shortfall: float, fails: int, passes: int | None) -> int:
@@ -189,6 +199,7 @@ class Chooser:
             return count
         hopeless = min(_MOST_OPTIMISM * count, MAX_POOLS)
         fails, passes = fewest - 1, None
+        tried: list[tuple[int, float]] = []
         for _ in range(_MOST_STEPS):
             shortfall = self.shortfall(Survey(candidate, count))
             if shortfall <= 1:
@@ -203,5 +214,8 @@ class Chooser:
                 bracket_is_tight = passes - fails <= max(1, 2 * _RESOLUTION * passes)
                 if bracket_is_tight or 1 - _RESOLUTION < shortfall <= 1:
                     break
-            count = _next_count(count, shortfall, fails, passes)
+            # A simulated power is too noisy to show a slope.
+            if not isinstance(self.goal, PowerGoal):
+                tried.append((count, shortfall))
+            count = _next_count(count, shortfall ** (1 / _steepness(tried)), fails, passes)
         return passes
