@@ -9,6 +9,7 @@ from scipy import stats
 
 import poolwise
 from poolwise import plan
+from poolwise.planning.designs.clustered.surveys import _sample_of_outcomes
 
 SURVEY = {"prevalence": "0.05%", "threshold": "0.25%", "icc": 0.005, "size": 25, "variation": "beta"}
 SURVEY |= {"cost_cluster": 100, "cost_pool": 10, "cost_individual": 0.2}
@@ -49,6 +50,17 @@ def test_a_random_catch_without_clustering_delivers_its_width():
     data["y"] = random.binomial(pools.astype(int), 1 - 0.98**size)
     found = poolwise.estimate(data, by="run", positives="y", pools="n")
     assert (found["upper"] - found["lower"]).mean() == close(row["width"], 0.03)
+
+
+@pytest.mark.parametrize("icc", [0.1, 0.2, 0.4])
+def test_a_sample_of_outcomes_keeps_the_rare_hot_clusters(icc):
+    pools, positives = (each[3:].astype(float) for each in np.tril_indices(120))
+    a, b = 0.01 * (1 / icc - 1), 0.99 * (1 / icc - 1)
+    chance = stats.nbinom.pmf(pools, 5, 0.1) * stats.betabinom.pmf(positives, pools, a, b)
+    kept, weight = _sample_of_outcomes(chance, pools, positives, 10 * pools)
+    assert len(kept) < len(chance) / 10
+    for power in (0, 1, 2, 4):
+        assert weight @ (positives / pools)[kept] ** power == close(chance @ (positives / pools) ** power, 0.02)
 
 
 def test_given_clusters_get_the_cheapest_design_that_reaches_the_goal():

@@ -17,15 +17,16 @@ from poolwise.inference.clusters.nesting import Nesting
 from poolwise.inference.clusters.priors import ClusterPrior
 from poolwise.model.counts import Counts
 from poolwise.model.tabulated import Tabulated
-from poolwise.numerics.arrays import Floats, Ints
+from poolwise.numerics.arrays import TINY, Floats, Ints
 from poolwise.planning.designs.clustered.catch import Poolings
 from poolwise.planning.designs.clustered.information import ClusterModel
 from poolwise.planning.designs.clustered.thinning import thinned
+from poolwise.progress import in_parallel
 
 # A power of 80% then has a Monte Carlo error of 1.6 points, before the stratifying below.
 RUNS = 600
 # Where a design has more catches or outcomes than these, a sample stands for them.
-_MOST_CATCHES, _MOST_OUTCOMES = 48, 300
+_MOST_CATCHES, _MOST_OUTCOMES = 48, 500
 # An outcome is left out if its chance is below this share of the prevalence.
 _NEGLIGIBLE = 1e-9
 # Each run is picked from up to this many, sorted by their positives. That about halves the Monte Carlo error.
@@ -71,11 +72,22 @@ def _cluster_outcomes(model: ClusterModel, poolings: Poolings) -> _ClusterOutcom
         all_chances.append(weight * chance[likely])
     pools, positives, chance = np.vstack(all_pools), np.vstack(all_positives), np.concatenate(all_chances)
 
-    # In order of their positives, so that the sample is stratified by them.
-    order = np.argsort(positives.sum(axis=1), kind="stable")
-    kept, weight = thinned(chance[order], _MOST_OUTCOMES)
-    sampled = len(poolings) > 1 and len(kept) < len(order)
-    return _ClusterOutcomes(sizes, pools[order[kept]], positives[order[kept]], weight, sampled)
+    kept, weight = _sample_of_outcomes(chance, pools.sum(axis=1), positives.sum(axis=1), pools @ sizes)
+    sampled = len(poolings) > 1 and len(kept) < len(chance)
+    return _ClusterOutcomes(sizes, pools[kept], positives[kept], weight, sampled)
+
+
+def _sample_of_outcomes(chance: Floats, pools: Floats, positives: Floats, individuals: Floats) -> tuple[Ints, Floats]:
+    """The outcomes that stand for all, and their chances. It is stratified by a rough estimate of each one's hazard.
+
+    The rare hot clusters decide a survey's interval, so more of them are picked, and each then counts for less.
+    """
+    hazard = -np.log1p(-positives / (pools + 0.5)) * pools / np.maximum(individuals, 1)
+    order = np.argsort(hazard, kind="stable")
+    importance = 1 + (hazard / np.maximum(chance @ hazard, TINY)) ** 2
+    picked, weight = thinned((chance * importance)[order], _MOST_OUTCOMES)
+    weight = weight / importance[order[picked]]
+    return order[picked], weight * (chance.sum() / weight.sum())
 
 
 def _parts(table: Floats, rows: int) -> list[Floats]:
@@ -97,9 +109,12 @@ class Surveys:
         if self._model.independent:
             return counts, survey_of_run
         grid, logs = self._table_for(clusters)
-        parts = _parts(tallies.astype(float), _SURVEYS_AT_ONCE)
-        likelihoods = Tabulated.joined([grid.integrated(np.tensordot(part, logs, 1))[0] for part in parts])
-        return replace(counts, integrated=likelihoods), survey_of_run
+
+        def likelihoods(part: Floats) -> Tabulated:
+            return grid.integrated(np.tensordot(part, logs, 1))[0]
+
+        parts = in_parallel(likelihoods, _parts(tallies.astype(float), _SURVEYS_AT_ONCE), "Simulating surveys")
+        return replace(counts, integrated=Tabulated.joined(list(parts))), survey_of_run
 
     def _tallies(self, clusters: int, seed: int) -> Ints:
         """A row for each run, in order of its positive pools and then of its positive clusters."""
