@@ -8,6 +8,7 @@ conditional means, as in the simplified Laplace approximation of Rue, Martino an
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,15 +48,42 @@ class Mixture:
             yield self.likelihood.mode(theta, start)
 
 
-def posterior(weak: WeakFit) -> Mixture:
+class _Solved(NamedTuple):
+    """What is kept of the mode at one value of theta. The coefficients are normal there."""
+
+    theta: Floats
+    u: Floats
+    log_weight: float
+    beta: Floats
+    covariance: Floats
+
+    @classmethod
+    def of(cls, theta: Floats, mode: Laplace, log_weight: float, factor: Floats) -> "_Solved":
+        beta, with_u = coefficients_at(mode, factor)
+        return cls(theta, mode.u, log_weight, beta, factor @ with_u[-len(factor) :])
+
+
+def posterior(weak: WeakFit, factor: Floats) -> tuple[Mixture, "Coefficients"]:
+    """The coefficients to report are beta = factor u."""
+    if len(weak.latent.theta):
+        centre, solved = _importance_sample(weak, factor)
+    else:
+        centre = np.zeros(0)
+        solved = [_Solved.of(centre, weak.likelihood.mode(centre, weak.latent.laplace.u), 0.0, factor)]
+    thetas, starts, log_weights, modes, covariances = map(np.array, zip(*solved, strict=True))
+    weights = np.exp(log_weights - log_weights.max())
+    kept = weights > np.exp(-_NEGLIGIBLE / 2)
+    mixture = Mixture(weak.likelihood, thetas[kept], weights[kept] / weights[kept].sum(), centre, starts[kept])
+    return mixture, Coefficients.of(mixture, factor, modes[kept], covariances[kept])
+
+
+def _importance_sample(weak: WeakFit, factor: Floats) -> tuple[Floats, list[_Solved]]:
+    """The most likely theta, and the points around it. The search at each starts from the nearest one before it."""
     from scipy.special import stdtrit
     from scipy.stats import qmc
 
     likelihood, first = weak.likelihood, weak.latent
-    count = len(first.theta)
-    if not count:
-        return Mixture(likelihood, np.zeros((1, 0)), np.ones(1), np.zeros(0), first.laplace.u[None])
-    prior = weak_spreads(likelihood.spreads)
+    count, prior = len(first.theta), weak_spreads(likelihood.spreads)
 
     def log_posterior(point: Floats) -> tuple[float, Floats]:
         value, gradient = likelihood.value_and_gradient(prior.theta(point))
@@ -70,18 +98,16 @@ def posterior(weak: WeakFit) -> Mixture:
     deviates = stdtrit(_DEGREES_OF_FREEDOM, qmc.Sobol(count, scramble=False).random(points) + 0.5 / points)
     log_weights = (_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(deviates**2 / _DEGREES_OF_FREEDOM).sum(axis=1)
     sample = summit.parameters + _WIDER * deviates @ np.linalg.cholesky(np.linalg.inv(-summit.hessian)).T
-    at_centre, least = likelihood.mode(centre), prior.log_density(summit.parameters) - _NEGLIGIBLE
-    starts = np.zeros((points, len(at_centre.u)))
-    for number, point in enumerate(track(sample, "Weighing")):
-        if prior.log_density(point) > least:
-            mode = likelihood.mode_near(prior.theta(point), at_centre)
-            log_weights[number] += prior.log_density(point) + mode.log_likelihood
-            starts[number] = mode.u
-        else:
-            log_weights[number] = -np.inf
-    weights = np.exp(log_weights - log_weights.max())
-    kept = weights > np.exp(-_NEGLIGIBLE / 2)
-    return Mixture(likelihood, prior.theta(sample[kept]), weights[kept] / weights[kept].sum(), centre, starts[kept])
+    log_priors = np.array([prior.log_density(point) for point in sample])
+    possible = np.flatnonzero(log_priors > prior.log_density(summit.parameters) - _NEGLIGIBLE)
+    solved = [_Solved.of(centre, likelihood.mode(centre), -np.inf, factor)]
+    places = np.vstack([np.zeros(count), deviates[possible]])
+    for number in track(possible.tolist(), "Weighing"):
+        nearest = solved[np.linalg.norm(places[: len(solved)] - deviates[number], axis=1).argmin()]
+        theta = prior.theta(sample[number])
+        mode = likelihood.mode_near(theta, nearest.theta, nearest.u)
+        solved.append(_Solved.of(theta, mode, log_weights[number] + log_priors[number] + mode.log_likelihood, factor))
+    return centre, solved[1:]
 
 
 def shape(mode: Laplace, direction: Floats) -> tuple[Floats, Floats]:
@@ -130,17 +156,13 @@ class Coefficients:
     within: Floats
 
     @classmethod
-    def of(cls, mixture: Mixture, factor: Floats) -> "Coefficients":
+    def of(cls, mixture: Mixture, factor: Floats, at: Floats, covariances: Floats) -> "Coefficients":
+        """`at` and `covariances` give their normal distribution at each value of theta."""
         centre = mixture.likelihood.mode(mixture.centre)
         with_u = coefficients_at(centre, factor)[1]
         sds = np.sqrt(np.diag(factor @ with_u[-len(factor) :]))
         shapes = [shape(centre, direction) for direction in (with_u / sds).T]
-        modes, covariances = [], []
-        for mode in mixture.modes():
-            beta, with_u = coefficients_at(mode, factor)
-            modes.append(beta)
-            covariances.append(factor @ with_u[-len(factor) :])
-        at, scales = np.array(modes), np.sqrt(np.einsum("kii->ki", covariances))
+        scales = np.sqrt(np.einsum("kii->ki", covariances))
         samples = [
             ((at[:, [term]] + scales[:, [term]] * steps).ravel(), np.outer(mixture.weights, mass).ravel())
             for term, (steps, mass) in enumerate(shapes)

@@ -79,8 +79,7 @@ class MixedModel:
     def bayesian(self) -> MixedFit:
         """The parameters are posterior medians, and `samples` give their limits."""
         model, random = self._whitened.model, self.random
-        mixture = bayes.posterior(self._weak_fit(constant_prevalence(model)))
-        coefficients = bayes.Coefficients.of(mixture, weak_factor(self.x.T))
+        mixture, coefficients = bayes.posterior(self._weak_fit(constant_prevalence(model)), weak_factor(self.x.T))
         spreads = np.array([random.reported(theta) for theta in mixture.thetas])
         samples = [*coefficients.samples, *((values, mixture.weights) for values in spreads.T)]
         means = np.column_stack([coefficients.means, spreads])

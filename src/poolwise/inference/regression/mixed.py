@@ -45,12 +45,12 @@ class MixedLikelihood:
         self.last_u = found.u
         return found
 
-    def mode_near(self, theta: Floats, other: Laplace) -> Laplace:
-        """For a model whose parameters are theta alone. It starts with the other's effects, F u."""
-        start = other.u.copy()
-        factors = self.spreads.factors(self._away_from_zero(theta))
-        for places, factor, its_factor in zip(self.latent.design.places, factors, other.given.factors, strict=True):
-            start[places] = other.u[places] @ np.linalg.solve(factor, its_factor).T
+    def mode_near(self, theta: Floats, other_theta: Floats, other_u: Floats) -> Laplace:
+        """For a model whose parameters are theta alone. It starts with the effects, F u, of the mode at another."""
+        start = other_u.copy()
+        factors = (self.spreads.factors(self._away_from_zero(each)) for each in (theta, other_theta))
+        for places, factor, its_factor in zip(self.latent.design.places, *factors, strict=True):
+            start[places] = other_u[places] @ np.linalg.solve(factor, its_factor).T
         return self.mode(theta, start)
 
     def _away_from_zero(self, theta: Floats) -> Floats:
