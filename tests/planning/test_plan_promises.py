@@ -78,6 +78,24 @@ def test_given_clusters_get_the_cheapest_design_that_reaches_the_goal():
     assert first(plan.precision(**options, width=0.015))["width"] <= 0.015
 
 
+@pytest.mark.parametrize("clusters", [None, 5, 8])
+def test_clustered_detection_is_within_a_hundredth_of_the_cheapest_design(clusters):
+    # With a Beta, the chance that n individuals are all clean is B(a, b + n) / B(a, b).
+    a, b = 0.002 * 99, 0.998 * 99
+    pools, size = np.meshgrid(np.arange(1, 21), np.arange(1, 101))
+    needed = np.log(0.05) / stats.betabinom.logpmf(0, pools * size, a, b)
+    count = np.where(needed <= clusters, clusters, np.inf) if clusters else np.ceil(needed)
+    costs = {"cost_cluster": 100, "cost_individual": 0.2}
+    row = first(plan.detect(prevalence=0.002, icc=0.01, variation="beta", clusters=clusters, **costs))
+    assert row["cost"] == close((count * (100 + pools + 0.2 * pools * size)).min(), 0.01)
+
+
+def test_clustered_power_is_sought_on_the_first_tooth():
+    design = {"prevalence": 0.002, "threshold": 0.01, "icc": 0.03, "size": 30, "pools_per_cluster": 2}
+    assert only(plan.power(**design, clusters=68))["power"] < 0.8 < only(plan.power(**design, clusters=56))["power"]
+    assert only(plan.power(**design, cost_cluster=30))["clusters"] <= 56
+
+
 def test_a_budget_buys_whole_clusters():
     options = {"prevalence": "0.5%", "icc": 0.02, "cost_cluster": 40}
     for like in (None, "poolpower"):
@@ -112,6 +130,26 @@ def test_power_is_the_sum_over_all_outcomes(truth, threshold, bound, interval):
         )
         right = found["verdict"] == ("below" if truth < threshold else "above")
         assert 0.8 <= row["power"] == pytest.approx(chance @ right, abs=1e-4)
+
+
+def power_by_listing(pools, size, truth, threshold, **method):
+    y, chance = outcomes({"pools": pools, "size": size}, truth, **method)
+    found = poolwise.estimate({"y": y}, by="y", positives="y", pools=pools, size=size, threshold=threshold, **method)
+    return chance @ (found["verdict"] == "below")
+
+
+def test_the_first_count_is_found_where_blakers_limits_turn_back():
+    method = {"interval": "blaker", "sensitivity": 0.85}
+    reached = [pools for pools in range(1, 45) if power_by_listing(pools, 25, 0.002, 0.01, **method) >= 0.8]
+    assert reached[1] > reached[0] + 1
+    assert only(plan.power(prevalence=0.002, threshold=0.01, size=25, **method))["pools"] == reached[0]
+
+
+def test_a_few_large_pools_are_found_where_they_are_cheapest():
+    assert max(power_by_listing(2, size, 0.01, 0.05, bound="upper") for size in range(1, 101)) < 0.8
+    row = first(plan.power(prevalence=0.01, threshold=0.05, bound="upper"))
+    assert row["pools"] == 3
+    assert 0.8 <= row["power"] == close(power_by_listing(3, row["size"], 0.01, 0.05, bound="upper"), 1e-6)
 
 
 @pytest.mark.parametrize("interval", ["guarded", "wald", "skew-score"])

@@ -51,8 +51,8 @@ def mle(fit: Fit) -> Floats:
 def firth(fit: Fit) -> Floats:
     """Firth's bias-reduced estimate, in the form of Hepworth and Biggerstaff (2017, 2021) that PooledInfRate uses.
 
-    It solves U = sum of v (k - 1) / (2 I), in the terms of `model.information`. Of several roots it is the smallest,
-    and it is 0 where the MLE is.
+    It solves U = sum of v (k - 1) / (2 I), in the terms of `model.information`. Of several roots it is the first that
+    the steps of `Design.onward` meet from below, and it is 0 where the MLE is.
     """
     if not fit.mle.any():
         return np.zeros(fit.counts.strata)

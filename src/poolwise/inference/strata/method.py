@@ -102,8 +102,9 @@ class Method:
         if counts.finest:
             self._check_for_shared_pools()
         if (self.estimator == MIR or self.interval == "mir") and counts.imperfect.any():
-            remedy = f"Use {mention('estimator', 'mle')} or firth."
-            raise InputError("mir cannot allow for an imperfect test.", "estimator", remedy)
+            option, other = ("estimator", "mle") if self.estimator == MIR else ("interval", "likelihood")
+            remedy = f"Use {mention(option, other)} or the default."
+            raise InputError(f"{mention(option, 'mir')} cannot allow for an imperfect test.", option, remedy)
         if counts.doubt:
             self._check_for_doubt()
         if self.estimator and self.estimator.check:

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from poolwise.errors import MAX_POOLS, InputError
-from poolwise.numerics.arrays import TINY
 from poolwise.planning.costs import ROUNDING_SLACK
 from poolwise.planning.designs.clustered.candidates import Candidate, Candidates
-from poolwise.planning.designs.clustered.catch import ClusterDesign
+from poolwise.planning.designs.clustered.catch import ClusterDesign, FixedPools
+from poolwise.planning.designs.clustered.counting import MOST_RESCALING, CountSearch
 from poolwise.planning.designs.clustered.delivery import Delivery
 from poolwise.planning.designs.clustered.goals import DetectionGoal, Goal, PowerGoal
 from poolwise.planning.ranking import OPTIONS_SHOWN
@@ -26,15 +26,14 @@ from poolwise.progress import track
 _CONTENDERS = 3
 # The designs that there is time to simulate. Two groups are far slower to analyse.
 _SHORTLIST, _TWO_GROUP_SHORTLIST = 7, 2
-# The number of clusters is sought to this share, which is about its Monte Carlo error.
-_RESOLUTION = 0.03
-# It is rescaled so many times, each time by this factor at most.
-_MOST_STEPS, _MOST_RESCALING = 12, 4
-_STEEPEST = 3
-# A design that misses its goal with this many times the clusters guessed is held back by bias, not by noise.
-_MOST_OPTIMISM = 50
 # The search gives up if this many designs fail before any succeeds.
 _MOST_FAILURES = 3
+# A survey that expects more infected individuals than this has no teeth in its power to speak of.
+_FEW_INFECTED = 15
+# Beyond this many clusters, to round up wastes under 1%.
+_MANY_CLUSTERS = 100
+# It puts any design that falls short behind all that do not.
+_PENALTY = 1e100
 
 
 class Survey(NamedTuple):
@@ -57,24 +56,6 @@ def _shortlist(ranked: list[Candidate], score: Callable[[Candidate], float], cou
     contenders.sort(key=lambda candidate: candidate.individuals)
     evenly_spaced = np.linspace(0, len(contenders) - 1, count - 1).round().astype(int)
     return list(dict.fromkeys([best, *(contenders[index] for index in evenly_spaced)]))
-
-
-def _steepness(tried: list[tuple[int, float]]) -> float:
-    """The power of the count by which the shortfall fell over the last two tries. In large samples it is 1."""
-    if len(tried) < 2:
-        return 1.0
-    counts, shortfalls = np.log(np.maximum(tried[-2:], TINY)).T
-    return float(np.clip((shortfalls[0] - shortfalls[1]) / (counts[1] - counts[0]), 1, _STEEPEST))
-
-
-def _next_count(count: int, shortfall: float, fails: int, passes: int | None) -> int:
-    """The count rescaled by its shortfall, aimed a little high, and kept in the middle half of any bracket."""
-    guess = count * min(max(shortfall, 1 / _MOST_RESCALING), _MOST_RESCALING) * (1 + _RESOLUTION / 2)
-    if passes is None:
-        return min(math.ceil(guess), MAX_POOLS)
-    quarter = (passes - fails) / 4
-    guess = min(max(guess, fails + quarter), passes - quarter)
-    return min(max(round(guess), fails + 1), passes - 1)
 
 
 @dataclass(frozen=True)
@@ -111,16 +92,20 @@ class Chooser:
         # How far Fisher information fell short for the last design, which it will for the next too.
         optimism = 1.0
         contenders = self._contenders(self.candidates.closing_in(total_cost), total_cost)
+        if isinstance(self.goal, DetectionGoal):
+            contenders = self._with_whole_clusters(contenders)
         for tried, candidate in enumerate(track(contenders, "Trying designs")):
             if tried == _MOST_FAILURES and not surveys:
                 break
-            cost_to_beat = min((survey.cost for survey in surveys), default=math.inf)
-            clusters = self._clusters_needed(candidate, optimism * candidate.needed, cost_to_beat)
+            costs, guess = sorted(survey.cost for survey in surveys), optimism * candidate.needed
+            if len(costs) >= OPTIONS_SHOWN and guess * candidate.cost > costs[OPTIONS_SHOWN - 1]:
+                continue
+            clusters = self._clusters_needed(candidate, guess, cost_to_beat=min(costs, default=math.inf))
             if clusters is None:
                 continue
             surveys.append(Survey(candidate, clusters))
             if self.delivery:
-                optimism = min(clusters / max(candidate.needed, 1), _MOST_RESCALING)
+                optimism = min(clusters / max(candidate.needed, 1), MOST_RESCALING)
         if not surveys:
             raise InputError(
                 "No number of clusters was found to reach that goal.",
@@ -131,7 +116,10 @@ class Chooser:
 
     def cheapest_for_clusters(self, clusters: int) -> list[Survey]:
         """Bisect among the designs that no cheaper one betters. If none meets the goal, the nearest comes back."""
-        candidates = self._unsaturated(self.candidates.spanning(), lambda _: clusters)
+        candidates = self.candidates.spanning()
+        if isinstance(self.goal, DetectionGoal):
+            candidates += self._just_enough_for(clusters)
+        candidates = self._unsaturated(candidates, lambda _: clusters)
         frontier: list[Survey] = []
         for candidate in sorted(candidates, key=lambda candidate: (candidate.cost, candidate.needed)):
             if not frontier or candidate.needed < frontier[-1].candidate.needed:
@@ -168,6 +156,21 @@ class Chooser:
         )
         return self._best_first([Survey(candidate, bought(candidate)) for candidate in contenders])
 
+    def _just_enough_for(self, clusters: int) -> list[Candidate]:
+        """The cheapest designs that need no more than so many clusters, where that need is exact."""
+
+        def cost_if_enough(candidate: Candidate) -> float:
+            return candidate.cost if candidate.needed <= clusters else _PENALTY * candidate.needed
+
+        return self.candidates.closing_in(cost_if_enough)[:OPTIONS_SHOWN]
+
+    def _with_whole_clusters(self, ranked: list[Candidate]) -> list[Candidate]:
+        """The best design wastes a part of its last cluster. So add those that just fit the counts beside it."""
+        needed = ranked[0].needed
+        counts = {max(math.floor(needed), 1), math.ceil(needed)} if needed < _MANY_CLUSTERS else set()
+        fitting = [candidate for count in sorted(counts) for candidate in self._just_enough_for(count)]
+        return list(dict.fromkeys([*ranked, *fitting]))
+
     def _best_first(self, surveys: list[Survey]) -> list[Survey]:
         return sorted(track(surveys, "Trying designs"), key=self.shortfall)[:OPTIONS_SHOWN]
 
@@ -190,32 +193,24 @@ class Chooser:
         return _shortlist(ranked, score, _TWO_GROUP_SHORTLIST if two_groups else _SHORTLIST)
 
     def _clusters_needed(self, candidate: Candidate, guess: float, cost_to_beat: float) -> int | None:
-        """Rescale by the shortfall until a count that meets the goal lies close above one that does not."""
         fewest = self._fewest_clusters(candidate)
         count = max(math.ceil(guess - ROUNDING_SLACK), fewest)
         if count > MAX_POOLS:
             return None
         if self.delivery is None:
             return count
-        hopeless = min(_MOST_OPTIMISM * count, MAX_POOLS)
-        fails, passes = fewest - 1, None
-        tried: list[tuple[int, float]] = []
-        for _ in range(_MOST_STEPS):
-            shortfall = self.shortfall(Survey(candidate, count))
-            if shortfall <= 1:
-                passes = count
-            else:
-                fails = count
-            if passes is None:
-                outpriced = fails * candidate.cost > _CONTENDERS * cost_to_beat
-                if outpriced or fails >= hopeless:
-                    break
-            else:
-                bracket_is_tight = passes - fails <= max(1, 2 * _RESOLUTION * passes)
-                if bracket_is_tight or 1 - _RESOLUTION < shortfall <= 1:
-                    break
-            # A simulated power is too noisy to show a slope.
-            if not isinstance(self.goal, PowerGoal):
-                tried.append((count, shortfall))
-            count = _next_count(count, shortfall ** (1 / _steepness(tried)), fails, passes)
-        return passes
+        search = CountSearch(
+            lambda clusters: self.shortfall(Survey(candidate, clusters)),
+            fewest,
+            most_useful=_CONTENDERS * cost_to_beat / candidate.cost,
+            is_noisy=isinstance(self.goal, PowerGoal),
+            most_toothed=self._most_toothed(candidate),
+        )
+        return search.first_enough(count)
+
+    def _most_toothed(self, candidate: Candidate) -> float:
+        """With few positives, power against a threshold is saw-toothed in the clusters. A random catch blurs that."""
+        goal = self.goal
+        if isinstance(goal, PowerGoal) and not goal.midway and isinstance(candidate.design, FixedPools):
+            return _FEW_INFECTED / (candidate.individuals * goal.model.prevalence)
+        return 0

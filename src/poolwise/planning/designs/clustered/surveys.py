@@ -73,7 +73,7 @@ def _cluster_outcomes(model: ClusterModel, poolings: Poolings) -> _ClusterOutcom
     pools, positives, chance = np.vstack(all_pools), np.vstack(all_positives), np.concatenate(all_chances)
 
     kept, weight = _sample_of_outcomes(chance, pools.sum(axis=1), positives.sum(axis=1), pools @ sizes)
-    sampled = len(poolings) > 1 and len(kept) < len(chance)
+    sampled = len(poolings) > 1 and (len(catches) < len(poolings) or len(kept) < len(chance))
     return _ClusterOutcomes(sizes, pools[kept], positives[kept], weight, sampled)
 
 
@@ -108,10 +108,14 @@ class Surveys:
         counts = self._counts(tallies @ self._outcomes.pools, tallies @ self._outcomes.positives)
         if self._model.independent:
             return counts, survey_of_run
+        from scipy.sparse import csr_array
+
         grid, logs = self._table_for(clusters)
 
         def likelihoods(part: Floats) -> Tabulated:
-            return grid.integrated(np.tensordot(part, logs, 1))[0]
+            # A survey has few of the outcomes.
+            summed = csr_array(part) @ logs.reshape(len(logs), -1)
+            return grid.integrated(summed.reshape(-1, *logs.shape[1:]))[0]
 
         parts = in_parallel(likelihoods, _parts(tallies.astype(float), _SURVEYS_AT_ONCE), "Simulating surveys")
         return replace(counts, integrated=Tabulated.joined(list(parts))), survey_of_run
@@ -142,6 +146,7 @@ class Surveys:
         # one plan three times slower, and changed none of its printed digits.
         grid = mean_likelihood(expected, ClusterPrior(), sampled=1 if outcomes.sampled else 1 / _TEMPERING)[0]
         at_mu = grid.posterior.likelihood.of_each_cluster()
-        logs = np.concatenate([grid.at_means(part) for part in _parts(at_mu, _OUTCOMES_AT_ONCE)])
+        # In any other layout, each product with the tallies would first copy the table.
+        logs = np.concatenate([np.ascontiguousarray(grid.at_means(part)) for part in _parts(at_mu, _OUTCOMES_AT_ONCE)])
         self._tables[clusters] = grid, logs
         return grid, logs

@@ -13,8 +13,9 @@ from poolwise.planning.designs.power.uncertain import UncertainPower
 from poolwise.planning.ranking import Table, best_options, rows_of
 from poolwise.planning.search import close_in, promising_sizes
 
-# A size whose large-sample cost is more than this many times the least is not tried.
-_MOST_ROUGH_COST = 1.6
+# A size whose large-sample cost is more than this many times the least is not tried. A survey of few pools can do far
+# better than that cost says, when they are nearly all positive.
+_MOST_ROUGH_COST, _MOST_IF_FEW_POOLS, _FEW_POOLS = 1.6, 4, 50
 # With few positives, the teeth of one group's power make the cost jagged in the size, so many sizes are tried.
 _FEW_POSITIVES, _SIZES_IF_JAGGED, _SIZES_IF_SMOOTH = 100, 100, 5
 # The sizes tried at once for a given number of pools. Two groups cost far more to judge than one.
@@ -61,8 +62,9 @@ def _sizes_to_try(curve: PowerCurve, sizes: Ints, costs: Costs, rough_pools: Flo
     """The least, the greatest, and how many at once."""
     rough_cost = costs.of(rough_pools, sizes)
     promising = promising_sizes(sizes, rough_cost, rough_pools * curve.chance(sizes))
-    near = sizes[rough_cost <= _MOST_ROUGH_COST * rough_cost.min()]
     jagged = promising.positives < _FEW_POSITIVES and curve.groups == 1
+    most_cost = np.where(jagged & (rough_pools < _FEW_POOLS), _MOST_IF_FEW_POOLS, _MOST_ROUGH_COST) * rough_cost.min()
+    near = sizes[rough_cost <= most_cost]
     return max(promising.low, near[0]), min(promising.high, near[-1]), _SIZES_IF_JAGGED if jagged else _SIZES_IF_SMOOTH
 
 

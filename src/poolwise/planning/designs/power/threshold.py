@@ -82,6 +82,14 @@ class ThresholdPower(PowerCurve):
         by_z_test = self._z_test_pools(size, null * (1 - null), true * (1 - true), goal)
         return np.maximum(by_z_test, _LEAST_NEGATIVES / negative)
 
+    def _between(self, ends: Ints) -> Ints:
+        """The least and the most that a critical count can be in each gap, given the counts at its two ends.
+
+        Blaker's limits can move the wrong way as a pool is added, which takes the count one further.
+        """
+        slack = int(self.method.interval == "blaker")
+        return np.stack([ends.min(axis=0) - slack, ends.max(axis=0) + slack])
+
     def _may_cross(self, critical: Ints, pools: Ints, size: Ints, goal: float) -> Flags:
         """Whether the power could cross the goal inside each gap, whose two ends are the rows of the tables.
 
@@ -89,8 +97,8 @@ class ThresholdPower(PowerCurve):
         way with the pools, so two corners bound it. The same holds if negative pools are counted, which near
         saturation gives the closer bounds.
         """
-        by_positives = np.sort(critical, axis=0)[::-1]
-        by_negatives = pools - np.sort(pools - critical, axis=0)[::-1]
+        by_positives = self._between(critical)[::-1]
+        by_negatives = pools - self._between(pools - critical)[::-1]
         left, right = np.stack(
             [self._tail(corners, pools, size) >= goal for corners in (by_positives, by_negatives)], 1
         )
@@ -122,9 +130,9 @@ class ThresholdPower(PowerCurve):
             ends = ends[:, self._may_cross(critical[ends], pools[ends], sizes[row[left]], goal)]
             if not ends.size:
                 return first, np.where(stable > last, MOST_POOLS + 1, stable)
-            right, middle, (least, most) = ends[1], pools[ends].sum(axis=0) // 2, np.sort(critical[ends], axis=0)
+            right, middle, (least, most) = ends[1], pools[ends].sum(axis=0) // 2, self._between(critical[ends])
             # A search that finds nothing gives one more than its upper end, so `most` itself need not be tried.
-            found = self._critical(middle, sizes[row[right]], (least, np.minimum(most - 1, middle)))
+            found = self._critical(middle, sizes[row[right]], (least.clip(0), np.minimum(most - 1, middle)))
             row, pools = np.insert(row, right, row[right]), np.insert(pools, right, middle)
             critical = np.insert(critical, right, found)
 
