@@ -1,3 +1,5 @@
+import math
+
 import mpmath
 import numpy as np
 import pytest
@@ -31,7 +33,7 @@ def test_thousands_of_positive_pools_match_the_sums_in_many_digits():
 
         def total(term):
             return mpmath.fsum(
-                (-1) ** j * mpmath.binomial(y, j) * term(mpmath.mpf(k * (m + j - y) + beta)) for j in range(y + 1)
+                (-1) ** j * math.comb(y, j) * term(mpmath.mpf(k * (m + j - y) + beta)) for j in range(y + 1)
             )
 
         b1 = total(lambda c: 2 / (c * (c + 1) * (c + 2))) / total(lambda c: 1 / (c * (c + 1)))
