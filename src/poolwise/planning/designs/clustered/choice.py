@@ -15,7 +15,7 @@ from poolwise.errors import MAX_POOLS, InputError
 from poolwise.planning.costs import ROUNDING_SLACK
 from poolwise.planning.designs.clustered.candidates import Candidate, Candidates
 from poolwise.planning.designs.clustered.catch import ClusterDesign, FixedPools
-from poolwise.planning.designs.clustered.counting import MOST_RESCALING, CountSearch
+from poolwise.planning.designs.clustered.counting import CountSearch
 from poolwise.planning.designs.clustered.delivery import Delivery
 from poolwise.planning.designs.clustered.goals import DetectionGoal, Goal, PowerGoal
 from poolwise.planning.ranking import OPTIONS_SHOWN
@@ -105,7 +105,7 @@ class Chooser:
                 continue
             surveys.append(Survey(candidate, clusters))
             if self.delivery:
-                optimism = min(clusters / max(candidate.needed, 1), MOST_RESCALING)
+                optimism = clusters / max(candidate.needed, 1)
         if not surveys:
             raise InputError(
                 "No number of clusters was found to reach that goal.",

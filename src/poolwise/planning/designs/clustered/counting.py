@@ -12,7 +12,7 @@ from poolwise.numerics.arrays import TINY
 # The number of clusters is sought to this share, which is about its Monte Carlo error.
 _RESOLUTION = 0.03
 # It is rescaled so many times, each time by this factor at most.
-_MOST_STEPS, MOST_RESCALING = 12, 4
+_MOST_STEPS, _MOST_RESCALING = 12, 4
 _STEEPEST = 3
 # A design that misses its goal with this many times the clusters guessed is held back by bias, not by noise.
 _MOST_OPTIMISM = 50
@@ -30,7 +30,7 @@ def _steepness(tried: list[tuple[int, float]]) -> float:
 
 def _next_count(count: int, shortfall: float, fails: int, passes: int | None) -> int:
     """The count rescaled by its shortfall, aimed a little high, and kept in the middle half of any bracket."""
-    guess = count * min(max(shortfall, 1 / MOST_RESCALING), MOST_RESCALING) * (1 + _RESOLUTION / 2)
+    guess = count * min(max(shortfall, 1 / _MOST_RESCALING), _MOST_RESCALING) * (1 + _RESOLUTION / 2)
     if passes is None:
         return min(math.ceil(guess), MAX_POOLS)
     quarter = (passes - fails) / 4
