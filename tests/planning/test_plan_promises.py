@@ -113,6 +113,12 @@ def outcomes(row, prevalence, sensitivity=1, specificity=1, **_):
     return y, stats.binom.pmf(y, row["pools"], chance)
 
 
+def power_by_listing(pools, size, truth, threshold, **method):
+    y, chance = outcomes({"pools": pools, "size": size}, truth, **method)
+    found = poolwise.estimate({"y": y}, by="y", positives="y", pools=pools, size=size, threshold=threshold, **method)
+    return chance @ (found["verdict"] == ("below" if truth < threshold else "above"))
+
+
 ASSAYS = [{}, {"sensitivity": 0.9}, {"sensitivity": 0.85, "specificity": 0.97}]
 
 
@@ -124,18 +130,8 @@ def test_power_is_the_sum_over_all_outcomes(truth, threshold, bound, interval):
     for assay in ASSAYS:
         method = {"bound": bound, "interval": interval, **assay}
         row = only(plan.power(prevalence=truth, threshold=threshold, size=20, **method))
-        y, chance = outcomes(row, truth, **assay)
-        found = poolwise.estimate(
-            {"y": y}, by="y", positives="y", pools=row["pools"], size=20, threshold=threshold, **method
-        )
-        right = found["verdict"] == ("below" if truth < threshold else "above")
-        assert 0.8 <= row["power"] == pytest.approx(chance @ right, abs=1e-4)
-
-
-def power_by_listing(pools, size, truth, threshold, **method):
-    y, chance = outcomes({"pools": pools, "size": size}, truth, **method)
-    found = poolwise.estimate({"y": y}, by="y", positives="y", pools=pools, size=size, threshold=threshold, **method)
-    return chance @ (found["verdict"] == "below")
+        listed = power_by_listing(row["pools"], 20, truth, threshold, **method)
+        assert 0.8 <= row["power"] == pytest.approx(listed, abs=1e-4)
 
 
 def test_the_first_count_is_found_where_blakers_limits_turn_back():

@@ -59,8 +59,8 @@ class _Solved(NamedTuple):
 
     @classmethod
     def of(cls, theta: Floats, mode: Laplace, log_weight: float, factor: Floats) -> "_Solved":
-        beta, with_u = coefficients_at(mode, factor)
-        return cls(theta, mode.u, log_weight, beta, factor @ with_u[-len(factor) :])
+        beta, covariance, _ = coefficients_at(mode, factor)
+        return cls(theta, mode.u, log_weight, beta, covariance)
 
 
 def posterior(weak: WeakFit, factor: Floats) -> tuple[Mixture, "Coefficients"]:
@@ -159,8 +159,8 @@ class Coefficients:
     def of(cls, mixture: Mixture, factor: Floats, at: Floats, covariances: Floats) -> "Coefficients":
         """`at` and `covariances` give their normal distribution at each value of theta."""
         centre = mixture.likelihood.mode(mixture.centre)
-        with_u = coefficients_at(centre, factor)[1]
-        sds = np.sqrt(np.diag(factor @ with_u[-len(factor) :]))
+        _, covariance, with_u = coefficients_at(centre, factor)
+        sds = np.sqrt(np.diag(covariance))
         shapes = [shape(centre, direction) for direction in (with_u / sds).T]
         scales = np.sqrt(np.einsum("kii->ki", covariances))
         samples = [

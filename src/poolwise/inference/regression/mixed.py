@@ -80,11 +80,12 @@ def with_coefficients(model: LinearModel, effects: Sequence[Effect], factor: Flo
     return MixedLikelihood(replace(model, x=model.x[:0]), [*effects, coefficients], [factor])
 
 
-def coefficients_at(mode: Laplace, factor: Floats) -> tuple[Floats, Floats]:
-    """For such a model: the mode of beta, and the covariance of every u with it."""
+def coefficients_at(mode: Laplace, factor: Floats) -> tuple[Floats, Floats, Floats]:
+    """For such a model: the mode of beta, its covariance, and the covariance of every u with it."""
     of_beta = np.zeros((len(mode.u), len(factor)))
     of_beta[-len(factor) :] = factor.T
-    return mode.u @ of_beta, mode.inverse.times(of_beta)
+    with_u = mode.inverse.times(of_beta)
+    return mode.u @ of_beta, factor @ with_u[-len(factor) :], with_u
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ class WeakFit:
         """Roughly, about the parameters."""
         count, mode = len(self.factor), self.latent.laplace
         information = np.pad(mode.spread_information() + np.eye(len(self.latent.theta)), (count, 0))
-        information[:count, :count] = np.linalg.inv(self.factor @ coefficients_at(mode, self.factor)[1][-count:])
+        information[:count, :count] = np.linalg.inv(coefficients_at(mode, self.factor)[1])
         return information
 
 

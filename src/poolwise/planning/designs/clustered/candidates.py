@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -61,8 +61,15 @@ class Candidates:
     goal: Goal
     costs: Costs
     catches: int = MOST_CATCH
+    _known: dict[tuple[int, int], Candidate] = field(default_factory=dict, init=False, compare=False)
 
     def _candidate(self, outer: int, inner: int) -> Candidate:
+        """Each is kept, since one plan may search the space for several scores."""
+        if (outer, inner) not in self._known:
+            self._known[outer, inner] = self._judged(outer, inner)
+        return self._known[outer, inner]
+
+    def _judged(self, outer: int, inner: int) -> Candidate:
         design, costs = self.space.make(outer, inner), self.costs
         poolings = design.poolings()
         pools = sum(chance * count for pooling, chance in poolings for _, count in pooling)
